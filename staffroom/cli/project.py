@@ -1,0 +1,52 @@
+"""Finds the project: the current folder's `langgraph.json`, or else the one that ships with the package."""
+
+import json
+import re
+import runpy
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from staffroom.errors import BadInput
+
+
+def shipped() -> Path:
+    package = Path(__file__).parents[1]
+    return package / "project" if (package / "project").is_dir() else package.parent
+
+
+def root() -> Path:
+    return Path.cwd() if Path("langgraph.json").is_file() else shipped()
+
+
+def configuration(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / "langgraph.json").read_bytes()))
+    except ValueError as error:
+        raise BadInput(f"{folder / 'langgraph.json'} is not valid JSON: {error}") from None
+
+
+def load_graph(name: str, folder: Path | None = None) -> Any:
+    folder = folder or root()
+    graphs = configuration(folder).get("graphs", {})
+    if name not in graphs:
+        raise BadInput(f"There is no graph {name!r}. Choose from: {', '.join(graphs)}.")
+    entry = graphs[name]
+    path, _, variable = (entry if isinstance(entry, str) else entry["path"]).rpartition(":")
+    sys.path.insert(0, str(folder))
+    return (runpy.run_path(str(folder / path)) if path.endswith(".py") else vars(import_module(path)))[variable]
+
+
+def load_tool(name: str) -> Any:
+    folder = root()
+    sys.path.insert(0, str(folder))
+    # Reading the files is far quicker than importing every domain's libraries to find one tool.
+    modules = {
+        found: path.stem
+        for path in sorted(folder.glob("tools/*.py"))
+        for found in re.findall(r"(?m)^@tool\(.*\n(?:async )?def (\w+)", path.read_text(encoding="utf-8"))
+    }
+    if name not in modules:
+        raise BadInput(f"There is no tool {name!r}. Choose from: {', '.join(sorted(modules))}.")
+    return getattr(import_module(f"tools.{modules[name]}"), name)

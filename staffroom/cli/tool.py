@@ -1,0 +1,52 @@
+"""`staffroom tool`: one line of JSON out for each call in."""
+
+import asyncio
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from typing import Any
+
+from staffroom.cli.project import load_tool
+from staffroom.errors import BadInput, StaffroomError
+from staffroom.toolkit import Tool
+
+
+def run(options: Namespace) -> int:
+    try:
+        tool = load_tool(options.name)
+    except BadInput as error:
+        _print({"error": str(error)})
+        return 1
+    lines: Iterable[str | bytes] = filter(bytes.strip, sys.stdin.buffer) if options.json is None else [options.json]
+    failed = False
+    with asyncio.Runner() as runner:
+        for line in lines:
+            try:
+                _print(runner.run(_call(tool, line)))
+            except StaffroomError as error:
+                _print({"error": str(error)})
+                failed = True
+    return int(failed)
+
+
+async def _call(tool: Tool, line: str | bytes) -> dict[str, Any]:
+    try:
+        # Digits stay as they were typed: a float would lose some before `calculate` saw them.
+        args = json.loads(line, parse_float=str)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"The arguments are not valid JSON: {error}") from None
+    if not isinstance(args, dict):
+        raise BadInput("The arguments must be a JSON object.")
+    if "finished" in args and tool.ends_step:
+        del args["finished"]
+    result = await tool.run(args)
+    remarks: dict[str, Any] = {"caution": result.caution, "notice": result.notice}
+    if result.proposal:
+        remarks |= {"proposal": result.proposal.args, "status": "Only proposed: this command carries nothing out."}
+    return result.data | {key: value for key, value in remarks.items() if value}
+
+
+def _print(value: dict[str, Any]) -> None:
+    sys.stdout.buffer.write(json.dumps(value, ensure_ascii=False).encode(errors="replace") + b"\n")
+    sys.stdout.flush()

@@ -1,0 +1,54 @@
+"""What a tool knows about the user and the turn that it runs in."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from staffroom import settings
+
+
+@dataclass(frozen=True)
+class Desk:
+    language: str = "en"
+    preferences: Mapping[str, str] = field(default_factory=dict)
+    """Long-term memory. Code reads `timezone`, `working_hours` ("09:00-18:00"), `home_city` and `signature`."""
+    grounds: Sequence[str] | None = None
+    """Every text that no model made up: the user's words, tool results, checked answers.
+
+    None when the user calls the tool or edits its arguments, so there is no model to doubt.
+    """
+    links: frozenset[str] = frozenset()
+    """Addresses that the user typed or a search returned."""
+    pending: Sequence[tuple[str, Mapping[str, Any]]] = ()
+    """The name and arguments of each earlier proposal that this step knows of."""
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(name) if (name := self.preferences.get("timezone")) else settings.zone()
+
+    def now(self) -> datetime:
+        return datetime.now(self.zone)
+
+
+_current: ContextVar[Desk | None] = ContextVar("desk", default=None)
+
+
+def desk() -> Desk:
+    return _current.get() or Desk()
+
+
+@contextmanager
+def at(place: Desk) -> Iterator[None]:
+    token = _current.set(place)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def say(english: str, chinese: str) -> str:
+    return chinese if desk().language == "zh" else english

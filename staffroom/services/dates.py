@@ -1,0 +1,43 @@
+"""Date arithmetic. A model gives fields and code works out the day, since models and phrase parsers both miscount."""
+
+from datetime import date as Date
+from datetime import timedelta
+from typing import Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from staffroom.desk import say
+from staffroom.errors import BadInput
+
+Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+Part = Literal["morning", "afternoon", "evening"]
+PART_HOURS: dict[Part, tuple[int, int]] = {"morning": (6, 12), "afternoon": (12, 18), "evening": (18, 24)}
+
+
+class Day(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    date: Date | None = None
+    day_offset: int = Field(0, description="1 is tomorrow")
+    weekday: Weekday | None = Field(None, description="alone: the coming one")
+    week_offset: int | None = Field(None, description="0 this week, 1 next week")
+
+    def resolve(self, today: Date) -> Date:
+        """Weeks start on Monday. Offsets count from `date` where it is given."""
+        try:
+            day = (self.date or today) + timedelta(days=self.day_offset, weeks=self.week_offset or 0)
+            if self.weekday is None:
+                return day
+            ahead = get_args(Weekday).index(self.weekday) - day.weekday()
+            if self.week_offset is not None:
+                return day + timedelta(days=ahead)
+            if ahead and (self.date or self.day_offset):
+                raise BadInput(f"{day} is a {day:%A}, which does not agree with weekday={self.weekday}.")
+            return day + timedelta(days=ahead % 7)
+        except OverflowError:
+            raise BadInput("That day is outside the years 1 to 9999.") from None
+
+
+def day_in_words(day: Date) -> str:
+    weekday = "一二三四五六日"[day.weekday()]
+    return say(f"{day:%A} {day.day} {day:%B %Y}", f"{day.year}年{day.month}月{day.day}日（周{weekday}）")

@@ -1,0 +1,52 @@
+"""Settings come from the environment or `.env`, never from a run's context, which any client can set."""
+
+import math
+import os
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from dotenv import load_dotenv
+from platformdirs import user_data_path
+
+from staffroom.errors import ServiceError
+
+load_dotenv(".env")
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+def number(name: str, default: float) -> float:
+    try:
+        value = float(text(name) or default)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise ServiceError(f"{name} must be a number above zero, not {text(name)!r}.")
+    return value
+
+
+def switch(name: str) -> bool:
+    value = text(name, "off").lower()
+    if value not in ("on", "true", "1", "yes", "off", "false", "0", "no"):
+        raise ServiceError(f"{name} must be on or off, not {value!r}.")
+    return value in ("on", "true", "1", "yes")
+
+
+def folder(name: str) -> Path:
+    """A folder under the home folder, made on first use and closed to other users."""
+    home = Path(text("STAFFROOM_HOME") or user_data_path("staffroom")).expanduser().absolute()
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (home / name).mkdir(mode=0o700, exist_ok=True)
+    return home / name
+
+
+def zone() -> ZoneInfo:
+    from tzlocal import get_localzone_name
+
+    name = text("STAFFROOM_TIMEZONE") or get_localzone_name() or "UTC"
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ServiceError(f"STAFFROOM_TIMEZONE must be an IANA name such as Asia/Shanghai, not {name!r}.") from None

@@ -1,0 +1,127 @@
+"""How a tool is declared. No LangChain is imported here, so `staffroom tool` starts quickly."""
+
+import inspect
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+
+from staffroom.bridge import in_thread
+from staffroom.errors import BadInput
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """An action that waits for the user's approval."""
+
+    args: dict[str, Any]
+    """Exactly what will go out, as JSON. Calling the tool with these gives the same proposal: that is how edits work."""
+    description: str
+    """The same in Markdown, in the user's language."""
+    sealed: dict[str, Any] = field(default_factory=dict)
+    """JSON that the action needs and the user cannot edit, such as the version of the event that was read."""
+
+
+@dataclass(frozen=True)
+class Result:
+    data: dict[str, Any]
+    """What `staffroom tool` prints, and what the model reads unless `text` is set."""
+    text: str = ""
+    shown: str = ""
+    """Markdown for the user, in their language. It stands in for a model's answer where the step ends here."""
+    refs: Mapping[str, str] = field(default_factory=dict)
+    """Ids with a short label each, kept for later steps and the next turn ("reply to the second one")."""
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """Web addresses with their titles."""
+    proposal: Proposal | None = None
+    caution: str = ""
+    """A clash or an ambiguity. The model always gets to read it, and the user sees it beside a proposal."""
+    notice: str = ""
+    """Something that code tells the user whatever the model writes, such as a file that could not be read."""
+
+    def for_model(self) -> str:
+        return self.text or json.dumps(self.data, ensure_ascii=False, separators=(",", ":"))
+
+
+@dataclass
+class Tool:
+    """A function that a model can call. Its docstring and annotations are all that the model is told."""
+
+    function: Callable[..., Any]
+    ends_step: bool = False
+    """The model must say whether its step is `finished`; if so, `Result.shown` or the proposal is the answer."""
+    act: Callable[[Proposal], str] | None = None
+    """Carries out an approved proposal and returns the receipt. Only the approval calls it.
+
+    It raises BadInput or ServiceError only when nothing happened; any other error means that nobody knows.
+    """
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def description(self) -> str:
+        return " ".join((self.function.__doc__ or "").split())
+
+    @cached_property
+    def _arguments(self) -> type[BaseModel]:
+        hints = get_type_hints(self.function, include_extras=True)
+        fields: dict[str, Any] = {
+            name: (hints.get(name, Any), ... if parameter.default is parameter.empty else parameter.default)
+            for name, parameter in inspect.signature(self.function).parameters.items()
+        }
+        return create_model(self.name, __config__=ConfigDict(extra="forbid", coerce_numbers_to_str=True), **fields)
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        schema = self._arguments.model_json_schema()
+        return _compact(schema, schema.get("$defs", {}))
+
+    async def run(self, args: Mapping[str, Any]) -> Result:
+        try:
+            checked = dict(self._arguments.model_validate(args))
+        except ValidationError as error:
+            raise BadInput(f"{self.name}: {explain(error)}") from None
+        if inspect.iscoroutinefunction(self.function):
+            value = await self.function(**checked)
+        else:
+            value = await in_thread(self.function, **checked)
+        if isinstance(value, Result):
+            return value
+        if isinstance(value, str):
+            return Result({"text": value}, text=value, shown=value)
+        return Result(value if isinstance(value, dict) else {"value": value})
+
+
+def tool(
+    *, ends_step: bool = False, act: Callable[[Proposal], str] | None = None
+) -> Callable[[Callable[..., Any]], Tool]:
+    return lambda function: Tool(function, ends_step or act is not None, act)
+
+
+def explain(error: ValidationError) -> str:
+    return "; ".join(f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}" for fault in error.errors())
+
+
+def _compact(schema: Mapping[str, Any], definitions: Mapping[str, Any]) -> dict[str, Any]:
+    """Every token of a schema is sent with every call, so keep only what tells the model something."""
+    choices: Sequence[Any] = [choice for choice in schema.get("anyOf", []) if choice != {"type": "null"}]
+    inner = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else None
+    inner = choices[0] if len(choices) == 1 else inner
+    kept = _compact(inner, definitions) if inner else {}
+    for key, value in schema.items():
+        if key == "properties":
+            kept[key] = {name: _compact(part, definitions) for name, part in value.items()}
+        elif key == "items":
+            kept[key] = _compact(value, definitions)
+        elif key == "anyOf" and not inner:
+            kept[key] = [_compact(choice, definitions) for choice in choices]
+        elif key not in ("title", "$defs", "$ref", "anyOf") and (
+            value or key not in ("default", "additionalProperties")
+        ):
+            kept[key] = value
+    return kept

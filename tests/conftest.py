@@ -1,0 +1,18 @@
+import os
+
+os.environ["PYTHON_DOTENV_DISABLED"] = "1"
+for name in [name for name in os.environ if name.startswith(("STAFFROOM_", "DEEPSEEK_", "TAVILY_"))]:
+    del os.environ[name]
+os.environ.update(LANGGRAPH_CLI_NO_ANALYTICS="1", LANGGRAPH_NO_VERSION_CHECK="true", LANGSMITH_TRACING="false")
+
+import pytest  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("STAFFROOM_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("STAFFROOM_TIMEZONE", "Asia/Shanghai")
+    # Not an address: a test that forgot its loopback server fails, and never reaches the real service.
+    monkeypatch.setenv("STAFFROOM_TAVILY_URL", "unset://")
+    monkeypatch.setenv("STAFFROOM_WEATHER_URL", "unset://")
+    return tmp_path / "home"
