@@ -1,0 +1,130 @@
+"""The user's address and servers, from the settings."""
+
+import ipaddress
+import re
+import ssl
+from contextlib import suppress
+from dataclasses import dataclass, field
+from urllib.parse import unquote, urlsplit
+
+from staffroom import settings
+from staffroom.errors import BadInput, ServiceError
+from staffroom.services.mail import address
+from staffroom.services.mail.text import one_line
+
+_PORTS = {"imap": 143, "imaps": 993, "smtp": 587, "smtps": 465}
+
+
+@dataclass(frozen=True)
+class Provider:
+    domains: tuple[str, ...]
+    hint: str
+    files_sent_mail: bool = False
+
+
+PROVIDERS = [
+    Provider(("gmail.com", "googlemail.com"), "Gmail takes an app password, not the account's own.", True),
+    Provider(("me.com", "icloud.com"), "iCloud takes an app-specific password."),
+    Provider(("qq.com",), "QQ takes an authorisation code (授权码), with IMAP/SMTP switched on in its settings."),
+    Provider(("163.com", "126.com", "yeah.net"), "163 takes an authorisation code (授权码), with IMAP switched on."),
+    Provider(("outlook.com", "office365.com"), "Outlook takes only OAuth, which Staffroom lacks.", True),
+]
+
+
+@dataclass(frozen=True)
+class Server:
+    setting: str
+    host: str
+    port: int
+    tls_at_once: bool
+    user: str
+    password: str = field(repr=False)
+    timeout: float
+    authority: str
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"
+
+    @property
+    def provider(self) -> Provider | None:
+        return next((p for p in PROVIDERS if any(f".{self.host}".endswith(f".{name}") for name in p.domains)), None)
+
+    @property
+    def on_loopback(self) -> bool:
+        with suppress(ValueError):
+            return ipaddress.ip_address(self.host).is_loopback
+        return self.host == "localhost"
+
+    def tls(self) -> ssl.SSLContext:
+        try:
+            return ssl.create_default_context(cafile=self.authority or None)
+        except OSError as error:
+            raise ServiceError(f"STAFFROOM_MAIL_CA_FILE must name a PEM file of certificates: {error}") from None
+
+    def starts_tls(self, offered: bool) -> bool:
+        """Whether to upgrade a plain connection. One that leaves this machine must be."""
+        if not (offered or self.on_loopback):
+            raise ServiceError(f"{self} offers no TLS, so nothing was sent to it. Check {self.setting}.")
+        return offered
+
+    def quote(self, reply: object) -> str:
+        """A server's words, which may echo the password."""
+        said = one_line(reply.decode(errors="replace") if isinstance(reply, bytes) else str(reply))
+        return (re.sub(rf"(?<!\w){re.escape(self.password)}(?!\w)", "***", said) if self.password else said)[:300]
+
+    def failure(self, error: Exception) -> ServiceError:
+        advice = f"Check {self.setting}."
+        if isinstance(error, ssl.SSLCertVerificationError):
+            advice = "If it has a private certificate authority, name that in STAFFROOM_MAIL_CA_FILE."
+        return ServiceError(f"The mail server {self} failed: {self.quote(error)}. {advice}")
+
+    def refused_login(self, reply: object) -> ServiceError:
+        hints = " ".join(provider.hint for provider in ([self.provider] if self.provider else PROVIDERS))
+        return ServiceError(
+            f"{self} refused the log-in: {self.quote(reply)}. "
+            f"Check STAFFROOM_MAIL_USER and STAFFROOM_MAIL_PASSWORD. {hints}"
+        )
+
+
+def server(protocol: str) -> Server | None:
+    setting = f"STAFFROOM_{protocol.upper()}_URL"
+    if not (value := settings.text(setting)):
+        return None
+    try:
+        url = urlsplit(value)
+        if url.scheme not in (protocol, f"{protocol}s") or url.path.strip("/") or url.query or url.fragment:
+            raise ValueError
+        host, port = (url.hostname or ".").encode("idna").decode(), url.port or _PORTS[url.scheme]
+    except ValueError:
+        # The value is not repeated, since it may hold a password.
+        raise ServiceError(
+            f"{setting} must look like {protocol}s://host or {protocol}://host:port, any password percent-encoded."
+        ) from None
+    own = me()
+    user = unquote(url.username or "") or settings.text("STAFFROOM_MAIL_USER", own.address if own else "")
+    password = unquote(url.password or "") or settings.text("STAFFROOM_MAIL_PASSWORD")
+    if password and not re.fullmatch("[ -~]*", user + password):
+        raise ServiceError("STAFFROOM_MAIL_USER and STAFFROOM_MAIL_PASSWORD must be printable ASCII.")
+    timeout, authority = settings.number("STAFFROOM_MAIL_TIMEOUT", 60), settings.text("STAFFROOM_MAIL_CA_FILE")
+    return Server(setting, host, port, url.scheme != protocol, user, password, timeout, authority)
+
+
+def me() -> address.Person | None:
+    try:
+        return address.parse(value) if (value := settings.text("STAFFROOM_EMAIL")) else None
+    except BadInput as error:
+        raise ServiceError(f"STAFFROOM_EMAIL: {error}") from None
+
+
+def can_send() -> bool:
+    return bool(settings.text("STAFFROOM_SMTP_URL") and settings.text("STAFFROOM_EMAIL"))
+
+
+def sending() -> tuple[Server, address.Person]:
+    smtp, own = server("smtp"), me()
+    if smtp and own:
+        return smtp, own
+    missing = " and ".join(
+        name for name, value in (("STAFFROOM_SMTP_URL", smtp), ("STAFFROOM_EMAIL", own)) if not value
+    )
+    raise ServiceError(f"Mail cannot be sent until the user sets {missing}. Nothing was sent; a draft can be saved.")

@@ -1,0 +1,142 @@
+"""Settles a request for a mail: fills in what a reply, a forward or a saved draft implies."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from staffroom.desk import say
+from staffroom.errors import BadInput
+from staffroom.services.mail import account, address, text
+from staffroom.services.mail.address import Person
+from staffroom.services.mail.letter import Letter
+from staffroom.services.mail.mailbox import Mailbox
+from staffroom.services.mail.message import Attachment, Mail
+from staffroom.services.mail.people import AddressBook, distinct
+
+FORWARDED = "---------- Forwarded message ----------"
+MOST_CHARACTERS = 1_000_000
+MOST_SUBJECT_CHARACTERS = 2000
+
+
+@dataclass(frozen=True)
+class Request:
+    """None means "as the draft or the original has it"."""
+
+    to: Sequence[str] | None = None
+    cc: Sequence[str] | None = None
+    bcc: Sequence[str] | None = None
+    subject: str | None = None
+    body: str | None = None
+    reply_to: str | None = None
+    reply_all: bool = False
+    forward: str | None = None
+    quote: bool = True
+    attachments: Sequence[str] | None = None
+    draft: str | None = None
+
+
+@dataclass
+class _Implied:
+    to: list[Person] = field(default_factory=list)
+    cc: list[Person] = field(default_factory=list)
+    bcc: list[Person] = field(default_factory=list)
+    subject: str = ""
+    body: str = ""
+    quoted: str = ""
+    thread: list[str] = field(default_factory=list)
+    attachments: dict[str, Attachment] = field(default_factory=dict)
+    cautions: list[str] = field(default_factory=list)
+
+
+def compose(box: Mailbox, request: Request) -> tuple[Letter, str]:
+    """The letter, and anything about it that the user should look at twice."""
+    if request.reply_to and request.forward:
+        raise BadInput("Give reply_to or forward, not both.")
+    if request.reply_all and not request.reply_to:
+        raise BadInput("reply_all needs reply_to, the id of the mail to answer.")
+    if len(request.body or "") > MOST_CHARACTERS or len(request.subject or "") > MOST_SUBJECT_CHARACTERS:
+        raise BadInput(f"A body may have {MOST_CHARACTERS:,} characters and a subject {MOST_SUBJECT_CHARACTERS:,}.")
+    implied = _Implied()
+    if request.draft:
+        _from_draft(implied, box, request.draft)
+    if request.reply_to:
+        _from_reply(implied, box.read(request.reply_to)[1], request)
+    if request.forward:
+        _from_forward(implied, box.read(request.forward)[1], request.forward)
+
+    book = AddressBook(box)
+
+    def settle(asked: Sequence[str] | None, otherwise: list[Person]) -> list[Person]:
+        return [address.parse(str(person)) for person in otherwise] if asked is None else book.resolve(asked)
+
+    to = distinct(settle(request.to, implied.to))
+    cc = distinct(settle(request.cc, []) + settle(None, implied.cc * (request.cc is None or request.reply_all)), to)
+    bcc = distinct(settle(request.bcc, implied.bcc), to + cc)
+    body = text.tidy(implied.body if request.body is None else request.body)
+    if request.quote and implied.quoted and FORWARDED not in body:
+        body = text.tidy(f"{body}\n\n{implied.quoted}")
+    subject = text.one_line(implied.subject if request.subject is None else request.subject)
+    files = implied.attachments if request.attachments is None else attachments(box, request.attachments)
+    # RFC 5322 lets a long thread be cut; the first and the latest are what mail programs go by.
+    thread = implied.thread[:1] + implied.thread[1:][-20:]
+    return Letter(account.me(), to, subject, body, cc, bcc, thread, files), " ".join(implied.cautions)
+
+
+def attachments(box: Mailbox, references: Sequence[str]) -> dict[str, Attachment]:
+    if wrong := [reference for reference in references if "/" not in reference]:
+        raise BadInput(f"Name an attachment as MAIL_ID/NAME, not {wrong[0]!r}. Only files in mail can be attached.")
+    pairs = {reference: reference.split("/", 1) for reference in references}
+    mails = {mail_id: box.read(mail_id)[1] for mail_id in {mail_id for mail_id, _ in pairs.values()}}
+    return {reference: mails[mail_id].attachment(name) for reference, (mail_id, name) in pairs.items()}
+
+
+def _from_draft(implied: _Implied, box: Mailbox, draft_id: str) -> None:
+    entry, draft = box.read(draft_id)
+    if not entry.places("drafts"):
+        raise BadInput(f"Mail {draft_id} is not a draft.")
+    implied.to, implied.cc, implied.bcc = draft.to, draft.cc, draft.people("bcc")
+    implied.subject, implied.body = draft.subject, draft.body
+    implied.quoted = "".join(draft.body.partition(FORWARDED)[1:])
+    implied.thread = _ancestors(draft)
+    implied.attachments = _files(draft, draft_id)
+    if draft.has_html:
+        implied.cautions.append(say("The draft's formatting is lost: it goes as plain text.", "草稿将以纯文本发出。"))
+
+
+def _from_reply(implied: _Implied, original: Mail, request: Request) -> None:
+    own = [me] if (me := account.me()) else []
+    # A reply to one's own mail goes on to those who got it.
+    others = distinct(original.authors, own)
+    author = (original.people("reply-to") or others) if others else original.to
+    implied.to = implied.to or author
+    if request.reply_all:
+        implied.cc += distinct(author + original.to + original.cc, own)
+    if request.to is None and others and distinct(implied.to, others) and implied.to == author:
+        asked = ", ".join(person.address for person in author)
+        implied.cautions.append(
+            say(
+                f"That mail asks for replies to go to {asked}, not to its sender.",
+                f"原邮件要求回复到 {asked}，而非发件人。",
+            )
+        )
+    implied.subject = implied.subject or _prefixed("Re", "re|回复|答复", original.subject)
+    implied.thread = _ancestors(original) + original.message_ids("message-id")[:1]
+
+
+def _from_forward(implied: _Implied, original: Mail, mail_id: str) -> None:
+    implied.subject = implied.subject or _prefixed("Fwd", "fwd?|转发", original.subject)
+    implied.quoted = f"{FORWARDED}\n{original.as_text()}"
+    implied.thread = _ancestors(original) + original.message_ids("message-id")[:1]
+    implied.attachments = _files(original, mail_id)
+
+
+def _ancestors(mail: Mail) -> list[str]:
+    return mail.message_ids("references") or mail.message_ids("in-reply-to")[:1]
+
+
+def _files(mail: Mail, mail_id: str) -> dict[str, Attachment]:
+    return {f"{mail_id}/{attachment.name}": attachment for attachment in mail.attachments}
+
+
+def _prefixed(prefix: str, already: str, subject: str) -> str:
+    return subject if re.match(rf"(?i)(?:{already})\s*[:：]", subject) else f"{prefix}: {subject}"

@@ -1,0 +1,149 @@
+"""The user's mail, wherever it is kept: a store with its index."""
+
+import hashlib
+import logging
+import math
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from staffroom import settings
+from staffroom.errors import BadInput, OutcomeUnknown, ServiceError
+from staffroom.services.mail import account, text
+from staffroom.services.mail.account import Server
+from staffroom.services.mail.index import Entry, Index, Query, open_index
+from staffroom.services.mail.maildir import Maildir
+from staffroom.services.mail.message import Mail
+from staffroom.services.mail.store import Store
+from staffroom.services.mail.sync import Gaps, sync
+
+_log = logging.getLogger(__name__)
+_catching_up: dict[Path, threading.Lock] = {}
+
+
+@dataclass(frozen=True)
+class Found:
+    entries: list[Entry]
+    more: bool
+    by_beginnings: bool
+    gaps: Gaps
+
+
+class Mailbox:
+    """For one call in one thread. Nothing is opened until it is needed."""
+
+    def __init__(self, server: Server | None) -> None:
+        self._server = server
+        self._opened = ExitStack()
+
+    def __enter__(self) -> "Mailbox":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, trace: object) -> None:
+        self._opened.__exit__(kind, error, error.__traceback__ if error else None)
+        if isinstance(error, OSError):
+            raise ServiceError(f"The mail folder cannot be used: {error}") from None
+
+    @cached_property
+    def store(self) -> Store:
+        if not self._server:
+            return Maildir()
+        from staffroom.services.mail import imap
+
+        return self._opened.enter_context(imap.connect(self._server))
+
+    @cached_property
+    def index(self) -> Index:
+        return self._opened.enter_context(open_index(self._index_path))
+
+    @cached_property
+    def _index_path(self) -> Path:
+        server = self._server
+        name = hashlib.sha256(f"{server.user}@{server}".encode()).hexdigest()[:16] if server else "maildir"
+        return settings.folder("mail-index") / f"{name}.sqlite"
+
+    def refresh(self, *, exact_flags: bool = False) -> Gaps:
+        """A server gets a few seconds. What is left is fetched in the background, and counted in the answer."""
+        busy = _catching_up.setdefault(self._index_path, threading.Lock())
+        seconds = 0 if busy.locked() else settings.number("STAFFROOM_MAIL_SYNC_SECONDS", 15)
+        gaps = sync(self.store, self.index, seconds if self._server else math.inf, exact_flags=exact_flags)
+        if gaps.waiting and busy.acquire(blocking=False):
+            threading.Thread(target=self._catch_up, args=(busy,), name="staffroom-mail-index", daemon=True).start()
+        return gaps
+
+    def _catch_up(self, busy: threading.Lock) -> None:
+        try:
+            with Mailbox(self._server) as box:
+                box._index_path = self._index_path
+                sync(box.store, box.index, math.inf)
+        except ServiceError as error:
+            _log.warning("Indexing stopped, and goes on at the next search. %s", error)
+        finally:
+            busy.release()
+
+    def search(self, query: Query) -> Found:
+        gaps = self.refresh(exact_flags=query.unread)
+        whole = self.index.search(query)
+        entries = whole or self.index.search(query, beginnings=True)
+        return Found(entries[: query.limit], len(entries) > query.limit, bool(entries and not whole), gaps)
+
+    def entry(self, mail_id: str) -> Entry:
+        if entry := self.index.find(mail_id):
+            return entry
+        raise BadInput(f"There is no mail with id {mail_id[:40]!r}. It may have been deleted or revised: search again.")
+
+    def read(self, mail_id: str) -> tuple[Entry, Mail]:
+        known = self.index.find(mail_id)
+        raw = self.store.fetch(known.copies[0].place) if known else None
+        if raw is None:
+            self.refresh()
+            raw = self.store.fetch(self.entry(mail_id).copies[0].place)
+        if raw is None:
+            raise ServiceError(f"Mail {mail_id} could not be fetched.")
+        try:
+            return self.entry(mail_id), Mail(raw)
+        except BadInput as error:
+            raise BadInput(f"Mail {mail_id} cannot be read: {error}.") from None
+
+    def remove_draft(self, entry: Entry) -> None:
+        for place in entry.places("drafts"):
+            self.store.remove(place)
+            self.index.update(place.folder, [place.key], {})
+
+
+def open_mailbox() -> Mailbox:
+    return Mailbox(account.server("imap"))
+
+
+def file_away(mail_ids: Sequence[str], *, read: bool, archive: bool) -> None:
+    """Marks as read, and moves from the inbox to the archive."""
+    started = 0
+    try:
+        with open_mailbox() as box:
+            box.refresh()
+            for entry in [box.entry(mail_id) for mail_id in mail_ids]:
+                started += 1
+                for place, role, _ in entry.copies:
+                    moved = archive and role == "inbox"
+                    box.store.file(place, read=read, archive=moved)
+                    box.index.update(place.folder, [place.key] * moved, {})
+                    box.index.set_stamp(place.folder, "")
+    except ServiceError as error:
+        if not started:
+            raise
+        raise OutcomeUnknown(
+            f"{started - 1} of {len(mail_ids)} were done, and the next may have been. {error}"
+        ) from None
+
+
+def invitation(mail_id: str) -> bytes:
+    """The calendar part of a mail, in UTF-8."""
+    with open_mailbox() as box:
+        _, mail = box.read(mail_id)
+    for part in mail.attachments:
+        if part.is_calendar:
+            return text.decode(part.data, part.charset).encode()
+    raise BadInput(f"Mail {mail_id} holds no invitation.")

@@ -1,0 +1,93 @@
+"""The local store: a Maildir++ that other mail programs can open."""
+
+import os
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from staffroom import settings
+from staffroom.services.mail.message import MOST_BYTES
+from staffroom.services.mail.store import FORMAT, Place, Preview, Role, check_format, role_by_name
+
+_FOLDERS: dict[Role, str] = {"inbox": ".", "sent": ".Sent", "drafts": ".Drafts", "archive": ".Archive"}
+# Windows allows no colon in a file name.
+_FLAGS = "!2," if os.name == "nt" else ":2,"
+
+
+class Maildir:
+    """A key is a file's path within its folder, so a change of flags shows as one mail gone and one come."""
+
+    preview_bytes = MOST_BYTES + 1
+    batch = 500
+    stamp_misses_flags = False
+
+    def __init__(self) -> None:
+        self.root = settings.folder("mail")
+        marker = self.root / "staffroom-format"
+        if not marker.exists():
+            for folder in _FOLDERS.values():
+                for part in ("", "tmp", "new", "cur"):
+                    (self.root / folder / part).mkdir(mode=0o700, exist_ok=True)
+            self._write(marker, f"{FORMAT}\n".encode(), durable=True)
+        check_format(marker.read_text().strip(), self.root)
+
+    def folders(self) -> dict[str, str]:
+        found = {path.parent.name: role_by_name(path.parent.name[1:]) for path in sorted(self.root.glob(".*/cur"))}
+        return {".": "inbox"} | {name: role for name, role in found.items() if role != "discarded"}
+
+    def stamp(self, folder: str) -> str:
+        times = [(self.root / folder / part).stat().st_mtime_ns for part in ("new", "cur")]
+        # A second change within one tick of the file system's clock would leave the time as it is.
+        tick = 20_000_000 if max(times) % 1_000_000_000 else 2_000_000_000
+        return str(times) if time.time_ns() - max(times) > tick else ""
+
+    def listing(self, folder: str, known: Mapping[str, bool], exact_flags: bool) -> dict[str, bool]:
+        return {
+            f"{part}/{name}": "S" not in flags
+            for part in ("cur", "new")
+            for name in sorted(os.listdir(self.root / folder / part))
+            if not name.startswith(".") and "T" not in (flags := name.partition(_FLAGS)[2])
+        }
+
+    def previews(self, folder: str, keys: Sequence[str]) -> Iterator[Preview]:
+        for key in keys:
+            path = self.root / folder / key
+            try:
+                status = path.stat()
+                with path.open("rb") as file:
+                    raw = file.read(min(status.st_size, self.preview_bytes))
+            except OSError:
+                continue
+            yield Preview(key, raw, status.st_mtime)
+
+    def fetch(self, place: Place) -> bytes | None:
+        return next((preview.raw for preview in self.previews(place.folder, [place.key])), None)
+
+    def add(self, role: Role, raw: bytes) -> None:
+        name = f"{int(time.time())}.{uuid.uuid4().hex}.staffroom{_FLAGS}{'DS' if role == 'drafts' else 'S'}"
+        self._write(self.root / _FOLDERS[role] / "cur" / name, raw.replace(b"\r\n", b"\n"), durable=True)
+
+    def deliver(self, mail_id: str, raw: bytes, unread: bool) -> None:
+        """Named by its id, so two imports at once write one file."""
+        name = f"new/{mail_id}.import" if unread else f"cur/{mail_id}.import{_FLAGS}S"
+        self._write(self.root / name, raw, durable=False)
+
+    def remove(self, place: Place) -> None:
+        (self.root / place.folder / place.key).unlink(missing_ok=True)
+
+    def file(self, place: Place, *, read: bool, archive: bool) -> None:
+        path = self.root / place.folder / place.key
+        name, _, flags = path.name.partition(_FLAGS)
+        flags = "".join(sorted(set(flags + "S" * read)))
+        path.rename(self.root / (_FOLDERS["archive"] if archive else place.folder) / "cur" / f"{name}{_FLAGS}{flags}")
+
+    def _write(self, path: Path, data: bytes, *, durable: bool) -> None:
+        descriptor, unfinished = tempfile.mkstemp(dir=self.root / "tmp")
+        with open(descriptor, "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file)
+        os.replace(unfinished, path)

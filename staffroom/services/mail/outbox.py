@@ -1,0 +1,98 @@
+"""Saves drafts and sends mail."""
+
+import logging
+from dataclasses import dataclass
+from email.message import EmailMessage
+
+from staffroom.errors import BadInput, StaffroomError
+from staffroom.services.mail import account, address, smtp, text
+from staffroom.services.mail.account import Server
+from staffroom.services.mail.letter import DRAFT_MARK, Letter, as_bytes, draft_mark
+from staffroom.services.mail.mailbox import Mailbox, open_mailbox
+from staffroom.services.mail.message import Mail
+from staffroom.services.mail.people import distinct
+from staffroom.services.mail.sync import sync
+
+_log = logging.getLogger(__name__)
+
+
+class PartlySent(StaffroomError):
+    """An invitation reached some recipients and not others. It must not be sent again."""
+
+
+@dataclass
+class Sent:
+    refused: dict[str, str]
+    copy_problem: str = ""
+    draft_problem: str = ""
+
+
+def save_draft(box: Mailbox, letter: Letter, replaces: str | None) -> str:
+    """Returns the draft's id. The old one goes only once the new one is safe."""
+    old = None
+    if replaces:
+        old, mail = box.read(replaces)
+        if mail.header(DRAFT_MARK) != draft_mark(mail):
+            raise BadInput(f"The user wrote or changed draft {replaces}, so it stays. Save a new draft beside it.")
+    message = letter.as_message(letter.new_message_id(), show_bcc=True)
+    message[DRAFT_MARK] = draft_mark(Mail(as_bytes(message)))
+    raw = as_bytes(message)
+    box.store.add("drafts", raw)
+    if old:
+        box.remove_draft(old)
+    return Mail(raw[: box.store.preview_bytes]).id
+
+
+def send(letter: Letter, message_id: str, draft_id: str | None = None) -> Sent:
+    draft = None
+    if draft_id:
+        # If the draft has gone since it was proposed, the user may have sent it themselves.
+        with open_mailbox() as box:
+            draft, _ = box.read(draft_id)
+    sent = _post(letter, letter.as_message(message_id, show_bcc=True))
+    if draft:
+        try:
+            with open_mailbox() as box:
+                box.remove_draft(draft)
+        except StaffroomError as error:
+            sent.draft_problem = str(error)
+    return sent
+
+
+def send_calendar(to: list[str], subject: str, body: str, ics: bytes, method: str) -> None:
+    """Sends an iMIP mail (RFC 6047): the calendar is an alternative to the text, and names its method."""
+    people = distinct(map(address.parse, to))
+    letter = Letter(account.sending()[1], people, text.one_line(subject), text.tidy(body))
+    if not (method.isascii() and method.isalpha()):
+        raise BadInput(f"{method!r} is not a calendar method.")
+    message = letter.as_message(letter.new_message_id(), show_bcc=False)
+    message.add_alternative(ics, "text", "calendar", params={"method": method.upper(), "charset": "utf-8"})
+    sent = _post(letter, message)
+    if sent.copy_problem:
+        _log.warning("An invitation was sent, but no copy is in Sent. %s", sent.copy_problem)
+    if sent.refused:
+        raise PartlySent(f"The mail went to everyone except {smtp.reasons(sent.refused)}.")
+
+
+def _post(letter: Letter, message: EmailMessage) -> Sent:
+    server, sender = account.sending()
+    if not letter.everyone:
+        raise BadInput("The mail has no recipient.")
+    copy = as_bytes(message)
+    del message["Bcc"]
+    sent = Sent(smtp.deliver(server, sender.address, [person.address for person in letter.everyone], as_bytes(message)))
+    try:
+        _keep_copy(server, copy)
+    except Exception as error:  # The mail has gone: nothing that fails now may make it look unsent.
+        sent.copy_problem = str(error)
+    return sent
+
+
+def _keep_copy(server: Server, raw: bytes) -> None:
+    if account.server("imap") and server.provider and server.provider.files_sent_mail:
+        return
+    with open_mailbox() as box:
+        # Other servers file a copy or not as the account is set.
+        sync(box.store, box.index, 0, only="sent")
+        if not box.index.has_sent(Mail(raw).header("message-id")):
+            box.store.add("sent", raw)

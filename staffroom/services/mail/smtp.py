@@ -1,0 +1,73 @@
+"""Hands a mail to an SMTP server, keeping apart "not sent", "sent" and "nobody knows"."""
+
+import smtplib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from staffroom.errors import OutcomeUnknown, ServiceError
+from staffroom.services.mail.account import Server
+
+# Without a name, smtplib asks DNS for this machine's and tells it to the server.
+_NAME = "[127.0.0.1]"
+
+
+@contextmanager
+def connect(server: Server) -> Iterator[smtplib.SMTP]:
+    client = None
+    try:
+        if server.tls_at_once:
+            client = smtplib.SMTP_SSL(server.host, server.port, _NAME, timeout=server.timeout, context=server.tls())
+        else:
+            client = smtplib.SMTP(server.host, server.port, _NAME, timeout=server.timeout)
+            client.ehlo_or_helo_if_needed()
+            if server.starts_tls(client.has_extn("starttls")):
+                client.starttls(context=server.tls())
+        client.ehlo_or_helo_if_needed()
+        if logs_in(server, client):
+            client.login(server.user, server.password)
+        yield client
+        # QQ can accept a mail and then fail here.
+        with suppress(OSError):
+            client.quit()
+    except smtplib.SMTPAuthenticationError as error:
+        raise server.refused_login(error.smtp_error) from None
+    except OSError as error:
+        raise server.failure(error) from None
+    finally:
+        if client:
+            with suppress(OSError):
+                client.close()
+
+
+def logs_in(server: Server, client: smtplib.SMTP) -> bool:
+    """The password is shared with IMAP, and a local relay asks for none."""
+    return bool(server.password) and client.has_extn("auth")
+
+
+def deliver(server: Server, sender: str, addresses: Sequence[str], raw: bytes) -> dict[str, str]:
+    """Returns the server's reason for each address that it refused. The others got the mail."""
+    with connect(server) as client:
+        code, reply = client.mail(sender, [] if raw.isascii() else ["SMTPUTF8"])
+        if code == 530:
+            raise server.refused_login(reply)
+        if code != 250:
+            raise ServiceError(f"{server} refused the sender {sender}: {server.quote(reply)}. Nothing was sent.")
+        answers = {address: client.rcpt(address) for address in addresses}
+        refused = {address: server.quote(reply) for address, (code, reply) in answers.items() if code // 100 != 2}
+        if len(refused) == len(answers):
+            raise ServiceError(f"{server} refused every recipient: {reasons(refused)}. Nothing was sent.")
+        try:
+            code, reply = client.data(raw)
+        except smtplib.SMTPDataError as error:
+            raise server.failure(error) from None
+        except OSError as error:
+            code, reply = 0, str(error).encode()
+        if 400 <= code < 600:
+            raise ServiceError(f"{server} refused the mail: {server.quote(reply)}. Nothing was sent.")
+        if code // 100 != 2:
+            raise OutcomeUnknown(f"{server} did not confirm the mail ({server.quote(reply)}). It may have been sent.")
+        return refused
+
+
+def reasons(refused: dict[str, str]) -> str:
+    return "; ".join(f"{address} ({reason})" for address, reason in refused.items())

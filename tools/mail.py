@@ -1,0 +1,165 @@
+"""Finding, reading and filing mail."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from staffroom.desk import desk, say
+from staffroom.errors import BadInput
+from staffroom.markdown import block, plain
+from staffroom.services.mail import words
+from staffroom.services.mail.index import Entry, Query
+from staffroom.services.mail.mailbox import file_away, open_mailbox
+from staffroom.services.mail.store import Role
+from staffroom.services.mail.sync import Gaps
+from staffroom.toolkit import Proposal, Result, tool
+
+PAGE = 20_000
+
+
+@tool()
+def search_email(
+    query: Annotated[str, Field(max_length=1000, description="words that must all occur; empty for the newest")] = "",
+    sender: Annotated[str, Field(max_length=1000, description="name or address")] = "",
+    since: Annotated[str | None, Field(description="ISO date or time")] = None,
+    before: Annotated[str | None, Field(description="exclusive")] = None,
+    unread: bool = False,
+    folder: Role | None = None,
+    limit: Annotated[int, Field(ge=1, le=200)] = 10,
+) -> Result:
+    """Search the user's mail, newest first. Put spaces between Chinese words too."""
+    wanted = Query(query, sender, _moment("since", since), _moment("before", before), unread, folder, limit)
+    if wanted.since and wanted.before and wanted.since >= wanted.before:
+        raise BadInput("`before` is exclusive and must be later than `since`: for one day, give the next day.")
+    with open_mailbox() as box:
+        found = box.search(wanted)
+    remarks = {
+        "more": found.more,
+        "matched": "only the beginnings of words" if found.by_beginnings else "",
+        "not_searched_yet": found.gaps.waiting,
+        "unreadable": len(found.gaps.problems),
+    }
+    emails = [_summary(entry) | {"snippet": words.snippet(entry.opening, query)} for entry in found.entries]
+    lines = [f"{number}. {_line(entry)}" for number, entry in enumerate(found.entries, 1)]
+    lines += [say("\nOlder mail matches too.", "\n还有更早的邮件符合条件。")] * found.more
+    return Result(
+        {"emails": emails} | {name: value for name, value in remarks.items() if value},
+        shown="\n".join(lines) or say("No mail matches.", "没有符合条件的邮件。"),
+        refs={entry.id: _label(entry) for entry in found.entries},
+        notice=_notice(found.gaps),
+    )
+
+
+@tool()
+def read_email(
+    id: str,
+    attachment: Annotated[str | None, Field(description="read this text or PDF attachment as the body")] = None,
+    offset: Annotated[int, Field(ge=0, description="next_offset, to read on")] = 0,
+) -> Result:
+    """Read a mail or a draft. It is not marked as read."""
+    with open_mailbox() as box:
+        entry, mail = box.read(id)
+    text = mail.attachment(attachment).as_text() if attachment else mail.body
+    body = text[offset : offset + PAGE]
+    extras = {
+        "cc": [str(person) for person in mail.cc],
+        "bcc": [str(person) for person in mail.people("bcc")],
+        "reply_to": [str(person) for person in mail.people("reply-to") if person not in mail.authors],
+        "invitation": any(each.is_calendar for each in mail.attachments),
+        "next_offset": offset + PAGE if len(text) > offset + PAGE else 0,
+    }
+    data = _summary(entry) | {
+        "to": [str(person) for person in mail.to],
+        "body": body,
+        "attachments": [{"name": each.name, "type": each.type, "size": len(each.data)} for each in mail.attachments],
+    }
+    shown = [_line(entry), block(body)]
+    if extras["next_offset"]:
+        shown.append(say("The text goes on.", "（后面还有内容。）"))
+    if mail.attachments:
+        shown.append(say("Attachments: ", "附件：") + plain(", ".join(each.name for each in mail.attachments)))
+    garbled = say(f"Some characters in mail {id} could not be decoded.", f"邮件 {id} 中有些字符无法解码。")
+    return Result(
+        data | {name: value for name, value in extras.items() if value},
+        shown="\n\n".join(shown),
+        refs={entry.id: _label(entry)},
+        notice=garbled if "\ufffd" in mail.subject + body else "",
+    )
+
+
+def _file(proposal: Proposal) -> str:
+    ids, archive, read = (proposal.args[name] for name in ("ids", "archive", "mark_read"))
+    file_away(ids, read=read, archive=archive)
+    done = [say("archived", "已归档")] * archive + [say("marked as read", "已标为已读")] * read
+    return say(f"{len(ids)} mail{'s' * (len(ids) > 1)} {' and '.join(done)}.", f"{len(ids)} 封邮件{'，'.join(done)}。")
+
+
+@tool(act=_file)
+def file_email(
+    ids: Annotated[list[str], Field(min_length=1, max_length=1000)], archive: bool = False, mark_read: bool = False
+) -> Result:
+    """Propose to archive mail from the inbox, to mark it as read, or both."""
+    if not (archive or mark_read):
+        raise BadInput("Set archive, mark_read or both.")
+    with open_mailbox() as box:
+        box.refresh()
+        entries = [box.entry(mail_id) for mail_id in dict.fromkeys(ids)]
+    if archive and (outside := [entry.id for entry in entries if not entry.places("inbox")]):
+        raise BadInput(f"Only mail in the inbox can be archived, and these are not in it: {', '.join(outside)}.")
+    actions = [say("archive", "归档")] * archive + [say("mark as read", "标为已读")] * mark_read
+    heading = say(" and ", "并").join(actions).capitalize()
+    args = {"ids": [entry.id for entry in entries], "archive": archive, "mark_read": mark_read}
+    description = f"**{heading}**\n\n" + "\n".join(f"- {_line(entry)}" for entry in entries)
+    return Result(args, proposal=Proposal(args, description))
+
+
+def _moment(name: str, value: str | None) -> datetime | None:
+    if not value:
+        return None
+    try:
+        moment = datetime.fromisoformat(value.strip())
+    except ValueError:
+        raise BadInput(f"{name} must be an ISO date or time such as 2027-03-01, not {value[:40]!r}.") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=desk().zone)
+
+
+def _summary(entry: Entry) -> dict[str, Any]:
+    return {
+        "id": entry.id,
+        "subject": entry.subject,
+        "from": entry.sender,
+        "date": entry.date.astimezone(desk().zone).isoformat(),
+        "unread": entry.unread,
+        "folder": entry.folder,
+    }
+
+
+def _label(entry: Entry) -> str:
+    return f"{'draft' if entry.folder == 'drafts' else f'mail from {entry.sender[:80]}'}: {entry.subject[:80]}"
+
+
+def _line(entry: Entry) -> str:
+    parts = [
+        f"**{plain(entry.subject) or say('(no subject)', '（无主题）')}**",
+        plain(entry.sender),
+        f"{entry.date.astimezone(desk().zone):%Y-%m-%d %H:%M}",
+        {"drafts": say("draft", "草稿"), "sent": say("sent", "已发送")}.get(entry.folder),
+        say("unread", "未读") if entry.unread else "",
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def _notice(gaps: Gaps) -> str:
+    notices = []
+    if waiting := gaps.waiting:
+        notices.append(
+            say(
+                f"{waiting} older mails are not indexed yet and were not searched. Ask again in a while.",
+                f"还有 {waiting} 封较早的邮件尚未建立索引，本次未搜索到它们，请稍后再试。",
+            )
+        )
+    if count := len(gaps.problems):
+        named = plain("; ".join(gaps.problems[:5])) + "; …" * (count > 5)
+        notices.append(say(f"Mail that could not be read ({count}): {named}", f"无法读取的邮件（{count}）：{named}"))
+    return " ".join(notices)
