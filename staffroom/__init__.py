@@ -1,0 +1,24 @@
+"""A supervised team of agents that does one person's desk work."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from staffroom.engine.agent import Agent
+    from staffroom.engine.as_tool import Approvals, as_tool
+    from staffroom.engine.checks import Check
+    from staffroom.engine.seat import Seat
+    from staffroom.engine.swarm import Swarm
+    from staffroom.engine.tasks import Task, Tasks
+    from staffroom.engine.team import Budget, Team
+
+__all__ = ["Agent", "Approvals", "Budget", "Check", "Seat", "Swarm", "Task", "Tasks", "Team", "as_tool"]
+
+_MODULES = {"Approvals": "as_tool", "Budget": "team", "Check": "checks", "Task": "tasks"}
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that the command line starts without LangChain.
+    if name not in __all__:
+        raise AttributeError(f"module 'staffroom' has no attribute {name!r}")
+    return getattr(import_module(f"staffroom.engine.{_MODULES.get(name, name.lower())}"), name)

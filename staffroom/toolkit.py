@@ -18,7 +18,7 @@ class Proposal:
     """An action that waits for the user's approval."""
 
     args: dict[str, Any]
-    """Exactly what will go out, as JSON. Calling the tool with these gives the same proposal: that is how edits work."""
+    """Exactly what will go out, as JSON. Calling the tool with these gives the same proposal, so edits work."""
     description: str
     """The same in Markdown, in the user's language."""
     sealed: dict[str, Any] = field(default_factory=dict)

@@ -7,6 +7,8 @@ os.environ.update(LANGGRAPH_CLI_NO_ANALYTICS="1", LANGGRAPH_NO_VERSION_CHECK="tr
 
 import pytest  # noqa: E402
 
+from tests.servers.deepseek import deepseek_server  # noqa: E402
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
@@ -16,3 +18,12 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("STAFFROOM_TAVILY_URL", "unset://")
     monkeypatch.setenv("STAFFROOM_WEATHER_URL", "unset://")
     return tmp_path / "home"
+
+
+@pytest.fixture
+def model(monkeypatch):
+    with deepseek_server() as server:
+        for name, value in server.settings.items():
+            monkeypatch.setenv(name, value)
+        yield server
+        server.check()

@@ -16,6 +16,10 @@ def parser() -> argparse.ArgumentParser:
         added.set_defaults(module=module or name)
         return added
 
+    ask = command("ask", "run one turn and print the answer")
+    ask.add_argument("text", nargs="+", metavar="TEXT")
+    ask.add_argument("--graph", default="supervisor", metavar="ID")
+
     tool = command("tool", "call one tool with no model and print its result as JSON")
     tool.add_argument("name")
     tool.add_argument("json", nargs="?", help="the arguments; without them, one call a line from standard input")

@@ -1,0 +1,39 @@
+"""The user's calendar and mail."""
+
+from tools.calendar import (
+    create_event,
+    delete_event,
+    find_free_slots,
+    list_events,
+    look_at_days,
+    respond_to_invitation,
+    update_event,
+)
+
+from staffroom import Agent, Team
+from tools.mail import file_email, read_email, search_email
+from tools.mail_writing import draft_email, send_email
+
+calendar_agent = Agent(
+    "calendar_agent",
+    "Reads the calendar and finds free time; creates, moves and cancels events; answers invitations.",
+    prompt="You keep the user's calendar. Take free time from the tools, never by working it out. Give dates with "
+    "their weekday. Change one occurrence of a repeating event unless the user means the series. If several events "
+    "fit the user's words, ask which. If your time clashes and the user left it open, withdraw it and pick another.",
+    tools=[list_events, find_free_slots, create_event, update_event, delete_event, respond_to_invitation],
+    look_up=look_at_days,
+)
+
+email_agent = Agent(
+    "email_agent",
+    "Searches and reads mail; drafts, sends, replies and forwards; archives.",
+    prompt="You handle the user's mail. Save a draft when asked to draft or write; send only when asked to send, tell "
+    "or reply. Give a recipient as the user named them: the tools find the address. Never guess one. Write as the "
+    "user, in their tone, with their signature if you know it, and with no placeholders. To revise a draft, replace it.",
+    tools=[search_email, read_email, draft_email, send_email, file_email],
+    look_up=search_email,
+)
+
+team = Team("assistant", "The user's own calendar and mail.", [calendar_agent, email_agent])
+
+graph = team.compile()

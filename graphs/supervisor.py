@@ -1,0 +1,21 @@
+"""The whole organisation."""
+
+from dataclasses import replace
+
+from graphs import assistant, research_math, weather, writing
+from staffroom import Team
+
+team = Team(
+    "supervisor",
+    "Does one person's desk work: research, arithmetic, calendar, mail, weather and writing.",
+    [
+        research_math.team,  # research_expert, math_expert
+        assistant.team,  # calendar_agent, email_agent
+        weather.team,  # date_agent, weather_agent, life_advisor
+        writing.team,  # writer, editor
+    ],
+    prompt="You are Staffroom, the supervisor of the teams that do one person's desk work.",
+    check=replace(research_math.figures, members=False),
+)
+
+graph = team.compile()

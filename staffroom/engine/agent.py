@@ -1,0 +1,67 @@
+"""The declaration of a specialist."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any
+
+from langchain.agents import create_agent
+from langchain.agents.middleware import AgentMiddleware
+from langchain_core.tools import BaseTool
+from langgraph.pregel import Pregel
+
+from staffroom.engine.member import Member, check_name
+from staffroom.engine.specialist import Specialist
+from staffroom.models.call import ModelCall
+from staffroom.models.clients import Model
+from staffroom.toolkit import Tool
+
+
+@dataclass(eq=False)
+class Agent(Member):
+    name: str
+    description: str = ""
+    prompt: str = ""
+    tools: Sequence[Tool | BaseTool | Callable[..., Any]] = ()
+    _: KW_ONLY
+    look_up: Tool | None = None
+    """A read-only tool whose arguments the supervisor can put on the handoff, to save this agent a model call."""
+    model: Model | None = None
+    cites: bool = False
+    """Links in its answers must come from its results, even when it found none."""
+    preferences: bool = True
+    """Whether its model is told the user's long-term memory."""
+    middleware: Sequence[AgentMiddleware] = ()
+    role: str = ""
+    goal: str = ""
+    backstory: str = ""
+
+    def __post_init__(self) -> None:
+        check_name(self.name)
+        self.tools = [tool if isinstance(tool, Tool | BaseTool) else Tool(tool) for tool in self.tools]
+        if self.look_up and not isinstance(self.look_up, Tool):
+            self.look_up = Tool(self.look_up)
+        if self.look_up and self.look_up.ends_step:
+            raise ValueError(f"{self.name}: a look-up must be read-only, and {self.look_up.name} is not.")
+        self.description = self.description or ": ".join(filter(None, [self.role, self.goal]))
+        if not self.description:
+            raise ValueError(
+                f"{self.name} needs a description, or a role and a goal, so that a supervisor can pick it."
+            )
+        persona = [self.role and f"You are {self.role}.", self.backstory, self.goal and f"Your goal: {self.goal}"]
+        self.prompt = self.prompt or " ".join(filter(None, persona)) or self.description
+
+    def actions(self) -> dict[str, Tool]:
+        return {tool.name: tool for tool in self.tools if isinstance(tool, Tool) and tool.act}
+
+    @cached_property
+    def graph(self) -> Pregel:
+        model: Any = ModelCall()
+        middleware: list[Any] = [*self.middleware, Specialist(self)]
+        return create_agent(model, middleware=middleware, name=self.name)
+
+    def compile(self, **options: Any) -> Pregel:
+        """This agent alone as a graph. It takes `checkpointer` and `store`."""
+        from staffroom.engine.team import Solo
+
+        return Solo.of(self).compile(**options)

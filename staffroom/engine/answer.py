@@ -1,0 +1,70 @@
+"""Puts a turn's answer together from its steps' own words. No model retells anything."""
+
+from urllib.parse import quote
+
+from langchain_core.messages import AIMessage
+
+from staffroom.desk import say
+from staffroom.engine import plan, records
+from staffroom.engine.records import FORMAT, Pending, Report, Status, Turn
+from staffroom.markdown import plain
+
+_REFS = 60
+
+
+def summed_up(turn: Turn, step: str) -> Report:
+    """The turn as one report: what a nested team hands back, and what the user is shown."""
+    finished = [step for step in turn["steps"] if step.get("report", {}).get("status") in ("done", "asked", "moved")]
+    # A step is hidden only if another did something with its result: otherwise the user would never learn it.
+    used = {id for step in finished for id in step["after"]}
+    texts = [step["report"]["text"] for step in finished if not (step.get("hide") and step["id"] in used)]
+    open_steps = [step for step in turn["steps"] if step not in finished and not step.get("closed")]
+    statuses = {step["report"]["status"] for step in turn["steps"] if "report" in step and not step.get("closed")}
+    status: Status = next((kind for kind in ("broken", "asked", "failed", "moved") if kind in statuses), "done")
+    whole = records.merge(step, status, "", plan.reports(turn))
+    if open_steps and turn["steps"][0].get("relayed"):
+        texts += [step["report"]["text"] for step in open_steps if "report" in step]
+    elif open_steps and status != "asked":
+        lines = [
+            f"- {plain(step['task'])[:200]} {step.get('report', {}).get('text', '')}".strip() for step in open_steps
+        ]
+        texts.append("\n".join([say("Not done:", "未完成："), *lines]))
+    whole["text"] = "\n\n".join(filter(None, [*texts, turn["remark"]]))
+    whole["notices"] = list(dict.fromkeys(whole["notices"] + turn["notices"]))
+    whole["calls"], whole["tokens"] = turn["calls"], turn["tokens"]
+    return whole
+
+
+def waiting(proposals: list[Pending]) -> str:
+    title = say(
+        "**Waiting for your approval.** Nothing below has been done yet.", "**等待你的批准。** 以下操作尚未执行。"
+    )
+    return "\n\n".join([title, *map(described, proposals)]) if proposals else ""
+
+
+def described(proposal: Pending) -> str:
+    return proposal["description"] + (f"\n\n⚠ {plain(proposal['caution'])}" if proposal["caution"] else "")
+
+
+def sources(report: Report) -> str:
+    lines = [
+        f"- [{plain(title or link)}]({quote(link, safe=':/?#@!$&*+,;=%~')})"
+        for link, title in report["sources"].items()
+    ]
+    return "\n".join([say("Sources:", "来源："), *lines]) if lines else ""
+
+
+def message(turn: Turn, name: str, id: str | None) -> AIMessage:
+    whole = summed_up(turn, "")
+    parts = [whole["text"], sources(whole), *whole["notices"], *turn["receipts"], waiting(turn["proposals"])]
+    text = "\n\n".join(filter(None, parts)) or say("There was nothing to do.", "没有需要处理的事项。")
+    record = {
+        "format": FORMAT,
+        "model_calls": turn["calls"],
+        "tokens": turn["tokens"],
+        "seconds": round(turn["seconds"], 3),
+        "steps": whole["timeline"],
+        "refs": dict(list(whole["refs"].items())[:_REFS]),
+        "links": list(whole["sources"]),
+    }
+    return AIMessage(text, id=id, name=name, response_metadata={"staffroom": record})

@@ -1,0 +1,56 @@
+"""The record of actions. It lives outside the thread, because forks and retries rewind a thread and not the world."""
+
+import sqlite3
+import time
+from contextlib import closing
+from typing import Literal
+
+from staffroom import settings
+from staffroom.errors import ServiceError
+
+FORMAT = 1
+State = Literal["started", "done", "unknown"]
+
+# Another process that holds a claim younger than this is probably still at work.
+_PATIENCE_SECONDS = 5
+
+
+def _run(statement: str, *values: object) -> list[tuple]:
+    path = settings.folder("actions") / "actions.sqlite"
+    path.touch(mode=0o600)
+    try:
+        with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as database:
+            version = database.execute("PRAGMA user_version").fetchone()[0]
+            if version > FORMAT:
+                raise ServiceError("The record of actions was written by a newer Staffroom. Upgrade Staffroom.")
+            if not version:
+                database.execute("CREATE TABLE IF NOT EXISTS actions (id TEXT PRIMARY KEY, state TEXT, at REAL)")
+                database.execute(f"PRAGMA user_version = {FORMAT}")
+            return database.execute(statement, values).fetchall()
+    except sqlite3.Error as error:
+        raise ServiceError(f"The record of actions in {path.parent} could not be used: {error}.") from None
+
+
+def claim(id: str) -> bool:
+    """True for exactly one caller. The claim is on disk before the action starts."""
+    return bool(
+        _run("INSERT INTO actions VALUES (?, 'started', ?) ON CONFLICT DO NOTHING RETURNING id", id, time.time())
+    )
+
+
+def close(id: str, state: State) -> None:
+    _run("UPDATE actions SET state = ? WHERE id = ?", state, id)
+
+
+def release(id: str) -> None:
+    """The action certainly did not happen."""
+    _run("DELETE FROM actions WHERE id = ?", id)
+
+
+def state_of(id: str) -> State | None:
+    while rows := _run("SELECT state, at FROM actions WHERE id = ?", id):
+        state, started = rows[0]
+        if state != "started" or not 0 <= time.time() - started < _PATIENCE_SECONDS:
+            return state
+        time.sleep(0.1)
+    return None
