@@ -1,0 +1,86 @@
+"""A change is worked out twice from the same arguments: to be shown, and on a fresh copy once it is approved."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import islice
+
+from staffroom.desk import desk
+from staffroom.errors import BadInput, ServiceError
+from staffroom.services.calendar import invitations
+from staffroom.services.calendar.agenda import Agenda, Calendars
+from staffroom.services.calendar.event import Event
+from staffroom.services.calendar.invitations import Letter
+from staffroom.services.calendar.rules import rule_text
+from staffroom.services.calendar.schedule import Schedule
+from staffroom.services.calendar.source import changed_elsewhere
+from staffroom.services.calendar.stored import Stored
+from staffroom.services.calendar.times import DAY, overlap
+
+LOOK_AHEAD = 90 * DAY
+_one_at_a_time = threading.Lock()
+
+
+@dataclass
+class Change:
+    stored: Stored
+    event: Event
+    """As it will be, or as it was if it is cancelled."""
+    version: str = ""
+    before: Event | None = None
+    coming: list[Event] = field(default_factory=list)
+    """The occurrences that take new time, as far as clashes are looked for."""
+    rule: str = ""
+    """How it repeats, if the change is to a whole series."""
+    ours: bool = True
+    letters: list[Letter] = field(default_factory=list)
+    mailed_by_server: list[str] = field(default_factory=list)
+
+    @property
+    def mailed(self) -> list[str]:
+        return self.mailed_by_server + [entry for each in self.letters for entry in each.to]
+
+    def clashes(self, calendars: Calendars) -> Agenda:
+        if not (wanted := [event.span for event in self.coming if event.busy]):
+            return Agenda([], [], [])
+        agenda = calendars.between(min(wanted)[0], max(end for _, end in wanted))
+        moving = {event.id for event in self.coming}
+        events = [
+            event
+            for event in agenda.events
+            if event.busy and any(overlap(event.span, span) for span in wanted)
+            if event.id not in moving and not (self.rule and event.id.startswith(self.stored.id))
+        ]
+        return Agenda(events, agenda.problems, agenda.failures)
+
+
+def carry_out(plan: Callable[[Calendars], Change], version: str, mailed: list[str]) -> Change:
+    with _one_at_a_time:
+        change = plan(Calendars())
+        if change.version != version or change.mailed != mailed:
+            raise changed_elsewhere()
+        if change.letters and not invitations.can_send():
+            raise ServiceError("Mail can no longer be sent, so nothing was changed. Set STAFFROOM_SMTP_URL.")
+        change.stored.save()
+    if change.letters:
+        invitations.send(change.letters)
+    return change
+
+
+def outcome(stored: Stored, slot: datetime, whole: bool) -> Change:
+    schedule = stored.schedule()
+    occurrence = schedule.at(slot) or next(schedule.around(slot, slot + 5 * 366 * DAY), None)
+    if not occurrence:
+        raise BadInput("The event has no occurrence.")
+    event = stored.event(schedule, occurrence)
+    change = Change(stored, event, coming=[event])
+    if whole and schedule.repeats:
+        change.rule, since = rule_of(schedule), max(event.start, desk().now())
+        later = (stored.event(schedule, each) for each in islice(schedule.around(since, since + LOOK_AHEAD), 500))
+        change.coming += [each for each in later if since < each.start < since + LOOK_AHEAD]
+    return change
+
+
+def rule_of(schedule: Schedule) -> str:
+    return " ".join(rule_text(rule.parts) for rule in schedule.rules) or ("RDATE" if schedule.repeats else "")

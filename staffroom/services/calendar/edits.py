@@ -1,0 +1,128 @@
+"""Changes to a series, in memory. Each rewrites only the lines that it is about."""
+
+from datetime import UTC, datetime, timedelta
+
+from staffroom.desk import desk
+from staffroom.errors import BadInput
+from staffroom.services.calendar.ical import Component, Property
+from staffroom.services.calendar.rules import rule_parts, rule_text
+from staffroom.services.calendar.schedule import Occurrence, Schedule
+from staffroom.services.calendar.series import Series, sequence
+from staffroom.services.calendar.times import Moment, as_time, is_day, local
+from staffroom.services.calendar.zones import in_utc
+
+REPETITION = ("RRULE", "RDATE", "EXRULE", "EXDATE")
+_WEEKDAYS = ["MO", "TU", "WE", "TH", "FR", "SA", "SU"]
+
+
+def stamp(event: Component) -> None:
+    event.set("DTSTAMP", in_utc(datetime.now(UTC)))
+
+
+def revise(series: Series, events: list[Component], *, ours: bool) -> None:
+    """Only the organiser may raise SEQUENCE: their next update would otherwise look out of date."""
+    number = max(map(sequence, series.events)) + 1
+    for event in events:
+        stamp(event)
+        event.set("LAST-MODIFIED", event.text("DTSTAMP"))
+        event.set("UID", series.uid)
+        if ours:
+            event.set("SEQUENCE", str(number))
+
+
+def set_times(schedule: Schedule, event: Component, start: Moment, end: Moment) -> None:
+    event.put("DTSTART", [_line(schedule, "DTSTART", start)])
+    event.put("DTEND", [_line(schedule, "DTEND", end)])
+    event.put("DURATION", [])
+    # Outlook believes its own flag before the times.
+    if event.first("X-MICROSOFT-CDO-ALLDAYEVENT"):
+        event.set("X-MICROSOFT-CDO-ALLDAYEVENT", str(is_day(start)).upper())
+
+
+def detach(schedule: Schedule, occurrence: Occurrence) -> Component:
+    """The event that stands for only this occurrence, added to the series if there is none yet."""
+    if any(occurrence.slot == each.slot for each in schedule.onward):
+        raise BadInput("This occurrence also sets all later ones. Change the series, or use the program that made it.")
+    if occurrence.slot in schedule.exceptions:
+        return occurrence.event
+    event = occurrence.event.without(*REPETITION, "RECURRENCE-ID")
+    event.add(_line(schedule, "RECURRENCE-ID", schedule.moment(occurrence.slot)))
+    set_times(schedule, event, occurrence.start, occurrence.end)
+    for each in (event, schedule.lead):
+        each.set("UID", schedule.series.uid)
+    schedule.series.replace([*schedule.series.events, event])
+    return event
+
+
+def exclude(schedule: Schedule, slot: datetime) -> None:
+    def is_elsewhen(event: Component) -> bool:
+        moment = schedule.series.recurrence(event)
+        return not moment or schedule.slot(moment) != slot
+
+    if schedule.master:
+        schedule.master.add(_line(schedule, "EXDATE", schedule.moment(slot)))
+    schedule.series.replace(list(filter(is_elsewhen, schedule.series.events)))
+
+
+def move_series(schedule: Schedule, occurrence: Occurrence, start: Moment, end: Moment) -> datetime:
+    """Move every occurrence as far as this one moves, with the exceptions to the rule. Returns its new slot."""
+    master, zone = schedule.master, desk().zone
+    if not master or schedule.onward or is_day(start) != is_day(schedule.start):
+        raise _cannot_move()
+    first, last = (schedule.wall(local(moment, zone) if not is_day(moment) else moment) for moment in (start, end))
+    shift, length = first - occurrence.slot, last - first
+    origin = schedule.wall(schedule.start)
+    days = ((origin + shift).date() - origin.date()).days
+
+    def moved(name: str, moment: Moment) -> Property:
+        return _line(schedule, name, schedule.moment(schedule.slot(moment) + shift))
+
+    def place(event: Component, slot: datetime) -> None:
+        set_times(schedule, event, schedule.moment(slot + shift), schedule.moment(slot + shift + length))
+
+    for each in schedule.exceptions.values():
+        each.event.put("RECURRENCE-ID", [moved("RECURRENCE-ID", schedule.moment(each.slot))])
+        if each.slot == occurrence.slot or schedule.wall(each.start) == each.slot:
+            place(each.event, each.slot)
+    for name in ("EXDATE", "RDATE"):
+        dates = list(schedule.dates(name))
+        if any(until for _, until in dates):
+            raise _cannot_move()
+        master.put(name, [moved(name, moment) for moment, _ in dates])
+    for name in ("RRULE", "EXRULE"):
+        master.put(name, [_moved_rule(schedule, line, shift, days) for line in master.all(name) if line.value])
+    place(master, origin)
+    if not Schedule(schedule.series).at(first):
+        raise _cannot_move()
+    return first
+
+
+def _moved_rule(schedule: Schedule, line: Property, shift: timedelta, days: int) -> Property:
+    parts, origin = rule_parts(line.value), schedule.wall(schedule.start)
+    chosen = {name for name in parts if name.startswith("BY")}
+    if chosen & {"BYHOUR", "BYMINUTE", "BYSECOND"}:
+        raise _cannot_move()
+    if days and parts["FREQ"] in ("MONTHLY", "YEARLY"):
+        plain = chosen <= {"BYMONTHDAY", "BYMONTH"} and parts.get("BYMONTHDAY", str(origin.day)) == str(origin.day)
+        # Not every month has the days after the 28th.
+        if not plain or origin.day > 28 or not 1 <= origin.day + days <= 28:
+            raise _cannot_move()
+        parts |= {"BYMONTHDAY": str(origin.day + days)} if "BYMONTHDAY" in parts else {}
+    elif days and chosen:
+        if chosen != {"BYDAY"} or not set(parts["BYDAY"].split(",")) <= set(_WEEKDAYS):
+            raise _cannot_move()
+        for name in ("BYDAY", "WKST"):
+            names = parts.get(name, "MO").split(",")
+            parts[name] = ",".join(_WEEKDAYS[(_WEEKDAYS.index(day) + days) % 7] for day in names)
+    if (until := schedule.rule(line).until).year < 9000:
+        end = schedule.moment(until + shift)
+        parts["UNTIL"] = in_utc(as_time(end)) if schedule.zone else _line(schedule, "UNTIL", end).value
+    return Property(line.head, rule_text(parts))
+
+
+def _line(schedule: Schedule, name: str, moment: Moment) -> Property:
+    return schedule.zones.write(name, moment, schedule.form, desk().zone)
+
+
+def _cannot_move() -> BadInput:
+    return BadInput("The rule of this series cannot be moved that way. Move one occurrence, or make a new series.")

@@ -1,0 +1,95 @@
+"""A series read afresh from where it is kept, to be changed and written back."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from staffroom.desk import desk
+from staffroom.errors import BadInput, ServiceError
+from staffroom.services.calendar import index
+from staffroom.services.calendar.agenda import Calendars
+from staffroom.services.calendar.event import SLOT, Event, details, id_suffix, series_id
+from staffroom.services.calendar.ical import Component, digest, parse
+from staffroom.services.calendar.schedule import UNREADABLE, Occurrence, Schedule
+from staffroom.services.calendar.series import Series, split
+from staffroom.services.calendar.source import Source, changed_elsewhere, read_only
+
+_BOOKKEEPING = ("DTSTAMP", "LAST-MODIFIED", "SEQUENCE", "UID")
+
+
+@dataclass
+class Stored:
+    source: Source
+    address: str
+    version: str | None
+    root: Component
+    series: Series
+
+    @classmethod
+    def new(cls, source: Source, calendar: Component) -> "Stored":
+        root = Component("", children=[calendar])
+        series = split(root)[0]
+        return cls(source, f"{digest(series.uid)}.ics", None, root, series)
+
+    @classmethod
+    def load(cls, source: Source, address: str, key: str) -> "Stored":
+        if not source.writable:
+            raise read_only(source.name)
+        (document,) = source.fetch([address])
+        try:
+            root = parse(document.data)
+            found = split(root)
+            series = next(each for each in found if each.key == key)
+        except (ValueError, StopIteration):
+            raise changed_elsewhere() from None
+        # Once changed, it would pass for the latest revision of the events that share its UID, and hide them.
+        if series.key != series.uid and [each.uid for each in found].count(series.uid) > 1:
+            for event in series.events:
+                event.set("UID", key)
+        return cls(source, address, document.version, root, series)
+
+    @property
+    def id(self) -> str:
+        return series_id(self.source.key, self.address, self.series.key)
+
+    def schedule(self) -> Schedule:
+        try:
+            return Schedule(self.series)
+        except UNREADABLE as error:
+            raise BadInput(f"The event cannot be used: {error}.") from None
+
+    def event(self, schedule: Schedule, occurrence: Occurrence) -> Event:
+        id, about = self.id + id_suffix(schedule, occurrence), details(occurrence.event, schedule)
+        return Event.of(id, occurrence.start, occurrence.end, about, self.source.name, desk().zone)
+
+    def save(self) -> None:
+        kept = [each.name for part in [self.root, *self.root.children] for each in part.children]
+        emptied = set(kept) <= {"VCALENDAR", "VTIMEZONE"}
+        self.source.save(self.address, None if emptied else self.root.render(), self.version)
+
+
+def find(calendars: Calendars, id: str) -> tuple[Stored, Schedule, Occurrence]:
+    name, _, slot = id.partition("-")
+    missing = BadInput(f"There is no event {id[:40]!r}. It may have been moved or cancelled: list the events again.")
+    places = index.locate(calendars.sources, id=name)
+    if len(places) > 1:
+        raise ServiceError(f"Two events have the id {name}. Change this one in another calendar program.")
+    if not places:
+        raise missing
+    stored = Stored.load(*places[0])
+    schedule = stored.schedule()
+    try:
+        when = datetime.strptime(slot, SLOT) if schedule.repeats else schedule.wall(schedule.start)  # noqa: DTZ007
+        occurrence = schedule.at(when)
+    except UNREADABLE:
+        raise missing from None
+    if not occurrence or stored.id + id_suffix(schedule, occurrence) != id:
+        raise missing
+    return stored, schedule, occurrence
+
+
+def fingerprint(events: list[Component], *ignored: str) -> str:
+    """Changes when the events do, but not when a server sorts their lines or restamps them."""
+    lines = [
+        sorted(line.replace("\n ", "") for line in event.without(*_BOOKKEEPING, *ignored).lines) for event in events
+    ]
+    return digest(ascii(sorted(lines)))

@@ -1,0 +1,36 @@
+"""A read-only `.ics` address, which is how Google and Outlook calendars get in."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+
+from staffroom.errors import ServiceError
+from staffroom.services.calendar import web
+from staffroom.services.calendar.ical import digest
+from staffroom.services.calendar.source import Document, read_only
+
+
+class Subscription:
+    writable = False
+    schedules_for: frozenset[str] = frozenset()
+
+    def __init__(self, text: str, number: int) -> None:
+        self._url = web.address(text, "STAFFROOM_ICS_URLS")
+        self._data = b""
+        self.key = digest(text)
+        self.name = f"subscription {number} ({self._url.host})"
+        # A feed can only be fetched whole, so one process does that at most once a minute.
+        self.tag = f"{os.getpid()} {time.time() // 60}"
+
+    def versions(self) -> dict[str, str]:
+        reply = web.request("GET", self._url, None)
+        if reply.status != 200:
+            raise ServiceError(f"it answered {reply.status}. Check its address in STAFFROOM_ICS_URLS.")
+        self._data = reply.body
+        return {"": digest(self._data)}
+
+    def fetch(self, addresses: Sequence[str]) -> Iterator[Document]:
+        return (Document(address, digest(self._data), self._data) for address in addresses)
+
+    def save(self, address: str, data: bytes | None, version: str | None) -> None:
+        raise read_only(self.name)

@@ -1,0 +1,66 @@
+import pytest
+
+from staffroom import settings
+from tests.calendar.samples import ME, calendar, unfolded
+from tests.servers.caldav import Account, radicale
+from tests.servers.smtp import smtp_server
+
+
+class Files:
+    def __init__(self):
+        self.folder = settings.folder("calendar")
+
+    def put(self, name, text):
+        (self.folder / f"{name}.ics").write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    def text(self):
+        return "".join(path.read_text() for path in self.folder.glob("*.ics"))
+
+
+class Store:
+    """The calendar as another program reads and writes it."""
+
+    def __init__(self, place):
+        self.put, self._place = place.put, place
+
+    def add(self, *parts, name="event"):
+        self.put(name, calendar(*parts))
+
+    def text(self):
+        return unfolded(self._place.text())
+
+
+@pytest.fixture(autouse=True)
+def own_address(monkeypatch):
+    monkeypatch.setenv("STAFFROOM_EMAIL", ME)
+
+
+@pytest.fixture(scope="session")
+def radicale_url(tmp_path_factory):
+    with radicale(tmp_path_factory.mktemp("radicale")) as url:
+        yield url
+
+
+@pytest.fixture
+def account(radicale_url, monkeypatch):
+    account = Account(radicale_url)
+    for name, value in account.settings().items():
+        monkeypatch.setenv(name, value)
+    return account
+
+
+@pytest.fixture
+def files(home):
+    return Store(Files())
+
+
+@pytest.fixture(params=["files", "radicale"])
+def store(request):
+    return request.getfixturevalue("files") if request.param == "files" else Store(request.getfixturevalue("account"))
+
+
+@pytest.fixture
+def smtp(monkeypatch):
+    with smtp_server() as server:
+        monkeypatch.setenv("STAFFROOM_SMTP_URL", server.url)
+        yield server

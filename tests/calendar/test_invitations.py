@@ -1,0 +1,155 @@
+"""What attendees and organisers are sent."""
+
+from email.message import EmailMessage
+
+import icalendar
+import pytest
+
+from staffroom.errors import BadInput, OutcomeUnknown
+from staffroom.services import mail
+from tests.calendar.samples import (
+    ME,
+    PEOPLE,
+    attached,
+    calendar,
+    do,
+    event,
+    free,
+    ids,
+    listed,
+    propose,
+    review,
+    standup,
+)
+from tools.calendar import create_event, delete_event, respond_to_invitation, update_event
+from tools.mail import search_email
+
+LUNCH = {"title": "Lunch", "start": "2027-03-05T12:00", "attendees": ['"Lee, Ann" <ann@example.org>']}
+THEIRS = ["ORGANIZER;CN=Bo:mailto:bo@example.org", f"ATTENDEE;RSVP=TRUE:mailto:{ME}", "ATTENDEE:mailto:cy@example.org"]
+
+
+@pytest.fixture
+def invite(tmp_path):
+    async def deliver(subject, *parts, method="REQUEST"):
+        message = EmailMessage()
+        message["From"], message["To"], message["Subject"] = "bo@example.org", ME, subject
+        message.set_content("Please come.")
+        message.add_alternative(calendar(f"METHOD:{method}", *parts), subtype="calendar")
+        (tmp_path / "mail.eml").write_bytes(bytes(message))
+        mail.import_file(tmp_path / "mail.eml")
+        return (await search_email.run({"query": subject})).data["emails"][0]["id"]
+
+    return deliver
+
+
+async def test_an_invitation_an_update_and_a_cancellation_are_each_sent_once(store, smtp):
+    proposal = await propose(create_event, **LUNCH)
+    assert "Mails “Invitation: Lunch” to" in proposal.description and not smtp.received
+    assert "Sent “Invitation: Lunch”" in create_event.act(proposal)
+    await do(update_event, id=(await ids())[0], start="2027-03-05T13:00")
+    await do(delete_event, id=(await ids())[0])
+    assert [envelope.rcpt_tos for envelope in smtp.envelopes] == [["ann@example.org"]] * 3
+    sent = [icalendar.Calendar.from_ical(attached(message)) for message in smtp.received]
+    assert [(each["METHOD"], each.events[0].sequence, each.events[0].start.hour) for each in sent] == [
+        ("REQUEST", 0, 12),
+        ("REQUEST", 1, 13),
+        ("CANCEL", 2, 13),
+    ]
+    assert len({each.events[0].uid for each in sent}) == 1
+    for each in sent:
+        assert each.events[0]["ORGANIZER"] == f"mailto:{ME}" and not each.get_missing_tzids()
+        assert each.events[0]["ATTENDEE"].params["CN"] == "Lee, Ann" and b"SCHEDULE-AGENT" not in each.to_ical()
+
+
+async def test_one_occurrence_is_announced_alone(store, smtp):
+    store.add(standup(*PEOPLE))
+    monday, wednesday, _ = await ids()
+    await do(update_event, id=monday, start="2027-03-01T11:00")
+    await do(delete_event, id=wednesday)
+    moved, cancelled = map(attached, smtp.received)
+    assert "RECURRENCE-ID:20270301T020000Z" in moved and "PARTSTAT=NEEDS-ACTION" in moved and "RRULE" not in moved
+    assert "RECURRENCE-ID:20270303T020000Z" in cancelled and "METHOD:CANCEL" in cancelled
+
+
+async def test_someone_removed_gets_a_cancellation(store, smtp):
+    store.add(review(*PEOPLE))
+    await do(update_event, id=(await ids())[0], invite=["cy@example.org"], uninvite=["ann"])
+    assert [(m["Subject"], e.rcpt_tos) for m, e in zip(smtp.received, smtp.envelopes, strict=True)] == [
+        ("Updated invitation: Review", ["cy@example.org"]),
+        ("Cancelled: Review", ["ann@example.org"]),
+    ]
+    assert (await listed())[0]["attendees"] == ["cy@example.org"]
+
+
+async def test_without_notify_nobody_is_mailed(files, smtp):
+    assert "Nobody was mailed" in await do(create_event, **LUNCH, notify=False) and not smtp.received
+
+
+async def test_without_smtp_nothing_claims_to_be_sent(store):
+    proposal = await propose(create_event, **LUNCH)
+    assert proposal.args["notify"] is False and "STAFFROOM_SMTP_URL" in proposal.description
+    assert "Nobody was mailed" in create_event.act(proposal)
+
+
+@pytest.mark.parametrize(
+    ("fault", "state"), [("reject_data", "was not sent"), ("drop_after_data", "may not have reached")]
+)
+async def test_saved_but_not_sent_is_said_exactly(files, smtp, fault, state):
+    smtp.fault = fault
+    with pytest.raises(OutcomeUnknown, match=f"was saved, but .*ann@example.org> {state}"):
+        await do(create_event, **LUNCH)
+    assert len(await listed()) == 1
+
+
+async def test_one_refused_attendee_is_named(files, smtp):
+    smtp.refuse = {"cy@example.org"}
+    with pytest.raises(OutcomeUnknown, match=r"was saved, but .* may not have reached.*except cy@example.org"):
+        await do(create_event, **LUNCH | {"attendees": ["ann@example.org", "cy@example.org"]})
+
+
+async def test_someone_elses_meeting_is_not_announced_in_their_name(store, smtp):
+    store.add(review(*THEIRS))
+    (id,) = await ids()
+    proposal = await propose(update_event, id=id, start="2027-03-05T16:00")
+    assert "only your copy" in proposal.description
+    update_event.act(proposal)
+    assert not smtp.received
+    await do(delete_event, id=id)
+    assert smtp.envelopes[0].rcpt_tos == ["bo@example.org"] and "PARTSTAT=DECLINED" in attached(smtp.received[0])
+
+
+async def test_accepting_and_then_declining(store, smtp, invite):
+    mail_id = await invite("Review", review(*THEIRS, "BEGIN:VALARM", "ACTION:EMAIL", "END:VALARM"))
+    await do(respond_to_invitation, mail_id=mail_id, response="accept")
+    assert await free() == ["09:00-14:00", "15:30-18:00"] and "VALARM" not in store.text()
+    await do(respond_to_invitation, mail_id=mail_id, response="decline")
+    assert await free() == ["09:00-18:00"] and len(await listed()) == 1
+    assert [envelope.rcpt_tos for envelope in smtp.envelopes] == [["bo@example.org"]] * 2
+    replies = [icalendar.Calendar.from_ical(attached(message)) for message in smtp.received]
+    assert [(r["METHOD"], r.events[0]["ATTENDEE"].params["PARTSTAT"]) for r in replies] == [
+        ("REPLY", "ACCEPTED"),
+        ("REPLY", "DECLINED"),
+    ]
+
+
+async def test_an_invitation_to_one_occurrence_keeps_the_series(store, invite):
+    store.add(standup(*THEIRS))
+    moved = event("Standup", "20270303T050000Z", "20270303T053000Z", "RECURRENCE-ID:20270303T020000Z", *THEIRS)
+    await do(respond_to_invitation, mail_id=await invite("Moved", moved), response="tentative")
+    assert [each["start"][8:13] for each in await listed()] == ["01T10", "03T13", "05T10"]
+
+
+@pytest.mark.parametrize(
+    ("held", "method", "message"),
+    [
+        (PEOPLE, "REQUEST", "different organiser"),
+        ([*THEIRS, "SEQUENCE:3"], "REQUEST", "newer version"),
+        (THEIRS, "CANCEL", "not an invitation"),
+    ],
+)
+async def test_a_mail_cannot_replace_what_it_should_not(files, invite, held, method, message):
+    files.add(review(*held))
+    with pytest.raises(BadInput, match=message):
+        await propose(
+            respond_to_invitation, mail_id=await invite("X", review(*THEIRS), method=method), response="accept"
+        )

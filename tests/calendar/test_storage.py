@@ -1,0 +1,80 @@
+"""Importing, the index and the stored format."""
+
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from staffroom.errors import BadInput, ServiceError
+from staffroom.services.calendar import import_file, index
+from tests.calendar.samples import calendar, do, event, ids, listed, review, standup, starts
+from tools.calendar import create_event, update_event
+
+
+@pytest.fixture
+def bring(tmp_path):
+    def bring(*parts):
+        (tmp_path / "in.ics").write_text(calendar(*parts))
+        return import_file(tmp_path / "in.ics")
+
+    return bring
+
+
+async def test_importing_again_adds_nothing_and_undoes_no_edit(bring):
+    parts = review(), event("Bad", "never", ""), event("Nameless", "20270301T060000Z", "").replace("UID:Nameless", "")
+    assert bring(*parts) == (2, 0, ["“Bad” in in.ics: 'NEVER' is not a date or a time"])
+    await do(update_event, id=(await ids())[1], start="2027-03-05T16:00")
+    assert bring(*parts)[:2] == (0, 2)
+    assert await starts() == ["03-01T14:00", "03-05T16:00"]
+
+
+async def test_later_versions_and_single_occurrences_are_taken_in(bring):
+    bring(review(), standup())
+    moved = event("Standup", "20270303T050000Z", "", "RECURRENCE-ID:20270303T020000Z")
+    assert bring(moved) == (1, 0, [])
+    assert bring("METHOD:CANCEL", review()) == (1, 0, [])
+    assert await starts() == ["03-01T10:00", "03-03T13:00", "03-05T10:00"]
+
+
+async def test_two_exports_that_both_count_from_one_lose_nothing(bring):
+    first, second = event("A", "20270301T060000Z", "", uid="1"), event("B", "20270302T060000Z", "", uid="1")
+    assert [bring(first)[:2], bring(second)[:2], bring(second, first)[:2]] == [(1, 0), (1, 0), (0, 2)]
+    assert len(await listed()) == 2
+
+
+def test_a_file_that_is_no_calendar_is_refused(tmp_path):
+    (tmp_path / "page.ics").write_text("<html>")
+    for name, reason in (("page.ics", "not iCalendar"), ("absent.ics", "No such file")):
+        with pytest.raises(BadInput, match=reason):
+            import_file(tmp_path / name)
+
+
+async def test_stored_files_are_private(bring, home):
+    bring(review())
+    await do(create_event, title="A", start="2027-03-05T12:00")
+    assert {path.stat().st_mode & 0o777 for path in home.rglob("*") if path.is_file()} == {0o600}
+
+
+async def test_a_newer_format_is_refused(home):
+    await listed()
+    with closing(sqlite3.connect(home / "cache" / "calendar.sqlite3")) as db:
+        db.execute("PRAGMA user_version = 2")
+    with pytest.raises(ServiceError, match="newer Staffroom"):
+        await listed()
+    (home / "calendar" / ".format").write_text("2\n")
+    with pytest.raises(ServiceError, match="format newer"):
+        await listed()
+
+
+async def test_another_process_gives_the_same_ids_and_leaves_nothing_to_parse(files, monkeypatch, home):
+    files.add(standup(), review())
+    call = [sys.executable, "-m", "staffroom", "tool", "list_events", '{"start": "2027-03-01", "end": "2027-03-08"}']
+    theirs = json.loads(subprocess.run(call, capture_output=True, check=True).stdout)["events"]  # noqa: ASYNC221
+    with monkeypatch.context() as patch:
+        patch.setattr(index, "parse", lambda _: pytest.fail("parsed again"))
+        assert await listed() == theirs
+    (home / "cache" / "calendar.sqlite3").unlink()
+    assert await listed() == theirs
