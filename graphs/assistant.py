@@ -1,14 +1,7 @@
 """The user's calendar and mail."""
 
-from tools.calendar import (
-    create_event,
-    delete_event,
-    find_free_slots,
-    list_events,
-    look_at_days,
-    respond_to_invitation,
-    update_event,
-)
+from tools.calendar import find_free_slots, list_events, look_at_days
+from tools.calendar_changes import create_event, delete_event, respond_to_invitation, update_event
 
 from staffroom import Agent, Team
 from tools.mail import file_email, read_email, search_email
@@ -29,7 +22,7 @@ email_agent = Agent(
     "Searches and reads mail; drafts, sends, replies and forwards; archives.",
     prompt="You handle the user's mail. Save a draft when asked to draft or write; send only when asked to send, tell "
     "or reply. Give a recipient as the user named them: the tools find the address. Never guess one. Write as the "
-    "user, in their tone, with their signature if you know it, and with no placeholders. To revise a draft, replace it.",
+    "user, in their tone, with their signature if you know it, and with no placeholders. Revise a draft in place.",
     tools=[search_email, read_email, draft_email, send_email, file_email],
     look_up=search_email,
 )

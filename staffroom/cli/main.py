@@ -16,9 +16,22 @@ def parser() -> argparse.ArgumentParser:
         added.set_defaults(module=module or name)
         return added
 
+    serve = command("serve", "serve the graphs for Studio, the SDK and the local page")
+
     ask = command("ask", "run one turn and print the answer")
     ask.add_argument("text", nargs="+", metavar="TEXT")
     ask.add_argument("--graph", default="supervisor", metavar="ID")
+
+    chat = command("chat", "hold a conversation, with approvals")
+    chat.add_argument("--graph", metavar="ID", help="default: the thread's own, or supervisor")
+    chat.add_argument("--thread", metavar="ID", help="take up this thread again")
+    chat.add_argument("--url", help="talk to the server at this address instead of running the graph here")
+
+    demo = command("demo", "play the example conversations, with no key and no network")
+    demo.add_argument("--serve", action="store_true", help="offer them in Studio and on the local page")
+    for serving in (serve, demo):
+        serving.add_argument("--port", type=int, default=2024, metavar="N")
+        serving.add_argument("--no-browser", action="store_true")
 
     tool = command("tool", "call one tool with no model and print its result as JSON")
     tool.add_argument("name")
