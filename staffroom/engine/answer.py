@@ -54,12 +54,14 @@ def sources(report: Report) -> str:
     return "\n".join([say("Sources:", "来源："), *lines]) if lines else ""
 
 
-def message(turn: Turn, name: str, id: str | None) -> AIMessage:
+def message(turn: Turn, name: str, id: str | None, broken: bool) -> AIMessage:
     whole = summed_up(turn, "")
     parts = [whole["text"], sources(whole), *whole["notices"], *turn["receipts"], waiting(turn["proposals"])]
     text = "\n\n".join(filter(None, parts)) or say("There was nothing to do.", "没有需要处理的事项。")
     record = {
         "format": FORMAT,
+        "failed": broken or whole["status"] == "broken",
+        "waiting_from": len(text) - len(parts[-1]),
         "model_calls": turn["calls"],
         "tokens": turn["tokens"],
         "seconds": round(turn["seconds"], 3),

@@ -212,7 +212,7 @@ class Supervisor:
         held = {proposal["id"]: proposal for report in plan.reports(turn) for proposal in report["proposals"]}
         turn["proposals"] = plan.in_order(list(held.values()))
         turn["phase"] = "approve" if held else "over"
-        new = [*new, answer.message(turn, self.team.name, id)]
+        new = [*new, answer.message(turn, self.team.name, id, broken)]
         for step in turn["steps"]:
             step.pop("call_id", None)
             step.pop("review", None)
