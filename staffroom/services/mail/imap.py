@@ -10,9 +10,9 @@ from imapclient import DELETED, DRAFT, SEEN, IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError
 from imapclient.response_parser import parse_fetch_response
 
-from staffroom.errors import ServiceError
+from staffroom.errors import BadInput, ServiceError
 from staffroom.services.mail.account import Server
-from staffroom.services.mail.message import MOST_BYTES
+from staffroom.services.mail.message import MOST_BYTES, Mail
 from staffroom.services.mail.store import FolderClosed, Place, Preview, Role, role_by_name
 
 _USES = {
@@ -23,6 +23,7 @@ _USES = {
     **dict.fromkeys((b"\\trash", b"\\junk", b"\\noselect", b"\\nonexistent"), "discarded"),
 }
 _FLAGS_AT_ONCE = 10_000
+_PREVIEW_BYTES = 128 * 1024
 
 
 @contextmanager
@@ -48,7 +49,6 @@ def connect(server: Server) -> Iterator["Imap"]:
 class Imap:
     """A key is `UIDVALIDITY:UID`, so a renumbered folder can never make one mail pass for another."""
 
-    preview_bytes = 128 * 1024
     batch = 50
     stamp_misses_flags = True
 
@@ -99,7 +99,14 @@ class Imap:
             return found
 
     def previews(self, folder: str, keys: Sequence[str]) -> Iterator[Preview]:
-        return self._download(folder, keys, self.preview_bytes)
+        for preview in self._download(folder, keys, _PREVIEW_BYTES):
+            if _text_goes_on(preview.raw):
+                yield from self._download(folder, [preview.key], MOST_BYTES + 1)
+            else:
+                yield preview
+
+    def indexed_part(self, raw: bytes) -> bytes:
+        return raw if _text_goes_on(raw[:_PREVIEW_BYTES]) else raw[:_PREVIEW_BYTES]
 
     def fetch(self, place: Place) -> bytes | None:
         return next((preview.raw for preview in self._download(place.folder, [place.key], MOST_BYTES + 1)), None)
@@ -148,7 +155,7 @@ class Imap:
         return _uid(place.key)
 
     def _flags(self, validity: str, span: str) -> dict[str, bool]:
-        # IMAPClient.fetch drops every answer to a range, so this goes one level down.
+        # IMAPClient.fetch takes no range, so this goes one level down.
         lines = self._client._command_and_check("fetch", span, "(UID FLAGS)", uid=True)
         answers = parse_fetch_response([line for line in lines if line], uid_is_key=True)
         return {
@@ -187,6 +194,17 @@ class Imap:
         self._client.subscribe_folder(name)
         self._roles[name] = role
         return name
+
+
+def _text_goes_on(start: bytes) -> bool:
+    """Attachments are most of a mailbox's bytes, so a download stops early once the text has given way to one."""
+    if len(start) < _PREVIEW_BYTES:
+        return False
+    try:
+        mail = Mail(start)
+    except BadInput:
+        return True
+    return not (mail.body and mail.attachments)
 
 
 def _uid(key: str) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from email.header import Header
 from email.message import EmailMessage
-from email.policy import SMTPUTF8
+from email.policy import SMTP, SMTPUTF8
 from email.utils import format_datetime, make_msgid
 
 from staffroom.desk import desk
@@ -73,7 +73,7 @@ def as_bytes(message: EmailMessage) -> bytes:
         if not (disposition := part["Content-Disposition"]) or disposition.isascii():
             continue
         del part["Content-Disposition"]
-        folded = disposition.fold(policy=message.policy.clone(utf8=False))
+        folded = disposition.fold(policy=SMTP)
         part.set_raw("Content-Disposition", folded.partition(":")[2].strip())
     return message.as_bytes()
 

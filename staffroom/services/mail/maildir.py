@@ -19,7 +19,6 @@ _FLAGS = "!2," if os.name == "nt" else ":2,"
 class Maildir:
     """A key is a file's path within its folder, so a change of flags shows as one mail gone and one come."""
 
-    preview_bytes = MOST_BYTES + 1
     batch = 500
     stamp_misses_flags = False
 
@@ -57,10 +56,13 @@ class Maildir:
             try:
                 status = path.stat()
                 with path.open("rb") as file:
-                    raw = file.read(min(status.st_size, self.preview_bytes))
+                    raw = file.read(min(status.st_size, MOST_BYTES + 1))
             except OSError:
                 continue
             yield Preview(key, raw, status.st_mtime)
+
+    def indexed_part(self, raw: bytes) -> bytes:
+        return raw
 
     def fetch(self, place: Place) -> bytes | None:
         return next((preview.raw for preview in self.previews(place.folder, [place.key])), None)

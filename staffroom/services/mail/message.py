@@ -86,7 +86,7 @@ class Mail:
     def id(self) -> str:
         """Made from the content, so it is the same in every process, folder and export of the mail."""
         # An mbox changes line ends and puts ">" before some lines.
-        parts = [*map(self.header, _TELLING_HEADERS), self.body.replace(">", "")]
+        parts = [*map(self.header, (*_TELLING_HEADERS, "content-type")), re.sub("(?m)^>+(?=From )", "", self.body)]
         digest = hashlib.sha256("\0".join("".join(part.split()) for part in parts).encode())
         for attachment in self.attachments:
             digest.update(attachment.name.encode() + attachment.data.translate(None, b"\r\n>"))

@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 from email.message import EmailMessage
 
-from staffroom.errors import BadInput, StaffroomError
+from staffroom.errors import BadInput, OutcomeUnknown, StaffroomError
 from staffroom.services.mail import account, address, smtp, text
 from staffroom.services.mail.account import Server
 from staffroom.services.mail.letter import DRAFT_MARK, Letter, as_bytes, draft_mark
@@ -14,10 +14,6 @@ from staffroom.services.mail.people import distinct
 from staffroom.services.mail.sync import sync
 
 _log = logging.getLogger(__name__)
-
-
-class PartlySent(StaffroomError):
-    """An invitation reached some recipients and not others. It must not be sent again."""
 
 
 @dataclass
@@ -40,7 +36,7 @@ def save_draft(box: Mailbox, letter: Letter, replaces: str | None) -> str:
     box.store.add("drafts", raw)
     if old:
         box.remove_draft(old)
-    return Mail(raw[: box.store.preview_bytes]).id
+    return Mail(box.store.indexed_part(raw)).id
 
 
 def send(letter: Letter, message_id: str, draft_id: str | None = None) -> Sent:
@@ -48,7 +44,10 @@ def send(letter: Letter, message_id: str, draft_id: str | None = None) -> Sent:
     if draft_id:
         # If the draft has gone since it was proposed, the user may have sent it themselves.
         with open_mailbox() as box:
-            draft, _ = box.read(draft_id)
+            sync(box.store, box.index, 0, only="drafts")
+            draft = box.entry(draft_id)
+        if not draft.places("drafts"):
+            raise BadInput(f"Mail {draft_id} is no longer a draft. Nothing was sent.")
     sent = _post(letter, letter.as_message(message_id, show_bcc=True))
     if draft:
         try:
@@ -71,7 +70,8 @@ def send_calendar(to: list[str], subject: str, body: str, ics: bytes, method: st
     if sent.copy_problem:
         _log.warning("An invitation was sent, but no copy is in Sent. %s", sent.copy_problem)
     if sent.refused:
-        raise PartlySent(f"The mail went to everyone except {smtp.reasons(sent.refused)}.")
+        # Not a ServiceError, which would say that nothing happened and invite a second try.
+        raise OutcomeUnknown(f"The mail went to everyone except {smtp.reasons(sent.refused)}.")
 
 
 def _post(letter: Letter, message: EmailMessage) -> Sent:

@@ -34,8 +34,8 @@ class AddressBook:
 
     def resolve(self, entries: Iterable[str]) -> list[Person]:
         entries = list(entries)
-        if any(len(entry) > 50_000 for entry in entries):
-            raise BadInput("A recipient is longer than 50,000 characters.")
+        if any(len(entry) > 20_000 for entry in entries):
+            raise BadInput("A recipient is longer than 20,000 characters.")
         pieces = [piece for entry in entries for piece in address.split(entry)]
         if len(pieces) > MOST_RECIPIENTS:
             raise BadInput(f"A mail can have at most {MOST_RECIPIENTS} recipients in a field.")

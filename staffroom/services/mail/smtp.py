@@ -13,7 +13,7 @@ _NAME = "[127.0.0.1]"
 
 @contextmanager
 def connect(server: Server) -> Iterator[smtplib.SMTP]:
-    client = None
+    client: smtplib.SMTP | None = None
     try:
         if server.tls_at_once:
             client = smtplib.SMTP_SSL(server.host, server.port, _NAME, timeout=server.timeout, context=server.tls())

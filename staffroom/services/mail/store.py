@@ -34,8 +34,6 @@ class FolderClosed(ServiceError):
 
 
 class Store(Protocol):
-    preview_bytes: int
-    """How much of each mail is indexed."""
     batch: int
     stamp_misses_flags: bool
 
@@ -50,6 +48,9 @@ class Store(Protocol):
 
     def previews(self, folder: str, keys: Sequence[str]) -> Iterator[Preview]:
         """Leaves out what cannot be fetched."""
+
+    def indexed_part(self, raw: bytes) -> bytes:
+        """What `previews` gives of this mail. Its id is made from that."""
 
     def fetch(self, place: Place) -> bytes | None: ...
 

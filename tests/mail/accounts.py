@@ -1,0 +1,81 @@
+"""Each store as the user's own mail program sees it, without any Staffroom code."""
+
+import mailbox
+from email import message_from_bytes, policy
+
+from staffroom import settings
+from tests.servers.imap import other_client
+from tools.mail import search_email
+
+
+async def search(**args):
+    return (await search_email.run(args)).data["emails"]
+
+
+async def subjects(**args):
+    return [hit["subject"] for hit in await search(**args)]
+
+
+async def id_of(subject):
+    [hit] = [hit for hit in await search(limit=200) if hit["subject"] == subject]
+    return hit["id"]
+
+
+def _parsed(raw):
+    return message_from_bytes(raw, policy=policy.default)
+
+
+class LocalAccount:
+    def _open(self, folder):
+        root = settings.folder("mail")
+        for part in ("tmp", "new", "cur"):
+            (root / part).mkdir(exist_ok=True)
+        return mailbox.Maildir(root if folder == "INBOX" else root / f".{folder}")
+
+    def put(self, *raws, folder="INBOX", seen=False):
+        box = self._open(folder)
+        for raw in raws:
+            if seen:
+                raw = mailbox.MaildirMessage(raw)
+                raw.set_subdir("cur")
+                raw.set_flags("S")
+            box.add(raw)
+
+    def held(self, folder):
+        box = self._open(folder)
+        return [_parsed(box.get_bytes(key)) for key in box.iterkeys()]
+
+    def unread(self, folder="INBOX"):
+        return sum("S" not in message.get_flags() for message in self._open(folder))
+
+    def clear(self, folder):
+        self._open(folder).clear()
+
+
+class ImapAccount:
+    def __init__(self, port, relay):
+        self.port, self.relay = port, relay
+
+    def put(self, *raws, folder="INBOX", seen=False):
+        with other_client(self.port) as client:
+            if not client.folder_exists(folder):
+                client.create_folder(folder)
+            for raw in raws:
+                client.append(folder, raw, [b"\\Seen"] * seen)
+
+    def held(self, folder):
+        with other_client(self.port) as client:
+            if not client.folder_exists(folder):
+                return []
+            client.select_folder(folder, readonly=True)
+            return [_parsed(found[b"BODY[]"]) for found in client.fetch(client.search(), ["BODY.PEEK[]"]).values()]
+
+    def unread(self, folder="INBOX"):
+        with other_client(self.port) as client:
+            return client.folder_status(folder)[b"UNSEEN"]
+
+    def clear(self, folder):
+        with other_client(self.port) as client:
+            client.select_folder(folder)
+            client.delete_messages(client.search())
+            client.expunge()

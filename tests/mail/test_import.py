@@ -1,0 +1,110 @@
+"""`staffroom import`, and the files that it leaves."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+from argparse import Namespace
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from staffroom.cli import imports
+from staffroom.errors import ServiceError
+from staffroom.services.mail import import_file
+from tests.mail.accounts import id_of, search, subjects
+from tests.mail.samples import mail
+from tools.mail import read_email
+from tools.mail_writing import draft_email
+
+SEPARATOR = b"From dana@example.com Mon Mar  1 10:00:00 2027\n"
+
+
+def written(path, data):
+    path.write_bytes(data)
+    return path
+
+
+async def test_an_mbox_adds_each_mail_once_and_names_what_is_not_mail(tmp_path):
+    first = mail("First", "From here\nFrom there on", day=2)
+    escaped = first.replace(b"\r\n", b"\n").replace(b"\nFrom here", b"\n>From here")
+    box = written(
+        tmp_path / "all.mbox", SEPARATOR + (b"\n" + SEPARATOR).join([escaped, b"rubbish\n", mail("Read", status="RO")])
+    )
+
+    added, present, [problem] = import_file(box)
+
+    assert (added, present) == (2, 0)
+    assert "all.mbox, mail at line 14" in problem
+    assert import_file(box)[:2] == (0, 2)
+    assert import_file(written(tmp_path / "first.eml", first)) == (0, 1, [])
+    assert (await read_email.run({"id": await id_of("First")})).data["body"] == "From here\nFrom there on"
+    assert await subjects(unread=True) == ["First"]
+
+
+async def test_the_command_goes_on_past_bad_files_and_fails(tmp_path, capsys):
+    files = [
+        tmp_path / "missing.eml",
+        tmp_path,
+        written(tmp_path / "a.txt", b""),
+        written(tmp_path / "b.eml", b"\x89PNG"),
+    ]
+    files += [written(tmp_path / "empty.eml", b""), written(tmp_path / "GOOD.EML", mail("Good"))]
+    assert imports.run(Namespace(files=files)) == 1
+    out, errors = capsys.readouterr()
+    assert "GOOD.EML: 1 added, 0 already there" in out
+    assert [line.partition(":")[0] for line in errors.splitlines()] == [str(path) for path in files[:5]]
+    assert await subjects() == ["Good"]
+
+
+def test_a_mail_past_the_limit_is_refused_and_the_next_is_kept(tmp_path, monkeypatch):
+    for module in ("message", "importing"):
+        monkeypatch.setattr(f"staffroom.services.mail.{module}.MOST_BYTES", 1000)
+    box = written(tmp_path / "all.mbox", SEPARATOR + mail(body="x\n" * 1000) + SEPARATOR + mail())
+    added, _, [problem] = import_file(box)
+    assert added == 1
+    assert "larger than" in problem
+
+
+async def test_two_imports_at_once_add_nothing_twice_and_ids_hold_across_processes(tmp_path, maildir):
+    box = written(tmp_path / "all.mbox", b"".join(SEPARATOR + mail(str(number)) for number in range(40)))
+    command = [sys.executable, "-m", "staffroom"]
+    children = [subprocess.Popen([*command, "import", box], stdout=subprocess.DEVNULL) for _ in range(2)]  # noqa: ASYNC220
+    assert [child.wait() for child in children] == [0, 0]
+    assert len(maildir.held("INBOX")) == 40
+    printed = subprocess.check_output([*command, "tool", "read_email", json.dumps({"id": await id_of("7")})])  # noqa: ASYNC221
+    assert json.loads(printed)["subject"] == "7"
+
+
+async def test_stored_files_are_private(tmp_path, home):
+    import_file(written(tmp_path / "a.eml", mail()))
+    await draft_email.run({"body": "Text"})
+    modes = {(path.is_dir(), path.stat().st_mode & 0o777) for path in home.rglob("*")}
+    assert modes == {(True, 0o700), (False, 0o600)}
+
+
+async def test_a_newer_format_is_refused_and_a_deleted_index_is_made_again(tmp_path, home):
+    import_file(written(tmp_path / "a.eml", mail()))
+    before = await search()
+    index = home / "mail-index" / "maildir.sqlite"
+    with closing(sqlite3.connect(index)) as db:
+        db.execute("PRAGMA user_version = 2")
+    with pytest.raises(ServiceError, match=r"format 2.*Upgrade"):
+        await search()
+    index.unlink()
+    assert await search() == before
+    (home / "mail" / "staffroom-format").write_text("2")
+    with pytest.raises(ServiceError, match=r"format 2.*Upgrade"):
+        await search()
+
+
+@pytest.mark.skipif("SAMPLE_MAIL" not in os.environ, reason="SAMPLE_MAIL names no folder of .eml files")
+async def test_a_folder_of_real_mail_reads_cleanly():
+    files = sorted(Path(os.environ["SAMPLE_MAIL"]).rglob("*.eml"))  # noqa: ASYNC240
+    assert [import_file(path) for path in files] == [(1, 0, [])] * len(files)
+    for hit in await search(limit=200):
+        result = await read_email.run({"id": hit["id"]})
+        assert result.data["subject"] and result.data["from"] and not result.notice
+        assert result.data["body"] or result.data["attachments"]

@@ -1,0 +1,121 @@
+"""One small case for each way in which real mail is written."""
+
+import base64
+
+import pytest
+
+from staffroom.errors import BadInput
+from staffroom.services.mail.message import Mail
+from staffroom.services.mail.text import from_html, from_pdf
+from tests.mail.samples import mail, pdf
+
+
+def parts(kind, *contents):
+    body = b"".join(b"--b\n" + content + b"\n" for content in contents)
+    return Mail(b"From: a@example.com\nContent-Type: multipart/" + kind + b"; boundary=b\n\n" + body + b"--b--\n")
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "words"),
+    [
+        ("gb2312", "gbk", "朱镕基"),
+        ("X-GBK", "gbk", "会议"),
+        ("ks_c_5601-1987", "cp949", "똠방각하"),
+        ("windows-874", "cp874", "ประชุม"),
+        ("Shift_JIS", "cp932", "①会議"),
+        ("iso-2022-jp", "iso2022_jp", "会議"),
+        ("iso-8859-1", "cp1252", "“café”"),
+        ("no-such-charset", "utf-8", "café"),
+    ],
+)
+def test_charset_labels_mean_what_senders_mean(label, codec, words):
+    data = words.encode(codec)
+    word = f"=?{label}?B?{base64.b64encode(data).decode()}?="
+    head = f'From: "{word}" <a@example.com>\nSubject: Re: {word} ü\nContent-Type: text/plain; charset={label}\n\n'
+    read = Mail(head.encode() + data)
+    assert (read.sender, read.subject, read.body) == (f"{words} <a@example.com>", f"Re: {words} ü", words)
+
+
+@pytest.mark.parametrize(
+    ("header", "subject"),
+    [
+        (b"Subject: =?utf-8?q?caf=C3?=\n =?utf-8?q?=A9?=", "café"),
+        (b"Subject: =?utf-8?q?one=0D=0Atwo?=", "one two"),
+        (b"Subject: =?utf-8?b?A?=", "=?utf-8?b?A?="),
+        (b"\xef\xbb\xbf\nSubject  : Hi", "Hi"),
+        (b"X-Note: broken\nacross lines\nSubject: Hi", "Hi"),
+    ],
+)
+def test_odd_headers(header, subject):
+    read = Mail(header + b"\n\nBody")
+    assert (read.subject, read.body) == (subject, "Body")
+
+
+def test_an_encoded_name_may_hold_a_comma():
+    assert Mail(b"To: =?utf-8?q?Wu=2C_Dana?= <d@example.com>, nobody:;\n\n").to == [("Wu, Dana", "d@example.com")]
+
+
+def test_a_bad_date_gives_way_to_the_time_of_receipt():
+    assert (
+        Mail(b"Received: by x; 2 Mar 2027 10:00 +0000\nDate: 45 Foo\n\n").date.isoformat()
+        == "2027-03-02T10:00:00+00:00"
+    )
+
+
+def test_html_reads_as_it_looks():
+    markup = """<title>T</title><style>p{}</style><div style="DISPLAY: none">hidden <b>orders</b></div>
+        <p>Dear&nbsp;<b>Da</b>na,<br>see <a href="https://example.com/a">this</a></p>
+        <table><tr><td>Tea</td> <td>3</td></tr><tr><td>Cake</td><td>4</td></tr></table></body></html><ul><li>After"""
+    assert from_html(markup) == "Dear Dana,\nsee this (https://example.com/a)\n\nTea | 3\nCake | 4\n\n- After"
+    assert from_html("<div>" * 400 + "deep") == "deep"
+    assert from_html("") == ""
+
+
+def test_the_body_is_the_plain_alternative_unless_that_is_empty():
+    html = b"Content-Type: text/html\n\n<p>rich</p>"
+    assert parts(b"alternative", b"\nplain", html).body == "plain"
+    assert parts(b"alternative", b"\n ", html).body == "rich"
+    assert parts(b"mixed", b"\nplain", html).body == "plain\n\nrich"
+
+
+def test_flowed_lines_are_joined():
+    assert Mail(b"Subject: x\nContent-Type: text/plain; format=flowed\n\none \ntwo\n-- \nme").body == "one two\n-- \nme"
+
+
+def test_a_multipart_without_its_boundary_keeps_its_text():
+    assert Mail(b"Subject: x\nContent-Type: multipart/mixed; boundary=b\n\nText").body == "Text"
+
+
+def test_every_attachment_gets_a_readable_name_of_its_own():
+    names = [
+        b"filename*=gb2312''%BB%E1%D2%E9.txt",
+        b'filename="=?utf-8?b?5Lya6K6uLnR4dA==?="',
+        "filename=é.txt".encode(),
+    ]
+    read = parts(b"mixed", *(b"Content-Disposition: attachment; " + name + b"\n\nx" for name in names))
+    assert [each.name for each in read.attachments] == ["会议.txt", "2-会议.txt", "é.txt"]
+
+
+@pytest.mark.parametrize("encoding", [b"8bit", b"base64"])
+def test_an_attached_mail_can_be_read(encoding):
+    inner = "Subject: 内\n\n正文".encode()
+    inner = base64.encodebytes(inner) if encoding == b"base64" else inner
+    read = parts(b"mixed", b"Content-Type: message/rfc822\nContent-Transfer-Encoding: " + encoding + b"\n\n" + inner)
+    assert read.attachments[0].as_text() == "Subject: 内\n\n正文"
+
+
+@pytest.mark.parametrize(
+    ("data", "reason"), [(b"%PDF-1.4 cut", "cannot be read"), (pdf(""), "no text")], ids=["cut", "scan"]
+)
+def test_a_pdf_without_text_says_why(data, reason):
+    with pytest.raises(BadInput, match=reason):
+        from_pdf(data)
+
+
+def test_endless_nesting_is_refused():
+    with pytest.raises(BadInput, match="damaged"):
+        Mail(b"Subject: x\nContent-Type: message/rfc822\n\n" * 2000)
+
+
+def test_mails_that_share_a_message_id_are_kept_apart():
+    assert len({Mail(mail(body=body, message_id="<same@example.com>")).id for body in ("One", "Two")}) == 2
