@@ -1,5 +1,6 @@
 """Date arithmetic. A model gives fields and code works out the day, since models and phrase parsers both miscount."""
 
+from calendar import monthrange
 from datetime import date as Date
 from datetime import timedelta
 from typing import Literal, get_args
@@ -18,9 +19,9 @@ class Day(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     date: Date | None = None
-    day_offset: int = Field(0, description="1 is tomorrow")
-    weekday: Weekday | None = Field(None, description="alone: the coming one")
-    week_offset: int | None = Field(None, description="0 this week, 1 next week")
+    day_offset: int = Field(default=0, description="1 is tomorrow")
+    weekday: Weekday | None = Field(default=None, description="alone: the coming one")
+    week_offset: int | None = Field(default=None, description="0 this week, 1 next week")
 
     def resolve(self, today: Date) -> Date:
         """Weeks start on Monday. Offsets count from `date` where it is given."""
@@ -41,3 +42,26 @@ class Day(BaseModel):
 def day_in_words(day: Date) -> str:
     weekday = "一二三四五六日"[day.weekday()]
     return say(f"{day:%A} {day.day} {day:%B %Y}", f"{day.year}年{day.month}月{day.day}日（周{weekday}）")
+
+
+def add_months(day: Date, months: int) -> Date:
+    """A day that the new month lacks becomes its last: a month after 31 January is the end of February."""
+    year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
+    if not 1 <= year <= 9999:
+        raise BadInput("That day is outside the years 1 to 9999.")
+    return Date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
+
+
+def nth_in_month(day: Date, nth: int, weekday: Weekday | None) -> Date:
+    """The nth day, or the nth such weekday, of the month that `day` is in. -1 is the last."""
+    days = [day.replace(day=number + 1) for number in range(monthrange(day.year, day.month)[1])]
+    days = [each for each in days if weekday in (None, get_args(Weekday)[each.weekday()])]
+    if not 0 < abs(nth) <= len(days):
+        raise BadInput(f"{day:%B %Y} has {len(days)} such days, so there is no number {nth}.")
+    return days[nth - 1 if nth > 0 else nth]
+
+
+def weekdays_between(first: Date, last: Date) -> int:
+    """Mondays to Fridays after the earlier day, up to and including the later."""
+    weeks, rest = divmod(abs((last - first).days), 7)
+    return weeks * 5 + sum((min(first, last).weekday() + step + 1) % 7 < 5 for step in range(rest))

@@ -6,9 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal, localcontext
 from functools import lru_cache
+from typing import Literal
 
 from staffroom.services.mentions import IDS, Mention, mentions, pattern
 from staffroom.services.numerals import SCALES, WIDE, Numeral, fold
+
+Request = Literal["formula", "word problem", "talk"]
 
 SMALL = 12
 _CONSTANTS = frozenset(
@@ -40,16 +43,17 @@ _RESULT = pattern(
 _COUNTED = pattern(rf"(?:\b(?:the|these|those|all|your|both|first|last|next|past)|[这那前每]){_MARKS}")
 _OPERAND = pattern(r"(?:[×÷/*]|\b(?:x|times|cdot|div|by|per|out of)|[乘除]以?|每)(?<!\*\*) ?\Z")
 _NAME = re.compile(r"[a-z,] (?!USD|EUR|GBP|CNY|RMB|JPY)[A-Z][A-Za-z]+ \Z")
+_DOUBLING = pattern(r"twice|(?:doubl|tripl|quadrupl)[a-z]+|half|一半|[两翻加]倍|翻一?番")
 _COMPARED = pattern(r" (?:as|the (?:size|number|population|amount))\b")
 _ENDS_PHRASE = pattern(r"\**(?:[.,!。]|$|[个人元块天年次岁只本件名位张辆米小分公美])")
 _FACT = pattern(
     r"(?:12[ -]?(?:months?|个月)|24[ -]?(?:hours?|个?小时)|60[ -]?(?:minutes?|seconds?|分钟|秒)|52[ -]?(?:weeks?|周)"
     r"|(?:7|36[56])[ -]?(?:days?|天)|100 ?(?:%|per ?cent)|(?:a|one) hundred per ?cent|百分之一?百)"
 )
-_SUM = pattern(
-    r"[\d)] ?(?:[-+*/×÷^x]|\*\*) ?[\d(]",
-    r"\b(?:plus|minus|times|divided|multipl|sum\b|squared?|root|average|total|left\b)",
-    r"\bhow (?:many|much|long|old|far|fast)|\b(?:calculate|add|subtract)\b|[加减乘除几]|多少|平方|平均",
+_FORMULA = pattern(r"[\d)] ?(?:[-+*/×÷^x加减乘除]|\*\*) ?[\d(以]|\b(?:plus|minus|divided|multipl|squared|root of)")
+_WORD_PROBLEM = pattern(
+    r"\bhow (?:many|much|long|old|far|fast)|\b(?:calculate|add|subtract|times|sum|average|total|left|half|double)\b",
+    r"[加减乘除几]|多少|平方|平均",
 )
 _TABLE_SCALE = pattern(
     r"(?:\bin |\(|[$€£] ?)(?:(?:us)?[$€£] ?|usd )?(thousand|million|billion|trillion)s?\b",
@@ -67,9 +71,8 @@ def unsupported(text: str, grounds: Sequence[str], asked: str) -> list[str]:
         return []
     with localcontext(WIDE):
         known = _Known([*grounds, asked], dates=False)
-        numbers = len(mentions(asked))
-        doing_sums = bool(_SUM.search(fold(asked))) and (numbers > 1 or (numbers == 1 and len(asked) < 40))
-        doubted = (claim for claim in claims if _is_figure(claim, doing_sums) and not known.supports(claim))
+        request = _request(asked)
+        doubted = (claim for claim in claims if _is_figure(claim, request) and not known.supports(claim))
         return list(dict.fromkeys(text[claim.start : claim.end] for claim in doubted))
 
 
@@ -97,21 +100,29 @@ def _like_year(mention: Mention) -> bool:
     return len(mention.written) == 4 and mention.written.isdigit() and 1800 <= mention.value < 2100
 
 
-def _is_figure(claim: Mention, doing_sums: bool) -> bool:
+def _request(asked: str) -> Request:
+    numbers = mentions(asked)
+    if numbers and _FORMULA.search(fold(asked)):
+        return "formula"
+    enough = sum(not _like_year(number) for number in numbers) > (len(asked) > 40)
+    return "word problem" if enough and _WORD_PROBLEM.search(asked) else "talk"
+
+
+def _is_figure(claim: Mention, request: Request) -> bool:
     """Whether this is a claim that needs a source. Small counts are plain talk, unless the user asked for a sum."""
-    written = claim.written
+    written, doing_sums = claim.written, request != "talk"
     if _RESULT.search(claim.before) and claim.kind == "plain":
         return not (claim.worded and claim.value == 1 and not _ENDS_PHRASE.match(claim.after))
-    if _FACT.match(written + claim.after) and not _EQUALS.search(claim.before):
+    if _FACT.match(written + claim.after) and request != "formula" and not _EQUALS.search(claim.before):
         return False
     if _OPERAND.search(claim.before) and claim.kind == "plain" and _is_constant(claim.value):
         return False
-    if claim.kind in ("ratio", "share") and written.isalpha() and "倍" not in written[2:] and claim.value in (2, 0.5):
+    if _DOUBLING.fullmatch(written):
         return bool(_COMPARED.match(claim.after)) or (written == "两倍" and claim.before.endswith("的"))
     if claim.kind != "plain" or claim.before.endswith(tuple("$€£¥")):
         return True
     if _like_year(claim):
-        return doing_sums and not 1990 < claim.value < 2040
+        return request == "formula" or (doing_sums and not 1990 < claim.value < 2040)
     if _is_small(claim.value):
         embedded = claim.worded and (claim.value == 1 or not written.isascii())
         if embedded and (not _ENDS_PHRASE.match(claim.after) or (claim.value == 1 and claim.before.strip())):
@@ -177,7 +188,8 @@ def _span(value: Decimal, about: bool = False, over: bool = False) -> tuple[Deci
     if step >= 1 and (about or over or (value >= 10_000 and _significant(value) > 1)):
         step = _last_place(value.normalize())
     slack = step / 2 if about and value < 10 else min(step / 2, value / 10)
-    cut_short = over or (step != 1 and step <= value / 100)
+    rough = about or _last_place(value) > 1
+    cut_short = over or (step != 1 and step <= value / (10 if rough else 100))
     return value - slack, value + (step if cut_short else slack)
 
 
@@ -219,7 +231,7 @@ def _readings(mention: Mention, scales: set[Decimal], percents: bool) -> Iterato
         yield "plain", mention.other
     if mention.kind == "percent":
         yield from (("plain", value / 100), ("part", value / 100))
-    elif 0 < value < 1:
+    elif 0 < value < 1 or mention.kind == "share":
         yield "part", value
     if mention.kind == "plain" and value == mention.mantissa:
         yield from (("plain", value * scale) for scale in scales)

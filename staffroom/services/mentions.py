@@ -46,15 +46,16 @@ _LABELS = pattern(
     rf"\b{_DAYS} (?:of )?{_MONTH}(?:,? {_YEAR}{_END})?",
     rf"{_MONTH}\.?,? (?:{_YEAR}|{_DAYS}\b(?:,? {_YEAR})?){_END}",
     rf"\b(?:in|since|until|during|year|fiscal|fy|as of) {_YEAR}\b{_END}",
-    rf"(?<![\d.,])(?:{_YEAR}|\d0(?= ?年代)) ?财?年|(?<![\d.,]){_COUNT} ?(?:月(?: ?{_COUNT} ?[日号])?|[日号]|世纪)",
+    rf"(?<![\d.])(?:{_YEAR}|\d0(?= ?年代)) ?财?年|(?<![\d.]){_COUNT} ?(?:月(?: ?{_COUNT} ?[日号])?|[日号]|世纪)",
     r"\b\d\d?:\d\d(?::\d\d)?|\b\d\d?(?:[.:]\d\d)?(?: ?(?:[-–]|to) ?\d\d?)? ?(?:[ap]\.?m\b|o'clock)",
-    rf"\b(?:utc|gmt) ?[-+][\d:]++|(?<![\d.,])\d\d? ?[点时](?:\d\d?分?)?|{_HAN}{{1,3}}点{_HAN}{{1,3}}分",
+    rf"\b(?:utc|gmt) ?[-+][\d:]++|(?<![\d.])\d\d? ?[点时](?:\d\d?分?)?|{_HAN}{{1,3}}点{_HAN}{{1,3}}分",
     rf"(?:[上中下]午|[早晚]上|凌晨){_HAN}{{1,3}}点{_HAN}{{0,3}}|{_HAN}{{1,3}}点(?!{_HAN})|(?:周|星期)[一二三四五六]",
     r"(?<![\d.])\d++(?:\.\d++){2,}+|(?<![\d.])\d++(?:st|nd|rd|th)\b|\b(?:10-[kq]|8-k|20-f|24/7)\b",
     r"\b(?:twenty|thirty|forty|fifty)[- ](?:first|second\b|third|fourth|fifth|sixth|seventh|eighth|ninth)",
     r"\b(?:version|release|python|java|ios|android|windows|macos|ubuntu|step|page|chapter|section|figure|table|room"
     r"|top|fortune|s&p) \d{1,4}(?:\.\d++)?(?![\d%]|,\d)",
-    rf"(?:第|版本) ?(?:[\d.]++|(?:{_HAN}|百){{1,6}})|一点一[点滴]|十分(?![之钟])|一五一十|十万火急|万一|[零一]一",
+    rf"(?:第|版本) ?(?:[\d.]++|(?:{_HAN}|百){{1,6}})",
+    rf"(?<!{_HAN}|[百千])(?:一点一[点滴]|十分(?![之钟])|一五一十|十万火急|万一)",
     r"(?<![\d-])(?:\+\d{1,3}[- ])?(?:\(\d{3}\) ?|\d{3}-)\d{3,4}-\d{4}\b",
 )
 

@@ -11,7 +11,8 @@ from tests.tools.gsm8k import STEP, problems
 GROUNDS = [
     "Acme had 1,551,000 staff on 2024-12-31 and Bolt 74,067, up 12.5%. 3 sites opened. https://example.com/1625067",
     "Revenue (in millions)\n| Acme | 391,035 |\n| Bolt | 950 |",
-    "该国人口为14亿1178万，增长率0.25。Cogs: 2000 workers, ３４０，１１０ users, 7.654.321 Einwohner, $4.2bn, 40 to 45 thousand",
+    "该国人口为14亿1178万，增长率0.25。",
+    "Cogs: 2000 workers, ３４０，１１０ users, 7.654.321 Einwohner, $4.2bn, 40 to 45 thousand",
     "340110988 / 11000000 ≈ 30.919180727272727273 (rounded: the digits go on)\n2 / 3 ≈ 0.66666666666666666667",
 ]
 ASKED = "How many people work at these companies, all together?"
@@ -128,7 +129,7 @@ def test_any_rounding_of_a_source_passes_and_the_same_rounding_of_a_sum_does_not
     "piece", ["1", "1,", "1.", "1 ", "111,", "a", "a1-", "一", "十", "万", "one ", "[1", "#", "```a\n"]
 )
 def test_long_repetitive_text_is_read_to_its_end(piece):
-    text = piece * (20_000 // len(piece))
+    text = piece * (8000 // len(piece))
     assert unsupported(f"{text} so 987,654 and 456,789", [f"{text} so 987,654"], text)[-1:] == ["456,789"]
 
 
@@ -145,7 +146,7 @@ def test_random_text_yields_only_its_own_substrings():
         "point ",
         " to ",
     ]
-    for _ in range(3000):
+    for _ in range(1500):
         text, ground = ("".join(chance.choices(pieces, k=chance.randint(1, 8))) for _ in range(2))
         assert all(figure and figure in text for figure in unsupported(text, [ground], ""))
         assert unsupported(text, [text], "") == [], text

@@ -1,0 +1,81 @@
+"""Requests to Open-Meteo's forecast, archive and geocoding services."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, Literal, TypeVar
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from staffroom import bridge, settings
+from staffroom.desk import say
+from staffroom.errors import BadInput, ServiceError
+
+DEADLINE = 15.0
+_HOSTS = {"forecast": "api", "archive": "archive-api", "search": "geocoding-api"}
+
+Service = Literal["forecast", "archive", "search"]
+Reply = TypeVar("Reply", bound=BaseModel)
+
+# httpx logs every address, and Open-Meteo takes its key in the address.
+logging.getLogger("httpx").addFilter(lambda record: "apikey=" not in record.getMessage())
+
+
+def address(service: Service) -> str:
+    tier = "customer-" if settings.text("OPEN_METEO_API_KEY") else ""
+    base = settings.text("STAFFROOM_WEATHER_URL", f"https://{tier}{_HOSTS[service]}.open-meteo.com")
+    return f"{base.rstrip('/')}/v1/{service}"
+
+
+def get(url: str, shape: type[Reply], *queries: Mapping[str, Any]) -> list[Reply]:
+    """One reply for each query. They are asked at the same time, within one deadline."""
+    client = _client()
+    key = {"apikey": value} if (value := settings.text("OPEN_METEO_API_KEY")) else {}
+
+    async def together() -> list[httpx.Response]:
+        async with asyncio.timeout(DEADLINE):
+            return await asyncio.gather(*(client.get(url, params={**query, **key}) for query in queries))
+
+    try:
+        return [shape.model_validate_json(_accepted(response).content) for response in bridge.wait(together())]
+    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, ValidationError) as error:
+        raise _failed(type(error).__name__) from None
+
+
+@cache
+def _client() -> httpx.AsyncClient:
+    return httpx.AsyncClient(timeout=None)
+
+
+def _accepted(response: httpx.Response) -> httpx.Response:
+    status = response.status_code
+    if status == 429:
+        raise ServiceError(
+            say(
+                "Open-Meteo's request limit was reached. Try again later, or set OPEN_METEO_API_KEY.",
+                "Open-Meteo 请求已达上限。请稍后再试，或设置 OPEN_METEO_API_KEY。",
+            )
+        )
+    if status in (400, 401, 403) and "api key" in response.text.lower():
+        raise ServiceError(
+            say(
+                "Open-Meteo refused the key. Check OPEN_METEO_API_KEY.",
+                "Open-Meteo 拒绝了密钥。请检查 OPEN_METEO_API_KEY。",
+            )
+        )
+    if status == 400 and "out of allowed range" in response.text:
+        raise BadInput("That date is out of the range that Open-Meteo covers. Tell the user so.")
+    if status != 200:
+        raise _failed(f"HTTP {status}")
+    return response
+
+
+def _failed(cause: str) -> ServiceError:
+    return ServiceError(
+        say(
+            f"The weather service failed ({cause}). Try again later, or check the network and STAFFROOM_WEATHER_URL.",
+            f"天气服务出错（{cause}）。请稍后再试，或检查网络和 STAFFROOM_WEATHER_URL。",
+        )
+    )
