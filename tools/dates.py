@@ -10,8 +10,6 @@ from staffroom.errors import BadInput
 from staffroom.services.dates import Day, add_months, day_in_words, nth_in_month, weekdays_between
 from staffroom.toolkit import Result, tool
 
-Zone = Annotated[ZoneInfo, WithJsonSchema({"type": "string"})]
-
 
 @tool()
 def resolve_date(
@@ -20,11 +18,11 @@ def resolve_date(
     nth: Annotated[int | None, Field(description="nth day of the month, or nth day.weekday; -1 is the last")] = None,
     until: Annotated[date | None, Field(description="count the days to this date")] = None,
     time: Annotated[Time | None, WithJsonSchema({"type": "string", "description": "HH:MM"})] = None,
-    zone: Annotated[Zone | None, Field(description="IANA zone of day and time; default the user's")] = None,
-    to_zones: Annotated[list[Zone], Field(max_length=20)] | None = None,
+    zone: Annotated[str | None, Field(description="IANA zone of day and time; default the user's")] = None,
+    to_zones: Annotated[list[str], Field(max_length=20)] | None = None,
 ) -> Result:
     """Work out a date, its weekday and its distance from today, or a time in other zones. No arguments: now."""
-    now = desk().now().astimezone(zone or desk().zone).replace(microsecond=0)
+    now = desk().now().astimezone(_zone(zone) if zone else desk().zone).replace(microsecond=0)
     today, day = now.date(), day or Day()
     if month_offset or nth is not None:
         base = add_months(day.date or today, month_offset)
@@ -47,11 +45,19 @@ def resolve_date(
         )
     caution = ""
     if time or to_zones or not (ahead or until):
-        moments, caution = _moments(found, time, now, [*([desk().zone] if zone else []), *(to_zones or [])])
+        moments, caution = _moments(found, time, now, [*([desk().zone] if zone else []), *map(_zone, to_zones or [])])
         data["times"] = {str(moment.tzinfo): moment.isoformat() for moment in moments}
         lines.append("\n".join(f"- {_clock(moment)}" for moment in moments))
     shown = "\n\n".join(filter(None, [*lines, caution]))
     return Result(data, text="\n".join(lines), shown=shown, caution=caution)
+
+
+def _zone(name: str) -> ZoneInfo:
+    # Not left to pydantic: it would read the zone's file on the event loop.
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise BadInput(f"{name!r} is not an IANA zone such as Europe/London.") from None
 
 
 def _moments(day: date, time: Time | None, now: datetime, zones: list[ZoneInfo]) -> tuple[list[datetime], str]:

@@ -2,11 +2,12 @@
 
 import math
 import statistics
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 from staffroom.errors import BadInput
@@ -47,12 +48,18 @@ def _digits(number: Fraction, significant: int) -> str:
     return f"{context.normalize(context.divide(number.numerator, number.denominator)):f}"
 
 
-def _approximate(work: Callable[..., Any], *numbers: Fraction) -> Value:
+@lru_cache(maxsize=64)
+def _context(thread: int) -> Any:
+    """One for each thread, because mpmath changes a context's precision as it works."""
     import mpmath
 
-    # mpmath's shared context is not safe across threads.
     context = mpmath.MPContext()
     context.dps = _WORKING_DIGITS
+    return context
+
+
+def _approximate(work: Callable[..., Any], *numbers: Fraction) -> Value:
+    context = _context(threading.get_ident())
     result = work(context, *(context.mpf(number.numerator) / number.denominator for number in numbers))
     if not isinstance(result, context.mpf | context.constant) or not context.isfinite(result):
         raise BadInput("That has no real value.")

@@ -50,6 +50,7 @@ _FACT = pattern(
     r"(?:12[ -]?(?:months?|个月)|24[ -]?(?:hours?|个?小时)|60[ -]?(?:minutes?|seconds?|分钟|秒)|52[ -]?(?:weeks?|周)"
     r"|(?:7|36[56])[ -]?(?:days?|天)|100 ?(?:%|per ?cent)|(?:a|one) hundred per ?cent|百分之一?百)"
 )
+_DURATION = pattern(r"(?:15|20|30|45|90)[ -]?(?:min|分钟)|a quarter of an hour")
 _FORMULA = pattern(r"[\d)] ?(?:[-+*/×÷^x加减乘除]|\*\*) ?[\d(以]|\b(?:plus|minus|divided|multipl|squared|root of)")
 _WORD_PROBLEM = pattern(
     r"\bhow (?:many|much|long|old|far|fast)|\b(?:calculate|add|subtract|times|sum|average|total|left|half|double)\b",
@@ -114,6 +115,8 @@ def _is_figure(claim: Mention, request: Request) -> bool:
     if _RESULT.search(claim.before) and claim.kind == "plain":
         return not (claim.worded and claim.value == 1 and not _ENDS_PHRASE.match(claim.after))
     if _FACT.match(written + claim.after) and request != "formula" and not _EQUALS.search(claim.before):
+        return False
+    if _DURATION.match(written + claim.after) and not doing_sums:
         return False
     if _OPERAND.search(claim.before) and claim.kind == "plain" and _is_constant(claim.value):
         return False

@@ -89,8 +89,8 @@ _QUANTITY = pattern(
     rf"(?P<multiple>{'|'.join(_MULTIPLES)})[a-z]*+",
 )
 _SUFFIX = pattern(
-    r"\**[ \u202f]?(?:(?P<percent>\\?%|per ?cent|个?百分点)|(?P<tenths>成(?![本员功为立长]))"
-    r"|(?P<ratio>[多余]?倍|-?fold\b|[x×](?![a-z]| ?[\d($])"
+    r"(?:\*\*)?[ \u202f]?(?:(?P<percent>\\?%|per ?cent|个?百分点)|(?P<tenths>成(?![本员功为立长]))"
+    r"|(?P<ratio>[多余]?倍|-?fold\b|[x×](?![a-z]| ?\.?[\d($])"
     r"|times\b(?! (?:a|an|per|each|every|daily|in|on|this|last|today|before)\b| \$?\d))"
     r"|(?P<letter>(?-i:[mbMB]))\b)"
 )

@@ -37,6 +37,7 @@ ASKED = "How many people work at these companies, all together?"
         "Over 12 months, 24 hours a day, 365 days; 100 percent sure; doubled, twice that, 1,551,000 × 2, per 100,000.",
         "I can help with 4 things. The 5 companies, one of them twice a year, 6 times a week, in the second half.",
         "我可以帮你做四件事，这五家公司十分重要，千万不要一起算，万一有三星、百度呢。翻倍后的两倍是多少？",
+        "Shall I book a 30-minute call, or a quarter of an hour? Please double-check. 74,067 x .25 it is not.",
         "```python\nprint(range(4096))\n```",
     ],
 )
