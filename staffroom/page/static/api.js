@@ -1,0 +1,69 @@
+// The server's own API, on the page's own origin.
+
+import { byId } from "./dom.js";
+import { say } from "./words.js";
+
+const ROOT = new URL("..", location.href);
+let asking;
+
+function askForToken(refused) {
+  asking ??= new Promise((resolve) => {
+    const dialog = byId("token-dialog");
+    byId("token-help").textContent = say(refused ? "tokenRefused" : "tokenHelp");
+    dialog.onclose = () => {
+      const input = byId("token");
+      sessionStorage.setItem("token", input.validity.valid ? input.value.trim() : "");
+      input.value = "";
+      asking = undefined;
+      resolve();
+    };
+    dialog.showModal();
+  });
+  return asking;
+}
+
+async function request(method, path, { body, headers, signal } = {}) {
+  const token = sessionStorage.getItem("token");
+  const response = await fetch(new URL(path, ROOT), {
+    method,
+    signal,
+    body: body && JSON.stringify(body),
+    headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }), ...headers },
+  }).catch(() => {
+    throw new Error(say("offline"));
+  });
+  if (response.status === 401) {
+    if (token === sessionStorage.getItem("token")) await askForToken(Boolean(token));
+    return request(method, path, { body, headers, signal });
+  }
+  if (response.ok) return response;
+  const { detail } = await response.json().catch(() => ({}));
+  const reason = typeof detail === "string" ? detail : `${response.status} ${response.statusText}`;
+  throw Object.assign(new Error(reason), { status: response.status });
+}
+
+export const get = async (path) => (await request("GET", path)).json();
+export const post = async (path, body) => (await request("POST", path, { body })).json();
+export const tell = (method, path) => request(method, path);
+
+/** A run's events from its very first, as [kind, data]. EventSource would not send the token. */
+export async function* events(path, signal) {
+  const response = await request("GET", path, { headers: { "Last-Event-ID": "-1" }, signal });
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let [rest, kind, data] = ["", "", ""];
+  while (true) {
+    // A broken connection only ends the stream: the caller then asks what became of the run.
+    const { value } = await reader.read().catch(() => ({}));
+    if (value === undefined) return;
+    const lines = (rest + value).split(/\r?\n/);
+    rest = lines.pop();
+    for (const line of lines) {
+      if (line.startsWith("event:")) kind = line.slice(6).trim().split("|")[0];
+      else if (line.startsWith("data:")) data += line.slice(5);
+      else if (!line) {
+        if (data.trim()) yield [kind, JSON.parse(data)];
+        data = "";
+      }
+    }
+  }
+}

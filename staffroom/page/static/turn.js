@@ -1,0 +1,50 @@
+// What a turn is made of: the messages that count as chat, and the steps of a run that is still going.
+
+export const recordOf = (message) => message?.response_metadata?.staffroom;
+
+export const textOf = (content) =>
+  Array.isArray(content) ? content.map((part) => (typeof part === "string" ? part : (part.text ?? ""))).join("") : (content ?? "");
+
+export const spoken = (messages = []) =>
+  messages.filter(
+    ({ type, tool_calls: calls, response_metadata: marks }) =>
+      (type === "human" || (type === "ai" && !calls?.length)) && !marks?.step,
+  );
+
+/** An answer without the proposals at its end. The server counts code points, and JavaScript's strings do not. */
+export const withoutProposals = (message) =>
+  [...textOf(message.content)].slice(0, recordOf(message)?.waiting_from).join("");
+
+export class LiveTurn {
+  /** A run that resumes a pause goes on from the steps made before it. */
+  constructor(resumes, earlier = []) {
+    this.resumes = resumes;
+    this.byId = new Map(earlier.map((step) => [step.step, step]));
+    this.texts = new Map();
+  }
+
+  get steps() {
+    return [...this.byId.values()];
+  }
+
+  /** Returns what the event changed: "text", "steps" or nothing. */
+  take(kind, data) {
+    if (kind === "messages" && data[0].type === "AIMessageChunk" && data[1].step) {
+      this.texts.set(data[1].step, (this.texts.get(data[1].step) ?? "") + textOf(data[0].content));
+      return "text";
+    }
+    if (kind !== "custom") return;
+    const { type, ...event } = data ?? {};
+    const step = this.byId.get(event.step);
+    if (type === "withdraw") this.texts.delete(event.step);
+    // A team passes its step on under the same id, and only the first handoff says what it waited for.
+    else if (type === "handoff") this.byId.set(event.step, { ...event, after: (step ?? event).after, status: "working", tools: [] });
+    else if (type === "tool" && step) step.tools.push(event);
+    else if (type === "result" && step?.member === event.member) Object.assign(step, event);
+    else return;
+    return "steps";
+  }
+}
+
+/** A team that made a plan of its own is shown by that plan's steps. */
+export const innermost = (steps) => steps.filter(({ step }) => !steps.some((other) => other.step.startsWith(`${step}/`)));

@@ -1,0 +1,104 @@
+// The page's own labels, as [English, Chinese].
+
+const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+const LABELS = {
+  skip: ["Skip to the message box", "跳到输入框"],
+  views: ["Views", "视图"],
+  threads: ["Threads", "会话"],
+  chat: ["Chat", "对话"],
+  work: ["Team", "团队"],
+  newThread: ["New thread", "新会话"],
+  untitled: ["Untitled", "未命名"],
+  noThreads: ["Your threads will be kept here.", "你的会话会保存在这里。"],
+  moreThreads: ["Older threads", "更早的会话"],
+  today: ["Today", "今天"],
+  remove: [(title) => `Delete “${title}”`, (title) => `删除“${title}”`],
+  reallyRemove: [(title) => `Delete “${title}” for good?`, (title) => `永久删除“${title}”？`],
+  welcome: ["What needs doing?", "今天要做些什么？"],
+  message: ["Message", "消息"],
+  placeholder: ["Ask for something…", "说说你需要什么…"],
+  placeholderPaused: ["Decide above, or ask for something else…", "请在上方做决定，或提出别的请求…"],
+  askWhom: ["Whom to ask", "交给谁"],
+  send: ["Send", "发送"],
+  stop: ["Stop", "停止"],
+  you: ["You said:", "你说："],
+  answer: ["Answer:", "回答："],
+  earlier: ["Show earlier messages", "显示更早的消息"],
+  unanswered: ["This ended before there was an answer.", "本轮在给出回答前已结束。"],
+  planning: ["Thinking", "思考中"],
+  acting: ["Carrying out your decision", "正在执行你的决定"],
+  steps: [(n) => count(n, "step"), (n) => `${n} 个步骤`],
+  calls: [(n) => count(n, "model call"), (n) => `${n} 次模型调用`],
+  tokens: [(n) => count(n, "token"), (n) => `${n.toLocaleString("zh")} 词元`],
+  seconds: [(n) => `${n.toFixed(n < 0.095 ? 2 : 1)} s`, (n) => `${n.toFixed(n < 0.095 ? 2 : 1)} 秒`],
+  waiting: ["Waiting for your approval", "等待你的批准"],
+  nothingYet: ["Nothing here has been done yet.", "以下操作尚未执行。"],
+  decision: [(n) => `Decision on proposal ${n}`, (n) => `对第 ${n} 项的决定`],
+  approve: ["Approve", "批准"],
+  edit: ["Edit", "修改"],
+  reject: ["Reject", "拒绝"],
+  feedback: ["What should be different? Leave it empty to drop this.", "需要怎么改？留空则直接放弃。"],
+  confirm: ["Confirm", "确认"],
+  toApprove: [(n) => `${n} to go ahead`, (n) => `执行 ${n} 项`],
+  toEdit: [(n) => `${n} to go ahead as edited`, (n) => `按修改执行 ${n} 项`],
+  toReject: [(n) => `${n} to reject`, (n) => `拒绝 ${n} 项`],
+  moreFields: ["More fields", "更多字段"],
+  onePerLine: ["one on each line", "每行一项"],
+  notJson: ["This must be valid JSON.", "必须是有效的 JSON。"],
+  unknownPause: ["This pause is not an approval. Answer it in Studio or with the SDK.", "此暂停不是审批，请在 Studio 或 SDK 中回复。"],
+  organisation: ["Organisation", "组织"],
+  peers: ["peers", "平级协作"],
+  timeline: ["Timeline", "时间线"],
+  noSteps: ["When work is handed over, each step appears here.", "任务交接后，每个步骤都会显示在这里。"],
+  together: [(n) => `${n} at once`, (n) => `${n} 步并行`],
+  previous: ["Previous step", "上一步"],
+  next: ["Next step", "下一步"],
+  position: [(n, of) => `${n} of ${of}`, (n, of) => `${n} / ${of}`],
+  task: ["Task", "任务"],
+  after: ["After", "依赖"],
+  tools: ["Tools", "工具"],
+  result: ["Result", "结果"],
+  working: ["working", "进行中"],
+  done: ["done", "已完成"],
+  asked: ["has a question", "有问题要问"],
+  moved: ["handed on", "已转交"],
+  failed: ["failed", "失败"],
+  broken: ["failed", "失败"],
+  skipped: ["skipped", "已跳过"],
+  offline: ["The server cannot be reached. Is it still running?", "无法连接服务器。它还在运行吗？"],
+  gone: ["The server has no such thread.", "服务器上没有这个会话。"],
+  retry: ["Refresh", "刷新"],
+  tokenTitle: ["This server needs its token", "此服务器需要令牌"],
+  tokenHelp: ["Enter the value of STAFFROOM_TOKEN. It is kept for this tab only.", "请输入 STAFFROOM_TOKEN 的值，仅在此标签页中保存。"],
+  tokenRefused: ["The server refused that token. Try again.", "服务器拒绝了该令牌，请重试。"],
+  token: ["Token", "令牌"],
+  unlock: ["Continue", "继续"],
+};
+
+// Any other argument is labelled with its own name.
+const CHINESE_FIELDS = new Map(Object.entries({
+  to: "收件人", cc: "抄送", bcc: "密送", subject: "主题", body: "正文", attachments: "附件",
+  title: "标题", start: "开始", end: "结束", attendees: "参与者", location: "地点", notes: "备注",
+  notify: "邮件通知", repeat: "重复", free: "显示为空闲", calendar: "日历", series: "整个系列",
+  invite: "邀请", uninvite: "移除", response: "答复",
+}));
+
+const chinese = navigator.language.toLowerCase().startsWith("zh");
+export const language = chinese ? "zh-CN" : "en";
+
+export function say(key, ...values) {
+  const label = LABELS[key]?.[Number(chinese)] ?? key;
+  return typeof label === "function" ? label(...values) : label;
+}
+
+/** `email_agent` as "Email agent". */
+export const named = (name) => name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
+
+export const fieldName = (name) => (chinese && CHINESE_FIELDS.get(name)) || named(name);
+
+export function labelPage() {
+  document.documentElement.lang = language;
+  for (const node of document.querySelectorAll("[data-text]")) node.textContent = say(node.dataset.text);
+  for (const node of document.querySelectorAll("[data-label]")) node.ariaLabel = say(node.dataset.label);
+}
