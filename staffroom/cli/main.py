@@ -17,6 +17,8 @@ def parser() -> argparse.ArgumentParser:
         return added
 
     serve = command("serve", "serve the graphs for Studio, the SDK and the local page")
+    serve.add_argument("--host", default="127.0.0.1", help="any other address needs STAFFROOM_TOKEN")
+    serve.add_argument("--aegra", action="store_true", help="as one of many processes, on PostgreSQL and Redis")
 
     ask = command("ask", "run one turn and print the answer")
     ask.add_argument("text", nargs="+", metavar="TEXT")
@@ -39,6 +41,14 @@ def parser() -> argparse.ArgumentParser:
 
     imports = command("import", "copy .ics, .eml and .mbox files into the local stores", "imports")
     imports.add_argument("files", nargs="+", metavar="FILE")
+
+    command("doctor", "try each configured service and say what to mend")
+
+    init = command("init", "copy the default project into a folder, for editing")
+    init.add_argument("folder", metavar="DIR")
+    init.add_argument(
+        "--hosted", action="store_true", help="only write langgraph.hosted.json from DIR's langgraph.json"
+    )
     return top
 
 

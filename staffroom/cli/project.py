@@ -27,6 +27,27 @@ def configuration(folder: Path) -> dict[str, Any]:
         raise BadInput(f"{folder / 'langgraph.json'} is not valid JSON: {error}") from None
 
 
+def anchored(folder: Path) -> dict[str, Any]:
+    """The configuration with full paths to its graphs, to be served from any working folder."""
+
+    def full(path: str) -> str:
+        file, _, variable = path.rpartition(":")
+        return f"{(folder / file).as_posix()}:{variable}" if file.endswith(".py") else path
+
+    found = configuration(folder)
+    found["graphs"] = {
+        name: full(entry) if isinstance(entry, str) else entry | {"path": full(entry["path"])}
+        for name, entry in found.get("graphs", {}).items()
+    }
+    found["dependencies"] = [str(folder / name) if name[:1] == "." else name for name in found.get("dependencies", [])]
+    if (app := found.get("http", {}).get("app")) is not None:
+        found["http"]["app"] = full(app)
+    # The current folder's .env is loaded already. Read by the server, it would override the shell.
+    if found.get("env") == ".env":
+        del found["env"]
+    return found
+
+
 def load_graph(name: str, folder: Path | None = None) -> Any:
     folder = folder or root()
     graphs = configuration(folder).get("graphs", {})

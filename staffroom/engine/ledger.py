@@ -13,22 +13,56 @@ State = Literal["started", "done", "unknown"]
 
 # Another process that holds a claim younger than this is probably still at work.
 _PATIENCE_SECONDS = 5
+_TABLE = "CREATE TABLE IF NOT EXISTS actions (id TEXT PRIMARY KEY, state TEXT, at DOUBLE PRECISION)"
 
 
 def _run(statement: str, *values: object) -> list[tuple]:
+    url = settings.text("STAFFROOM_DATABASE_URL")
+    return _on_postgres(url, statement, values) if url else _on_sqlite(statement, values)
+
+
+def _on_sqlite(statement: str, values: tuple) -> list[tuple]:
     path = settings.folder("actions") / "actions.sqlite"
     path.touch(mode=0o600)
     try:
         with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as database:
             version = database.execute("PRAGMA user_version").fetchone()[0]
-            if version > FORMAT:
-                raise ServiceError("The record of actions was written by a newer Staffroom. Upgrade Staffroom.")
+            _check(version)
             if not version:
-                database.execute("CREATE TABLE IF NOT EXISTS actions (id TEXT PRIMARY KEY, state TEXT, at REAL)")
+                database.execute(_TABLE)
                 database.execute(f"PRAGMA user_version = {FORMAT}")
             return database.execute(statement, values).fetchall()
     except sqlite3.Error as error:
         raise ServiceError(f"The record of actions in {path.parent} could not be used: {error}.") from None
+
+
+def _on_postgres(url: str, statement: str, values: tuple) -> list[tuple]:
+    try:
+        import psycopg
+    except ImportError:
+        raise ServiceError("STAFFROOM_DATABASE_URL needs Staffroom's `postgres` extra.") from None
+    try:
+        with psycopg.connect(url, connect_timeout=10) as database:
+            # Two first callers would otherwise both create the tables, and one would fail.
+            database.execute("SELECT pg_advisory_xact_lock(hashtextextended('staffroom.actions', 0))")
+            if database.execute("SELECT to_regclass('staffroom.format')").fetchall() == [(None,)]:
+                database.execute("CREATE SCHEMA IF NOT EXISTS staffroom; SET LOCAL search_path = staffroom")
+                database.execute(f"{_TABLE}; CREATE TABLE format AS SELECT {FORMAT} AS version")
+            database.execute("SET LOCAL search_path = staffroom; SET LOCAL synchronous_commit = on")
+            _check(database.execute("SELECT version FROM format").fetchall()[0][0])
+            result = database.execute(statement.replace("?", "%s"), values)
+            return result.fetchall() if result.description else []
+    except psycopg.Error as error:
+        # Its text can repeat the address, password and all.
+        raise ServiceError(
+            f"The record of actions in PostgreSQL could not be used ({type(error).__name__}). "
+            "Check STAFFROOM_DATABASE_URL, or on Aegra DATABASE_URL."
+        ) from None
+
+
+def _check(version: int) -> None:
+    if version > FORMAT:
+        raise ServiceError("The record of actions was written by a newer Staffroom. Upgrade Staffroom.")
 
 
 def claim(id: str) -> bool:

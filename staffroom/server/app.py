@@ -1,0 +1,48 @@
+"""The `http.app` of langgraph.json. The server adds its own routes to it, so its middleware covers them all."""
+
+import asyncio
+import os
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from fastapi import FastAPI
+from starlette.middleware import Middleware
+
+from staffroom import page
+from staffroom.errors import ServiceError
+from staffroom.models import clients
+from staffroom.server.access import Access
+from staffroom.server.recovery import KeepRecords, recover
+from staffroom.server.screening import Screening
+from staffroom.server.storage import open_savers
+
+
+@asynccontextmanager
+async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+    if open_savers:
+        await recover(open_savers[0])
+    warming = asyncio.create_task(_warm_up())
+    yield
+    warming.cancel()
+
+
+async def _warm_up() -> None:
+    # A missing key is for the first run to report, to the user.
+    with suppress(ServiceError):
+        await clients.client(clients.choose("supervisor", None, None, None))
+
+
+# The dev server has made this folder by now, open to all, and copies thread text into it.
+if (own_files := Path(".langgraph_api")).is_dir():
+    own_files.chmod(0o700)
+    os.umask(0o077)
+
+middleware = [Middleware(Access), Middleware(Screening), Middleware(KeepRecords)]
+if "aegra_api" in sys.modules:
+    from staffroom.server import aegra
+
+    middleware.append(Middleware(aegra.OneRunAtATime, database=aegra.share_ledger()))
+
+app = FastAPI(routes=list(page.routes), middleware=middleware, lifespan=lifespan, openapi_url=None)
