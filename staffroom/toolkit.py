@@ -12,6 +12,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from staffroom.bridge import in_thread
 from staffroom.errors import BadInput
 
+# Limits on length are far above real use, and an error names any that is passed.
+_UNSAID = {"title", "$defs", "$ref", "anyOf", "minLength", "maxLength", "minItems", "maxItems"}
+
 
 @dataclass(frozen=True)
 class Proposal:
@@ -120,8 +123,6 @@ def _compact(schema: Mapping[str, Any], definitions: Mapping[str, Any]) -> dict[
             kept[key] = _compact(value, definitions)
         elif key == "anyOf" and not inner:
             kept[key] = [_compact(choice, definitions) for choice in choices]
-        elif key not in ("title", "$defs", "$ref", "anyOf") and (
-            value or key not in ("default", "additionalProperties")
-        ):
+        elif key not in _UNSAID and (value or key not in ("default", "additionalProperties")):
             kept[key] = value
     return kept

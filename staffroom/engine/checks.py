@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from langgraph.config import get_stream_writer
 
+from staffroom.bridge import in_thread
 from staffroom.desk import say
 from staffroom.engine import plan, records
 from staffroom.engine.brief import outside
@@ -24,11 +25,11 @@ class Check:
     members: bool = True
     """False checks only what supervisors write."""
 
-    def faults(self, turn: Turn, report: Report) -> list[str]:
+    async def faults(self, turn: Turn, report: Report) -> list[str]:
         scene = plan.scene_so_far(turn)
-        return self.find(report["text"], scene["grounds"] + report["grounds"], scene["request"])
+        return await in_thread(self.find, report["text"], scene["grounds"] + report["grounds"], scene["request"])
 
-    def receive(self, turn: Turn, step: Step, report: Report) -> None:
+    async def receive(self, turn: Turn, step: Step, report: Report) -> None:
         """Accept the report, or turn its step into the one that corrects it. That is tried once."""
         if draft := step.get("draft"):
             mended = report["status"] == "done"
@@ -36,7 +37,7 @@ class Check:
         elif report["status"] not in ("done", "asked") or not (self.members or report.get("unchecked")):
             step["report"] = report
             return
-        if not (faults := self.faults(turn, report)):
+        if not (faults := await self.faults(turn, report)):
             step["report"] = report
             return
         get_stream_writer()({"type": "withdraw", "step": step["id"]})

@@ -47,7 +47,7 @@ class Supervisor:
     async def before_model(self, state: Any) -> Command | dict[str, Any]:
         if not self.leads:
             turn = working_copy(state["turn"]) if "turn" in state else self.team.take_job(state["job"], state)
-            return self._advance(state, turn, [])
+            return await self._advance(state, turn, [])
         try:
             with at(Desk(thread.language(state["messages"]))):
                 turn, new = await lead.take_in(state, self.team)
@@ -59,7 +59,7 @@ class Supervisor:
             return self._refuse(state, error)
         if turn["phase"] in ("approve", "over"):
             return self._go(state, turn, new, self._after_answer(turn))
-        return self._advance(state, turn, new)
+        return await self._advance(state, turn, new)
 
     def _refuse(self, state: Any, error: StaffroomError) -> Command:
         if self.team.strict and isinstance(error, BadInput):
@@ -69,9 +69,9 @@ class Supervisor:
         update = {"messages": [*cut, AIMessage(str(error), name=self.team.name)]}
         return Command(graph=Command.PARENT, update=update, goto=self.exit)
 
-    def _advance(self, state: Any, turn: Turn, new: list[BaseMessage]) -> Command | dict[str, Any]:
+    async def _advance(self, state: Any, turn: Turn, new: list[BaseMessage]) -> Command | dict[str, Any]:
         with at(desk_for(turn["scene"])):
-            self._take_reports(turn, state.get("reports", []))
+            await self._take_reports(turn, state.get("reports", []))
             if ready := plan.ready(turn):
                 return self._start(state, turn, new, ready)
             fresh = [step for step in turn["steps"] if not step.get("closed")]
@@ -92,7 +92,7 @@ class Supervisor:
         state = state | {"messages": _merged(state["messages"], new)}
         return {"turn": turn, "messages": new, "llm_input_messages": self.planner.prompt(state, turn)}
 
-    def _take_reports(self, turn: Turn, reports: list[records.Report]) -> None:
+    async def _take_reports(self, turn: Turn, reports: list[records.Report]) -> None:
         waiting = {step["id"]: step for step in turn["steps"] if "report" not in step}
         reports = [report for report in reports if report["step"] in waiting]
         turn["seconds"] += max((report["seconds"] for report in reports), default=0)
@@ -102,7 +102,7 @@ class Supervisor:
             if "peer" in report:
                 peers.request(turn, self.team.name, report["peer"], report["handover"])
             if self.team.check:
-                self.team.check.receive(turn, waiting[report["step"]], report)
+                await self.team.check.receive(turn, waiting[report["step"]], report)
             else:
                 waiting[report["step"]]["report"] = report
 
@@ -137,7 +137,7 @@ class Supervisor:
             if spent["failure"]:
                 return self._model_failed(state, turn, spent["failure"], spent["filtered"])
             if not reply.tool_calls:
-                return self._replied(state, turn, reply)
+                return await self._replied(state, turn, reply)
             new = await self.planner.read_calls(
                 turn, reply, scope="" if self.leads else f"{state['job']['step']['id']}/"
             )
@@ -163,7 +163,7 @@ class Supervisor:
         turn["notices"].append(failure)
         return self._finish(state, turn, [], broken=True, aside=aside)
 
-    def _replied(self, state: Any, turn: Turn, reply: AIMessage) -> Command:
+    async def _replied(self, state: Any, turn: Turn, reply: AIMessage) -> Command:
         scene = plan.scene_so_far(turn)
         text = links.keep_known(reply.text, [*scene["links"], *links.find("\n".join(scene["grounds"]))])
         if any(report["proposals"] for report in plan.reports(turn)):
@@ -171,7 +171,7 @@ class Supervisor:
         said = records.report(handoffs.fresh_id(NAME, turn["steps"]), "done", text, unchecked=True)
         if self.team.check:
             step = Step(id=said["step"], member=self.team.name, task=scene["request"], after=[])
-            self.team.check.receive(turn, step, said)
+            await self.team.check.receive(turn, step, said)
             if "report" not in step:
                 step["after"] = [other["id"] for other in turn["steps"] if other["report"]["status"] == "done"]
                 turn["steps"].append(step)
