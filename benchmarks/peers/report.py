@@ -1,0 +1,66 @@
+"""Figures as Markdown tables, and the verdict that ends a benchmark."""
+
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from benchmarks.peers.workload import BenchmarkError
+
+Results = Mapping[str, Mapping[str, float]]
+FLOORS = {
+    "supervisor_nested": 2.6,
+    "supervisor_flat": 1.8,
+    "tools_nested": 2.4,
+    "tools_flat": 1.75,
+    "swarm": 1.35,
+    "openai_agents": 1.3,
+    "one_agent": 0.88,
+}
+_COST_SHARE = 0.5
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [heads, ["---", *["---:"] * (len(heads) - 1)], *rows]
+    return "\n".join("| " + " | ".join(map(str, cells)) + " |" for cells in lines)
+
+
+def _ratio(results: Results, system: str, figure: str) -> float | None:
+    both = system != "staffroom" and {system, "staffroom"} <= results.keys()
+    return results[system][figure] / results["staffroom"][figure] if both else None
+
+
+def comparison(results: Results) -> str:
+    heads = ["system", "model calls", "seconds", "Staffroom is faster by", "first token, s", "cost, thousands"]
+    rows = [
+        [
+            f"`{system}`",
+            found["model_calls"],
+            f"{found['seconds']:.2f}",
+            f"{ratio:.2f}x" if (ratio := _ratio(results, system, "seconds")) else "",
+            f"{found['first_token_seconds']:.2f}",
+            f"{found['cost'] / 1000:,.0f}",
+        ]
+        for system, found in results.items()
+    ]
+    return table(heads, rows)
+
+
+def missed_floors(results: Results) -> list[str]:
+    missed = [
+        f"Staffroom is {ratio:.2f}x as fast as {system}; the floor is {floor}x."
+        for system, floor in FLOORS.items()
+        if (ratio := _ratio(results, system, "seconds")) and ratio < floor
+    ]
+    if (ratio := _ratio(results, "supervisor_nested", "cost")) and 1 / ratio > _COST_SHARE:
+        missed.append(f"Staffroom costs {1 / ratio:.2f} of supervisor_nested; the limit is {_COST_SHARE}.")
+    return missed
+
+
+def conclude(benchmark: Callable[[], list[str]]) -> None:
+    """Run a benchmark that returns its failed checks, and exit by them."""
+    try:
+        failures = benchmark()
+    except BenchmarkError as error:
+        failures = [str(error)]
+    for failure in failures:
+        print(f"Failed: {failure}", file=sys.stderr)
+    sys.exit(1 if failures else 0)
