@@ -1,0 +1,78 @@
+"""`staffroom ask`: one turn. Standard output holds the answer and nothing else."""
+
+import asyncio
+import sys
+from argparse import Namespace
+from collections.abc import AsyncIterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from langchain_core.messages import HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
+
+from staffroom.desk import Desk, at, say
+from staffroom.engine.thread import language
+from staffroom.errors import BadInput
+from staffroom.terminal.local import local_thread
+from staffroom.terminal.text import harmless
+from staffroom.terminal.thread import Event
+from staffroom.terminal.turn import Decision, Request, play
+
+if TYPE_CHECKING:
+    from staffroom.terminal.screen import Screen
+
+
+def run(options: Namespace) -> int:
+    if not (text := " ".join(options.text).strip()):
+        raise BadInput("TEXT is empty. Write what you would like done.")
+    with at(Desk(language([HumanMessage(text)]))):
+        return asyncio.run(_ask(options.graph, text))
+
+
+async def _ask(graph: str, text: str) -> int:
+    view = _Plain()
+    async with local_thread(InMemorySaver(), graph, None) as thread:
+        standing = await play(thread, text, view)
+    if standing.pauses and view.on_terminal:
+        view.note(say("Nothing was done.", "未执行任何操作。"))
+    elif standing.pauses:
+        view.answer(standing.text.removeprefix(standing.answer))
+        view.note(
+            say(
+                "Nothing was done: this needs your approval. Run it on a terminal, or use `staffroom chat`.",
+                "未执行任何操作：这需要你的批准。请在终端中运行，或使用 `staffroom chat`。",
+            )
+        )
+    return int(standing.record.get("failed", False))
+
+
+class _Plain:
+    def __init__(self) -> None:
+        self.on_terminal = sys.stdin.isatty() and sys.stderr.isatty()
+        self.gap = ""
+
+    async def watch(self, events: AsyncIterator[Event]) -> None:
+        async for _ in events:
+            pass
+
+    def answer(self, text: str) -> None:
+        sys.stdout.buffer.write(f"{self.gap}{harmless(text)}\n".encode())
+        sys.stdout.flush()
+        self.gap = "\n"
+
+    def note(self, text: str) -> None:
+        print(text, file=sys.stderr)
+
+    async def decide(self, requests: Sequence[Request], error: str) -> list[Decision] | None:
+        return await self._screen.decide(requests, error) if self.on_terminal else None
+
+    @cached_property
+    def _screen(self) -> "Screen":
+        # Imported here, so that a turn with no approval starts without rich and prompt_toolkit.
+        from rich.console import Console
+
+        from staffroom.terminal.review import Review
+        from staffroom.terminal.screen import Screen
+
+        console = Console(stderr=True)
+        return Screen(console, Review(console))

@@ -1,0 +1,103 @@
+"""`staffroom chat`: a conversation on one thread, in this process or on a server."""
+
+import asyncio
+import locale
+import shlex
+import sys
+from argparse import Namespace
+from contextlib import AsyncExitStack, suppress
+
+from langchain_core.messages import HumanMessage
+from prompt_toolkit import PromptSession
+from prompt_toolkit.history import InMemoryHistory
+from rich.console import Console
+
+from staffroom.desk import Desk, at, say
+from staffroom.engine.decisions import yes_or_no
+from staffroom.engine.thread import language
+from staffroom.errors import StaffroomError
+from staffroom.server import storage
+from staffroom.terminal.keyboard import interruptible
+from staffroom.terminal.local import local_thread
+from staffroom.terminal.remote import remote_thread
+from staffroom.terminal.review import Review
+from staffroom.terminal.screen import Screen
+from staffroom.terminal.thread import Standing, Thread
+
+
+def run(options: Namespace) -> int:
+    asyncio.run(_open(options))
+    return 0
+
+
+async def _open(options: Namespace) -> None:
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        thread: Thread
+        if options.url is not None:
+            thread = await enter(remote_thread(options.url, options.graph, options.thread))
+        else:
+            thread = await enter(local_thread(await enter(storage.checkpointer()), options.graph, options.thread))
+        again = ["staffroom", "chat", *(["--url", options.url] if options.url else []), "--thread", thread.id]
+        await _Chat(thread, await thread.standing()).hold(shlex.join(again))
+
+
+class _Chat:
+    def __init__(self, thread: Thread, standing: Standing) -> None:
+        console = Console()
+        self.thread, self.earlier, self.screen = thread, standing, Screen(console, Review(console))
+        self.history = InMemoryHistory()
+        self.said = [message for message in standing.messages if message.type == "human"]
+
+    def desk(self) -> Desk:
+        if self.said:
+            return Desk(language(self.said))
+        return Desk("zh" if (locale.getlocale()[0] or "").startswith(("zh", "Chinese")) else "en")
+
+    async def hold(self, again: str) -> None:
+        self._greet()
+        if self.earlier.waits:
+            await self._turn(None)
+        with suppress(EOFError):
+            while True:
+                self.screen.console.line()
+                with suppress(KeyboardInterrupt):
+                    if text := (await self._message()).strip():
+                        await self._turn(text)
+        if self.said:
+            with at(self.desk()):
+                self.screen.note(say("To go on: ", "继续此对话：") + again)
+
+    async def _message(self) -> str:
+        if sys.stdin.isatty():
+            return await PromptSession[str]([("bold", "> ")], history=self.history).prompt_async()
+        self.screen.asked(line := input())  # noqa: ASYNC250 - nothing else runs between turns
+        return line
+
+    def _greet(self) -> None:
+        with at(self.desk()):
+            self.screen.note(
+                say(
+                    f"Thread {self.thread.id} · Ctrl-C cancels a turn · Ctrl-D leaves",
+                    f"对话 {self.thread.id} · Ctrl-C 取消本轮 · Ctrl-D 退出",
+                )
+            )
+        if self.said:
+            self.screen.console.line()
+            self.screen.asked(self.said[-1].text)
+            self.screen.answer(self.earlier.answer)
+
+    async def _turn(self, text: str | None) -> None:
+        if text:
+            self.said.append(HumanMessage(text))
+        with at(self.desk()):
+            try:
+                with interruptible():
+                    # The graph would take a plain yes as approval, even of proposals that were never shown here.
+                    if text and yes_or_no(text) is not None and (await self.thread.standing()).waits:
+                        text = None
+                    await self.screen.turn(self.thread, text)
+            except KeyboardInterrupt:
+                self.screen.note(say("Cancelled. The thread is kept.", "已取消本轮，对话仍然保留。"))
+            except StaffroomError as error:
+                self.screen.note(str(error), "red")

@@ -1,0 +1,91 @@
+"""Shows turns on a terminal: the live tree, the answer, the approval cards and the closing figures."""
+
+import json
+import time
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+from langchain_core.messages import HumanMessage
+from rich.console import Console
+from rich.live import Live
+from rich.panel import Panel
+from rich.text import Text
+
+from staffroom.desk import Desk, at, say
+from staffroom.engine.thread import language
+from staffroom.markdown import block
+from staffroom.terminal.keyboard import interruptible
+from staffroom.terminal.local import LocalThread
+from staffroom.terminal.progress import Progress
+from staffroom.terminal.prose import Prose
+from staffroom.terminal.text import harmless, one_line
+from staffroom.terminal.thread import Event, Standing, Thread
+from staffroom.terminal.turn import Answerer, Decision, Request, play
+
+
+class Screen:
+    def __init__(self, console: Console, answerer: Answerer) -> None:
+        self.console, self.answerer = console, answerer
+        self.seconds = 0.0
+
+    async def turn(self, thread: Thread, text: str | None) -> Standing:
+        self.seconds = 0
+        standing = await play(thread, text, self)
+        if standing.pauses:
+            self.note(say("The proposals still wait, and none was carried out.", "以上操作仍待批准，均未执行。"))
+        self.note(_figures(standing, self.seconds))
+        return standing
+
+    async def watch(self, events: AsyncIterator[Event]) -> None:
+        progress = Progress()
+        try:
+            with Live(progress, console=self.console, transient=True, refresh_per_second=10):
+                async for event in events:
+                    progress.take(event)
+        finally:
+            self.seconds += time.monotonic() - progress.started
+            if progress.plan:
+                self.console.print(progress.tree())
+                self.console.line()
+
+    def asked(self, text: str) -> None:
+        self.console.print(Text.assemble(("> ", "bold"), harmless(text)))
+
+    def answer(self, text: str) -> None:
+        self.console.print(Prose(text))
+        self.console.line()
+
+    def note(self, text: str, style: str = "dim") -> None:
+        # The terminal does the wrapping, so that a command in a note can be copied whole.
+        self.console.print(Text(harmless(text), style), soft_wrap=True)
+
+    async def decide(self, requests: Sequence[Request], error: str) -> list[Decision] | None:
+        if error:
+            self.note(error, "red")
+        decisions = []
+        for place, request in enumerate(requests, 1):
+            count = f" {place}/{len(requests)}" if len(requests) > 1 else ""
+            title = Text(f"{say('Needs your approval', '需要你的批准')}{count}: {one_line(request.name)}")
+            body = request.description or block(json.dumps(request.args, ensure_ascii=False, indent=2))
+            self.console.print(Panel(Prose(body), title=title, title_align="left", border_style="yellow"))
+            if (decision := await self.answerer(request)) is None:
+                return None
+            decisions.append(decision)
+        self.console.line()
+        return decisions
+
+
+def _figures(standing: Standing, measured: float) -> str:
+    match standing.record:
+        case {"seconds": seconds, "model_calls": calls, "tokens": tokens}:
+            return say(
+                f"{seconds:.1f} s · {calls} model call{'s' * (calls != 1)} · {tokens:,} tokens",
+                f"{seconds:.1f} 秒 · {calls} 次模型调用 · {tokens:,} 个 token",
+            )
+    return say(f"{measured:.1f} s", f"{measured:.1f} 秒")
+
+
+async def play_turn(graph: Any, config: Any, text: str, answerer: Answerer, console: Console | None = None) -> Standing:
+    """Show one turn of a graph that has a checkpointer. Ctrl-C cancels it and raises KeyboardInterrupt."""
+    with at(Desk(language([HumanMessage(text)]))), interruptible():
+        return await Screen(console or Console(), answerer).turn(LocalThread(graph, config), text)
