@@ -44,6 +44,13 @@ async def test_an_mbox_adds_each_mail_once_and_names_what_is_not_mail(tmp_path):
     assert await subjects(unread=True) == ["First"]
 
 
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r"])
+async def test_an_mbox_may_have_any_line_end(tmp_path, line_end):
+    lines = (SEPARATOR + mail("One", day=2) + SEPARATOR + mail("Two")).splitlines()
+    assert import_file(written(tmp_path / "all.mbox", line_end.join(lines))) == (2, 0, [])
+    assert await subjects(query="text") == ["One", "Two"]
+
+
 async def test_the_command_goes_on_past_bad_files_and_fails(tmp_path, capsys):
     files = [
         tmp_path / "missing.eml",
@@ -51,7 +58,7 @@ async def test_the_command_goes_on_past_bad_files_and_fails(tmp_path, capsys):
         written(tmp_path / "a.txt", b""),
         written(tmp_path / "b.eml", b"\x89PNG"),
     ]
-    files += [written(tmp_path / "empty.eml", b""), written(tmp_path / "GOOD.EML", mail("Good"))]
+    files += [written(tmp_path / "empty.mbox", b""), written(tmp_path / "GOOD.EML", mail("Good"))]
     assert imports.run(Namespace(files=files)) == 1
     out, errors = capsys.readouterr()
     assert "GOOD.EML: 1 added, 0 already there" in out

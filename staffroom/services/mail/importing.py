@@ -1,6 +1,7 @@
 """Copies .eml and .mbox files into the local Maildir."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -40,13 +41,15 @@ def import_file(path: Path) -> tuple[int, int, list[str]]:
                 maildir.deliver(mail_id, raw.removeprefix(codecs.BOM_UTF8).lstrip(), unread=not _was_read(mail))
                 added.add(mail_id)
         box.refresh()
+    if not (added or present or problems):
+        problems.append(f"{path}: it is empty")
     return len(added), present, problems
 
 
 def _split(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
     """Each mail with the number of its first line. One past the size limit is cut just after it."""
     start, raw = 1, bytearray()
-    for number, line in enumerate(iter(lambda: file.readline(1_000_000), b""), 1):
+    for number, line in enumerate(_lines(file), 1):
         if _SEPARATOR.match(line.removeprefix(codecs.BOM_UTF8)):
             if raw.strip():
                 yield start, bytes(raw)
@@ -55,6 +58,13 @@ def _split(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
             raw += line[1:] if _ESCAPED.match(line) else line
     if raw.strip():
         yield start, bytes(raw)
+
+
+def _lines(file: BinaryIO) -> Iterator[bytes]:
+    # Text mode knows all three line ends, and Latin-1 gives every byte back unchanged.
+    with io.TextIOWrapper(file, "latin-1", newline="") as text:
+        while line := text.readline(1_000_000):
+            yield line.encode("latin-1")
 
 
 def _was_read(mail: Mail) -> bool:
