@@ -138,8 +138,11 @@ def respond_to_invitation(
 
 
 def _propose(calendars: Calendars, plan: Plan, verb: str, args: dict[str, Any], sealed: dict[str, Any]) -> Result:
-    change, asked = plan(calendars, args, sealed), args["notify"]
-    if change.mailed_by_server and not asked:
+    try:
+        change = plan(calendars, args, sealed)
+    except OverflowError:
+        raise BadInput("The event's times reach outside the years 1 to 9999, so it cannot be changed here.") from None
+    if change.mailed_by_server and not args["notify"]:
         raise BadInput("The calendar server mails this event's attendees about any change, so notify must be true.")
     silence = say("Nobody is mailed.", "不会发送任何邮件。")
     if change.letters and not invitations.can_send():

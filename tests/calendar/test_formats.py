@@ -45,6 +45,11 @@ async def test_two_files_may_give_one_zone_name_different_rules(files):
     assert await starts() == ["03-05T15:00", "03-05T16:00"]
 
 
+async def test_a_broken_zone_is_named(files):
+    files.add(zone("Odd", "+0100").replace("X-NOTE:x", "RRULE:COUNT=2"), event("A", ";TZID=Odd:20270305T090000", ""))
+    assert "'Odd' is unknown" in (await list_events.run(WEEK)).notice
+
+
 async def test_a_series_keeps_its_clock_time_when_the_clocks_change(files):
     files.add(event("A", ";TZID=America/New_York:20270308T090000", "", "DURATION:PT1H", "RRULE:FREQ=WEEKLY"))
     assert await starts("2027-03-08", "2027-03-16") == ["03-08T22:00", "03-15T21:00"]

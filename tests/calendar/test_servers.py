@@ -84,7 +84,7 @@ async def test_a_web_page_at_the_root_leads_to_the_well_known_address(account, p
 
 async def test_a_server_that_wants_digest_login(provider):
     def baikal(request):
-        if not request.headers["Authorization"].startswith("Digest"):
+        if not request.headers.get("Authorization", "").startswith("Digest"):
             return 401, b"", {"WWW-Authenticate": 'Digest realm="dav", nonce="1", qop="auth"'}
         request.headers.replace_header("Authorization", provider.requests[0][1]["Authorization"])
 

@@ -72,7 +72,8 @@ class Account:
     def ask(self, method: str, url: httpx.URL, depth: int, body: str) -> list[tuple[httpx.URL, Element]]:
         reply = self.send(method, url, body.encode(), {"Depth": str(depth), "Content-Type": "application/xml"})
         if reply.status == 403 or reply.status >= 429:
-            raise ServiceError(f"{url.host} answered {reply.status} when asked for the calendar. {self._hint()}")
+            advice = self._hint() if reply.status == 403 else "Try again later."
+            raise ServiceError(f"{url.host} answered {reply.status} when asked for the calendar. {advice}")
         try:
             root = ElementTree.fromstring(reply.body)
         except ElementTree.ParseError:

@@ -220,8 +220,6 @@ def _occurrences(series: Series, low: float, high: float) -> Iterator[tuple[floa
 
 
 def _moment(text: str) -> Moment:
-    # Some programs write "for ever" as the last day of 9999, which has no room for an offset.
-    text = min(max(text, "0002-01-01"), "9999-01-01")
     return datetime.fromisoformat(text) if "T" in text else date.fromisoformat(text)
 
 

@@ -13,7 +13,7 @@ from staffroom.services.calendar.rules import Rule
 from staffroom.services.calendar.series import Series, age
 from staffroom.services.calendar.times import DAY, Moment, as_time, is_day, seconds, zoned
 
-UNREADABLE = (ValueError, OverflowError)
+UNREADABLE = (ValueError, OverflowError, IndexError)
 
 
 @dataclass(frozen=True)

@@ -30,8 +30,13 @@ def zoned(moment: Moment, zone: tzinfo | None) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
+def bounded(moment: Moment) -> Moment:
+    """Some programs write "for ever" as the last day of 9999, which leaves no room for an offset."""
+    return moment if 1 < moment.year < 9999 else date(max(2, moment.year), 1, 1)
+
+
 def local(moment: Moment, zone: tzinfo) -> datetime:
-    there = zoned(moment, zone).astimezone(UTC).astimezone(zone)
+    there = zoned(bounded(moment), zone).astimezone(UTC).astimezone(zone)
     return there.replace(tzinfo=timezone(there.utcoffset() or timedelta()), fold=0)
 
 

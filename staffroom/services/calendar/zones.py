@@ -14,7 +14,7 @@ from icalendar import Timezone
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
 from staffroom.services.calendar.ical import Component, Property, parse
-from staffroom.services.calendar.times import Moment, is_day, zoned
+from staffroom.services.calendar.times import Moment, bounded, is_day, zoned
 
 _OBSERVANCE = ("DTSTART", "TZOFFSETFROM", "TZOFFSETTO", "RRULE", "RDATE")
 
@@ -56,7 +56,7 @@ class Zones:
         if not isinstance(moment, datetime):
             return Property(f"{name};VALUE=DATE", f"{moment:%Y%m%d}")
         zone = self.of(like) or user
-        moment = zoned(moment, zone).astimezone(zone)
+        moment = zoned(bounded(moment), zone).astimezone(zone)
         # The second of two equal clock times in autumn can be written only in UTC.
         if moment.fold or like.value.upper().endswith("Z") or is_day(self.read(like)):
             return Property(name, in_utc(moment))
@@ -100,6 +100,9 @@ def _custom(text: bytes) -> tzinfo | None:
                 return None
             lines = [each for name in _OBSERVANCE for each in part.all(name)]
             zone.add_component(Parsed.from_ical(Component(part.name).add(*lines).render()))
-        return zone.to_tz(lookup_tzid=False)
-    except ValueError:
+        found = zone.to_tz(lookup_tzid=False)
+        # dateutil finds a fault in a rule only when it first uses it.
+        datetime(2100, 1, 1, tzinfo=found).utcoffset()
+        return found
+    except (ValueError, TypeError, IndexError):
         return None
