@@ -19,7 +19,8 @@ function described({ name, description }) {
     line.firstChild.deleteData(0, label.length);
     line.replaceWith(el("span", {}, label.replace(/[:：] ?$/, "")), " ", el("p", {}, [...line.childNodes]));
   }
-  for (const part of prose.children) part.classList.toggle("caution", part.matches("p") && part.textContent.startsWith("⚠"));
+  for (const part of prose.children)
+    part.classList.toggle("caution", part.matches("p") && part.textContent.startsWith("⚠"));
   return prose;
 }
 
@@ -28,13 +29,22 @@ function card(request, review, draft, place) {
   const feedback = el("textarea", { rows: 2, oninput: () => (draft.message = feedback.value) }, draft.message);
   const choice = (type) => {
     const oninput = () => (node.dataset.choice = draft.type = type);
-    return el("label", {}, el("input", { type: "radio", name: `decision-${place}`, checked: type === draft.type, oninput }), say(type));
+    return el(
+      "label",
+      {},
+      el("input", { type: "radio", name: `decision-${place}`, checked: type === draft.type, oninput }),
+      say(type),
+    );
   };
   const node = el(
     "article",
     { class: "proposal", "data-choice": draft.type },
     described(request),
-    el("div", { class: "choices", role: "radiogroup", "aria-label": say("decision", place + 1) }, review.allowed_decisions.filter((type) => type in TALLIES).map(choice)),
+    el(
+      "div",
+      { class: "choices", role: "radiogroup", "aria-label": say("decision", place + 1) },
+      review.allowed_decisions.filter((type) => type in TALLIES).map(choice),
+    ),
     form.node,
     el("label", { class: "feedback" }, say("feedback"), feedback),
   );
@@ -50,7 +60,8 @@ function card(request, review, draft, place) {
 
 export function approval(thread, pause, decide) {
   const { action_requests: requests, review_configs: reviews, error } = pause.value ?? {};
-  if (!requests) return el("div", { class: "hint" }, say("unknownPause"), el("pre", {}, JSON.stringify(pause.value, null, 2)));
+  if (!requests)
+    return el("div", { class: "hint" }, say("unknownPause"), el("pre", {}, JSON.stringify(pause.value, null, 2)));
 
   // Kept by what is proposed, not by pause: a refused edit comes back as a new pause, and must not be lost.
   const kept = JSON.parse(sessionStorage.getItem(storageKey(thread))) ?? {};
@@ -65,8 +76,14 @@ export function approval(thread, pause, decide) {
   const tally = el("small", { id: "tally" });
   function keep() {
     sessionStorage.setItem(storageKey(thread), JSON.stringify(drafts));
-    const counts = Object.entries(TALLIES).map(([type, key]) => [key, cards.filter(({ draft }) => draft.type === type).length]);
-    tally.textContent = counts.filter(([, count]) => count).map((entry) => say(...entry)).join(" · ");
+    const counts = Object.entries(TALLIES).map(([type, key]) => [
+      key,
+      cards.filter(({ draft }) => draft.type === type).length,
+    ]);
+    tally.textContent = counts
+      .filter(([, count]) => count)
+      .map((entry) => say(...entry))
+      .join(" · ");
   }
   keep();
 
@@ -82,6 +99,11 @@ export function approval(thread, pause, decide) {
     el("header", {}, el("h2", { id: "approval-title" }, say("waiting")), el("small", {}, say("nothingYet"))),
     error && el("p", { class: "caution", role: "alert" }, error),
     cards.map(({ node }) => node),
-    el("footer", {}, tally, el("button", { class: "button primary", "aria-describedby": "tally", onclick: confirm }, say("confirm"))),
+    el(
+      "footer",
+      {},
+      tally,
+      el("button", { class: "button primary", "aria-describedby": "tally", onclick: confirm }, say("confirm")),
+    ),
   );
 }

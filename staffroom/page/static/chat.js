@@ -12,14 +12,30 @@ export function welcome(assistant, ask) {
     "div",
     { class: "welcome" },
     el("h2", {}, say("welcome")),
-    el("p", {}, lines.filter((line) => !line.startsWith("- ")).join("\n").trim()),
-    examples.length && el("ul", {}, examples.map((text) => el("li", {}, el("button", { onclick: () => ask(text) }, text)))),
+    el(
+      "p",
+      {},
+      lines
+        .filter((line) => !line.startsWith("- "))
+        .join("\n")
+        .trim(),
+    ),
+    examples.length &&
+      el(
+        "ul",
+        {},
+        examples.map((text) => el("li", {}, el("button", { onclick: () => ask(text) }, text))),
+      ),
   );
 }
 
 function account(message, shown, show) {
   const { steps, seconds, model_calls: calls, tokens } = recordOf(message);
-  const attributes = { "aria-current": message === shown && "true", "data-key": message.id, onclick: () => show(message) };
+  const attributes = {
+    "aria-current": message === shown && "true",
+    "data-key": message.id,
+    onclick: () => show(message),
+  };
   return el(
     "footer",
     {},
@@ -30,13 +46,13 @@ function account(message, shown, show) {
 
 /** `shown` is the answer whose steps are in the timeline. */
 export function messages(conversation, shown, show) {
-  const { messages, live, pause, whole } = conversation;
+  const { messages, live, loaded, pause, whole } = conversation;
   const last = messages.at(-1);
   const said = messages.map((message) => {
     if (message.type === "human") {
       return el("article", { class: "asked" }, el("h2", { class: "unseen" }, say("you")), textOf(message.content));
     }
-    const onCards = message === last && (pause || live?.resumes);
+    const onCards = message === last && (pause || live?.resumes || !loaded);
     return el(
       "article",
       { class: "answer", "data-failed": recordOf(message)?.failed },
@@ -46,7 +62,12 @@ export function messages(conversation, shown, show) {
     );
   });
   return [
-    !whole && el("button", { class: "button earlier", "data-key": "earlier", onclick: () => conversation.loadEarlier() }, say("earlier")),
+    !whole &&
+      el(
+        "button",
+        { class: "button earlier", "data-key": "earlier", onclick: () => conversation.loadEarlier() },
+        say("earlier"),
+      ),
     said,
     last?.type === "human" && !live && !pause && el("p", { class: "hint" }, say("unanswered")),
   ];
@@ -61,7 +82,19 @@ export function progress(live, hueOf) {
   const busy = innermost(live.steps)
     .filter(({ status }) => status === "working")
     .map(({ member, tools }) =>
-      el("li", { class: "tinted", "--hue": hueOf(member) }, named(member), tools.length && el("code", {}, tools.at(-1).name)),
+      el(
+        "li",
+        { class: "tinted", "--hue": hueOf(member) },
+        named(member),
+        tools.length && el("code", {}, tools.at(-1).name),
+      ),
     );
-  return [texts, el("ul", { class: "busy" }, busy.length ? busy : el("li", { class: "tinted" }, say(live.resumes ? "acting" : "planning")))];
+  return [
+    texts,
+    el(
+      "ul",
+      { class: "busy" },
+      busy.length ? busy : el("li", { class: "tinted" }, say(live.resumes ? "acting" : "planning")),
+    ),
+  ];
 }

@@ -70,7 +70,7 @@ export class Conversation {
   /** Each turn's first checkpoint holds the messages as they were before it. */
   async loadEarlier() {
     try {
-      for (const shown = this.messages.length; !this.whole && this.messages.length === shown; ) {
+      for (const shown = this.messages.length; !this.whole && this.messages.length === shown;) {
         const query = { limit: HISTORY_PAGE, metadata: { source: "input" }, before: this.#historyBefore };
         const states = await post(`${this.#path}/history`, query);
         for (const { values, checkpoint } of states) {
@@ -97,6 +97,8 @@ export class Conversation {
       this.#run = this.#create(given, title);
       this.#goLive(given);
       const run = await this.#run;
+      // Should the connection now break, the old cards must not come back to say that nothing was done.
+      [this.pause, this.loaded] = [null, false];
       await this.#watch(run);
       await this.#follow(await this.#activeRun());
     });
@@ -143,7 +145,8 @@ export class Conversation {
 
   async #watch(run) {
     for await (const [kind, data] of events(`${this.#path}/runs/${run.run_id}/stream`, this.#closed.signal)) {
-      if (kind === "error" && data.error !== "UserInterrupt") this.trouble = data.message || data.error || say("failed");
+      if (kind === "error" && data.error !== "UserInterrupt")
+        this.trouble = data.message || data.error || say("failed");
       const what = this.live.take(kind, data);
       if (what) this.changed(what);
     }

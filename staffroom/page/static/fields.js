@@ -5,19 +5,34 @@ import { fieldName, say } from "./words.js";
 
 const isLine = (value) => typeof value === "string" && !/[\r\n]/.test(value);
 
-// For each kind of value: its control, and how the control's content is read back.
+// An edited time goes back without its offset, so in the user's zone: another day may have another offset.
+function isLocalTime(value) {
+  const time = /^\d{4}-\d\d-\d\dT\d\d:\d\d:00[+-]\d\d:\d\d$/.test(value) && value.slice(0, 16);
+  return time && Date.parse(time) === Date.parse(value);
+}
+
+// For each kind of value: its control, and how the control's content is read back if not as it is.
 const KINDS = {
-  flag: { control: (value) => el("input", { type: "checkbox", checked: value === true }), read: (content) => content },
+  flag: { control: (value) => el("input", { type: "checkbox", checked: value === true }) },
   choice: {
     control: (value, { enum: choices }) =>
-      el("select", {}, [...new Set([value ?? "", ...choices])].map((choice) => el("option", { value: choice }, choice))),
+      el(
+        "select",
+        {},
+        [...new Set([value ?? "", ...choices])].map((choice) => el("option", { value: choice }, choice)),
+      ),
     read: (content) => content || undefined,
   },
-  line: { control: (value) => el("input", { value }), read: (content) => content },
-  text: { control: (value) => el("textarea", { class: "long" }, value), read: (content) => content },
+  line: { control: (value) => el("input", { value }) },
+  time: { control: (value) => el("input", { type: "datetime-local", value: value.slice(0, 16), required: true }) },
+  text: { control: (value) => el("textarea", { class: "long" }, value) },
   list: {
     control: (value) => el("textarea", { rows: 1 }, value?.join("\n")),
-    read: (content) => content.split("\n").map((line) => line.trim()).filter(Boolean),
+    read: (content) =>
+      content
+        .split("\n")
+        .map((line) => line.trim())
+        .filter(Boolean),
   },
   json: {
     control: (value) => el("textarea", { rows: 1 }, JSON.stringify(value, null, 2)),
@@ -28,9 +43,11 @@ const KINDS = {
 function kindOf(name, value, shape) {
   const type = value === undefined ? shape.type : Array.isArray(value) ? "array" : typeof value;
   if (type === "boolean") return "flag";
-  if (type === "array") return (value?.length ? value.every(isLine) : (shape.items?.type ?? "string") === "string") ? "list" : "json";
+  if (type === "array")
+    return (value?.length ? value.every(isLine) : (shape.items?.type ?? "string") === "string") ? "list" : "json";
   if (type !== "string") return "json";
   if (shape.enum) return "choice";
+  if (isLocalTime(value)) return "time";
   return ["body", "notes"].includes(name) || (value && (!isLine(value) || value.length > 100)) ? "text" : "line";
 }
 
@@ -62,10 +79,12 @@ export function argumentsForm(args, schema, edits) {
     const edited = { ...args };
     for (const { name, kind, control } of fields.filter(({ name }) => Object.hasOwn(edits, name))) {
       try {
-        edited[name] = KINDS[kind].read(edits[name]);
+        edited[name] = KINDS[kind].read ? KINDS[kind].read(edits[name]) : edits[name];
       } catch {
-        control.closest("details")?.setAttribute("open", "");
         control.setCustomValidity(say("notJson"));
+      }
+      if (!control.validity.valid) {
+        control.closest("details")?.setAttribute("open", "");
         control.reportValidity();
         return null;
       }
@@ -76,6 +95,21 @@ export function argumentsForm(args, schema, edits) {
   const given = fields.filter(({ name }) => Object.hasOwn(args, name));
   const others = fields.filter((field) => !given.includes(field));
   const open = others.some(({ name }) => Object.hasOwn(edits, name));
-  const more = others.length && el("details", { open }, el("summary", {}, say("moreFields")), others.map(({ row }) => row));
-  return { node: el("div", { class: "fields" }, given.map(({ row }) => row), more), read };
+  const more =
+    others.length &&
+    el(
+      "details",
+      { open },
+      el("summary", {}, say("moreFields")),
+      others.map(({ row }) => row),
+    );
+  return {
+    node: el(
+      "div",
+      { class: "fields" },
+      given.map(({ row }) => row),
+      more,
+    ),
+    read,
+  };
 }

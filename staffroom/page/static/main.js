@@ -7,7 +7,7 @@ import { Conversation } from "./conversation.js";
 import { byId, el, fill } from "./dom.js";
 import { hueOf, organisation, organisationOf } from "./organisation.js";
 import { showThreads } from "./threads.js";
-import { timeline } from "./timeline.js";
+import { focusStep, timeline } from "./timeline.js";
 import { recordOf } from "./turn.js";
 import { labelPage, named, say } from "./words.js";
 
@@ -54,7 +54,10 @@ function drawWork() {
   const chosen = steps.find(({ step }) => step === picked.step);
   const root = organisations.get(conversation.assistant);
   fill(byId("organisation"), root && organisation(root, steps, running, chosen));
-  fill(byId("timeline"), timeline(steps, running, chosen, hue, ({ step }) => pick({ ...picked, step })));
+  fill(
+    byId("timeline"),
+    timeline(steps, running, chosen, hue, ({ step }) => pick({ ...picked, step })),
+  );
 }
 
 function drawMessages() {
@@ -62,7 +65,7 @@ function drawMessages() {
     pick({ answer: id });
     drawMessages();
     showView("work");
-    byId("timeline").querySelector("[aria-selected=true]")?.focus();
+    focusStep();
   }
   const empty = conversation.loaded && !conversation.messages.length;
   fill(byId("messages"), empty ? welcome(assistant(), ask) : messages(conversation, shownAnswer(), show));
@@ -79,7 +82,7 @@ function drawApproval() {
 }
 
 function drawControls() {
-  const { id, live, loaded, pause, messages } = conversation;
+  const { id, live, loaded, pause } = conversation;
   const focused = document.activeElement;
   byId("send").hidden = Boolean(live);
   byId("stop").hidden = !live;
@@ -87,7 +90,8 @@ function drawControls() {
   byId("send").disabled = !loaded;
   picker.value = conversation.assistant;
   picker.disabled = Boolean(id || live);
-  const news = live ? say("working") : pause ? say("waiting") : messages.at(-1)?.type === "ai" ? say("done") : "";
+  const answer = byId("messages").querySelector(".answer:last-child .prose")?.innerText ?? "";
+  const news = live ? say("working") : pause ? say("waiting") : answer;
   if (byId("announcer").textContent !== news) byId("announcer").textContent = news;
 }
 
@@ -113,7 +117,8 @@ function draw() {
     showThreads(conversation.id, showTrouble);
     loadOrganisation().catch(showTrouble);
     // Earlier messages go in above, and must not move what is being read.
-    if (first !== byId("messages").querySelector("article")?.textContent) scroller.scrollTop = scroller.scrollHeight - fromEnd;
+    if (first !== byId("messages").querySelector("article")?.textContent)
+      scroller.scrollTop = scroller.scrollHeight - fromEnd;
   }
   if (thread || steps) drawWork();
   fill(byId("live"), conversation.live && progress(conversation.live, hue));
@@ -122,7 +127,7 @@ function draw() {
 
 /** Tokens come far faster than frames, so drawing waits for the next one. */
 function changed(what) {
-  if (conversation.id && !location.hash) history.replaceState(null, "", `#${conversation.id}`);
+  if (what === "thread" && conversation.id && !location.hash) history.replaceState(null, "", `#${conversation.id}`);
   if (!due.size) requestAnimationFrame(draw);
   due.add(what);
 }
@@ -193,7 +198,10 @@ try {
   const rank = ({ graph_id: id }) => Number(id !== FIRST_GRAPH);
   assistants = await post("assistants/search", { limit: 200 });
   assistants.sort((one, other) => rank(one) - rank(other) || one.name.localeCompare(other.name));
-  fill(picker, assistants.map(({ assistant_id: value, name }) => el("option", { value }, named(name))));
+  fill(
+    picker,
+    assistants.map(({ assistant_id: value, name }) => el("option", { value }, named(name))),
+  );
   openThread();
   listen();
 } catch (error) {

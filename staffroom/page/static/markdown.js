@@ -54,9 +54,12 @@ function until(lines, at, test) {
 }
 
 const cells = (line) =>
-  (line.trim().replace(/^\|/, "").match(/(?:\\.|[^\\|])*\||(?:\\.?|[^\\|])+$/g) ?? []).map((cell) =>
-    cell.replace(/(?<!\\)\|$/, "").trim(),
-  );
+  (
+    line
+      .trim()
+      .replace(/^\|/, "")
+      .match(/(?:\\.|[^\\|])*\||(?:\\.?|[^\\|])+$/g) ?? []
+  ).map((cell) => cell.replace(/(?<!\\)\|$/, "").trim());
 
 function startsTable(lines, at) {
   const rule = lines[at].includes("|") && lines[at + 1]?.includes("|") ? cells(lines[at + 1]) : [];
@@ -86,7 +89,7 @@ function quote(lines, at, depth) {
 function list(lines, at, depth) {
   const [, indent, start] = lines[at].match(ITEM);
   const items = [];
-  for (let item; (item = lines[at]?.match(ITEM)) && !item[2] === !start; ) {
+  for (let item; (item = lines[at]?.match(ITEM)) && !item[2] === !start;) {
     const end = until(lines, at + 1, (line) => !line.trim() || line.search(/\S/) > indent.length + 1);
     const rest = lines.slice(at + 1, end).map((line) => line.slice(Math.min(line.search(/\S|$/), item[0].length)));
     items.push(el("li", {}, blocks([lines[at].slice(item[0].length), ...rest], depth + 1)));
@@ -98,9 +101,17 @@ function list(lines, at, depth) {
 function table(lines, at) {
   const end = until(lines, at + 2, (line) => line.includes("|"));
   const sides = cells(lines[at + 1]).map((rule) => rule.endsWith(":") && (rule.startsWith(":") ? "centre" : "right"));
-  const row = (tag, line) => el("tr", {}, cells(line).map((cell, place) => el(tag, { class: sides[place] }, inline(cell))));
+  const row = (tag, line) =>
+    el(
+      "tr",
+      {},
+      cells(line).map((cell, place) => el(tag, { class: sides[place] }, inline(cell))),
+    );
   const body = lines.slice(at + 2, end).map((line) => row("td", line));
-  return [el("div", { class: "table" }, el("table", {}, el("thead", {}, row("th", lines[at])), el("tbody", {}, body))), end];
+  return [
+    el("div", { class: "table" }, el("table", {}, el("thead", {}, row("th", lines[at])), el("tbody", {}, body))),
+    end,
+  ];
 }
 
 function paragraph(lines, at, depth) {
@@ -121,7 +132,7 @@ function readerFor(lines, at, depth) {
 
 function blocks(lines, depth) {
   const nodes = [];
-  for (let at = 0; (at = until(lines, at, (line) => !line.trim())) < lines.length; ) {
+  for (let at = 0; (at = until(lines, at, (line) => !line.trim())) < lines.length;) {
     const [node, next] = readerFor(lines, at, depth)(lines, at, depth);
     nodes.push(node);
     at = next;

@@ -4,7 +4,7 @@ import { el, svg } from "./dom.js";
 import { named, say } from "./words.js";
 
 const ENGINE = /^(supervisor|approval|summarise|leave|model|tools|__\w+__)$|\./;
-const HUES = [168, 45, 250, 330, 105, 205, 15, 290];
+const HUES = [168, 80, 250, 320, 125, 210, 50, 285];
 
 /** Members are the path segments of x-ray's node ids. */
 export function organisationOf(name, { nodes }) {
@@ -61,7 +61,11 @@ export function organisation(root, steps, running, chosen) {
     const paths = team.members.map((member) => {
       const to = above + rows(member) / 2;
       above += rows(member);
-      return svg("path", { class: "tinted", d: `M0 ${height / 2}C.6 ${height / 2} .4 ${to} 1 ${to}`, ...marks(member) });
+      return svg("path", {
+        class: "tinted",
+        d: `M0 ${height / 2}C.6 ${height / 2} .4 ${to} 1 ${to}`,
+        ...marks(member),
+      });
     });
     return svg("svg", { viewBox: `0 0 1 ${height}`, preserveAspectRatio: "none", "aria-hidden": "true" }, paths);
   }

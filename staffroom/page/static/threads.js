@@ -40,11 +40,16 @@ export async function showThreads(current, failed) {
         "a",
         { href: `#${id}`, title, "aria-current": id === current && "page", "data-key": id },
         el("span", {}, title),
-        note && el("i", { class: status, role: "img", "aria-label": note, title: note }),
+        note && el("i", { "data-status": status, role: "img", "aria-label": note, title: note }),
       ),
       el(
         "button",
-        { class: "quiet", "aria-label": say("remove", title), "data-key": `remove-${id}`, onclick: () => remove(id, title).catch(failed) },
+        {
+          class: "quiet",
+          "aria-label": say("remove", title),
+          "data-key": `remove-${id}`,
+          onclick: () => remove(id, title).catch(failed),
+        },
         icon("M3 4.5h10M6.5 4.5V3h3v1.5M4.5 4.5l.5 8.5h6l.5-8.5"),
       ),
     );
@@ -67,8 +72,12 @@ export async function showThreads(current, failed) {
   if (!threads || search !== newest) return;
   fill(
     byId("thread-list"),
-    [...Map.groupBy(threads, dayOf)].map(([day, group]) => [el("h2", { class: "eyebrow" }, day), el("ul", {}, group.map(row))]),
+    [...Map.groupBy(threads, dayOf)].map(([day, group]) => [
+      el("h2", { class: "eyebrow" }, day),
+      el("ul", {}, group.map(row)),
+    ]),
     !threads.length && el("p", { class: "hint" }, say("noThreads")),
-    threads.length === limit && el("button", { class: "button", "data-key": "more", onclick: more }, say("moreThreads")),
+    threads.length === limit &&
+      el("button", { class: "button", "data-key": "more", onclick: more }, say("moreThreads")),
   );
 }

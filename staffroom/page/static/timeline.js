@@ -8,7 +8,10 @@ import { named, say } from "./words.js";
 const ARROWS = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 };
 
 const endOf = (step) => step.at + (step.seconds ?? Infinity);
-const outcome = (step) => [step.status !== "done" && say(step.status), step.seconds !== undefined && say("seconds", step.seconds)].filter(Boolean).join(" · ");
+const outcome = ({ status, seconds }) =>
+  [status !== "done" && say(status), seconds !== undefined && say("seconds", seconds)].filter(Boolean).join(" · ");
+
+export const focusStep = () => document.querySelector("[role=tab][aria-selected=true]")?.focus();
 
 function inWaves(steps) {
   const waves = [];
@@ -25,7 +28,11 @@ function toolCall({ name, args, seconds, result }) {
     "li",
     {},
     el("p", {}, el("code", {}, name), seconds !== undefined && el("small", {}, say("seconds", seconds))),
-    el("dl", {}, Object.entries(args ?? {}).map(([key, value]) => [el("dt", {}, key), el("dd", {}, shown(value))])),
+    el(
+      "dl",
+      {},
+      Object.entries(args ?? {}).map(([key, value]) => [el("dt", {}, key), el("dd", {}, shown(value))]),
+    ),
     result && el("samp", {}, result),
   );
 }
@@ -40,9 +47,21 @@ function details(step, steps, hue) {
   };
   return el(
     "div",
-    { id: "step", class: "tinted", role: "tabpanel", "aria-labelledby": "step-name", tabindex: 0, "data-key": "step", "--hue": hue },
+    {
+      id: "step",
+      class: "tinted",
+      role: "tabpanel",
+      "aria-labelledby": "step-name",
+      tabindex: 0,
+      "data-key": "step",
+      "--hue": hue,
+    },
     el("header", {}, el("h3", { id: "step-name" }, named(step.member)), el("small", {}, outcome(step))),
-    el("dl", {}, Object.entries(parts).map(([key, part]) => part && [el("dt", {}, say(key)), el("dd", {}, part)])),
+    el(
+      "dl",
+      {},
+      Object.entries(parts).map(([key, part]) => part && [el("dt", {}, say(key)), el("dd", {}, part)]),
+    ),
   );
 }
 
@@ -63,21 +82,35 @@ export function timeline(all, running, chosen, hueOf, choose) {
       "aria-selected": String(current),
       "aria-controls": "step",
       tabindex: current ? 0 : -1,
-      "data-key": current ? "current" : step.step,
+      "data-key": current && "current",
       "data-state": step.status,
       "--hue": hueOf(step.member),
       "--from": known ? (step.at - start) / length : 0,
       "--share": known ? step.seconds / length : 1,
-      onclick: () => choose(step),
+      onclick: () => {
+        choose(step);
+        focusStep();
+      },
     };
-    return el("button", attributes, el("b", {}, named(step.member)), el("small", {}, outcome(step)), el("span", { class: "bar" }));
+    return el(
+      "button",
+      attributes,
+      el("b", {}, named(step.member)),
+      el("small", {}, outcome(step)),
+      el("span", { class: "bar" }),
+    );
   }
 
   function wave(together) {
     const start = together[0].at;
     const length = Math.max(...together.map(endOf)) - start;
     const note = together.length > 1 && el("small", { "aria-hidden": "true" }, say("together", together.length));
-    return el("div", { class: "wave" }, note, together.map((step) => card(step, start, length)));
+    return el(
+      "div",
+      { class: "wave" },
+      note,
+      together.map((step) => card(step, start, length)),
+    );
   }
 
   function onkeydown(event) {
@@ -88,7 +121,17 @@ export function timeline(all, running, chosen, hueOf, choose) {
   }
 
   const stepper = (key, by, path) =>
-    el("button", { class: "quiet", "aria-label": say(key), "aria-disabled": String(!steps[place + by]), "data-key": key, onclick: () => move(by) }, icon(path));
+    el(
+      "button",
+      {
+        class: "quiet",
+        "aria-label": say(key),
+        "aria-disabled": String(!steps[place + by]),
+        "data-key": key,
+        onclick: () => move(by),
+      },
+      icon(path),
+    );
 
   return [
     el(

@@ -3,7 +3,9 @@
 export const recordOf = (message) => message?.response_metadata?.staffroom;
 
 export const textOf = (content) =>
-  Array.isArray(content) ? content.map((part) => (typeof part === "string" ? part : (part.text ?? ""))).join("") : (content ?? "");
+  Array.isArray(content)
+    ? content.map((part) => (typeof part === "string" ? part : (part.text ?? ""))).join("")
+    : (content ?? "");
 
 export const spoken = (messages = []) =>
   messages.filter(
@@ -38,7 +40,8 @@ export class LiveTurn {
     const step = this.byId.get(event.step);
     if (type === "withdraw") this.texts.delete(event.step);
     // A team passes its step on under the same id, and only the first handoff says what it waited for.
-    else if (type === "handoff") this.byId.set(event.step, { ...event, after: (step ?? event).after, status: "working", tools: [] });
+    else if (type === "handoff")
+      this.byId.set(event.step, { ...event, after: (step ?? event).after, status: "working", tools: [] });
     else if (type === "tool" && step) step.tools.push(event);
     else if (type === "result" && step?.member === event.member) Object.assign(step, event);
     else return;
@@ -47,4 +50,5 @@ export class LiveTurn {
 }
 
 /** A team that made a plan of its own is shown by that plan's steps. */
-export const innermost = (steps) => steps.filter(({ step }) => !steps.some((other) => other.step.startsWith(`${step}/`)));
+export const innermost = (steps) =>
+  steps.filter(({ step }) => !steps.some((other) => other.step.startsWith(`${step}/`)));

@@ -46,7 +46,10 @@ const LABELS = {
   moreFields: ["More fields", "更多字段"],
   onePerLine: ["one on each line", "每行一项"],
   notJson: ["This must be valid JSON.", "必须是有效的 JSON。"],
-  unknownPause: ["This pause is not an approval. Answer it in Studio or with the SDK.", "此暂停不是审批，请在 Studio 或 SDK 中回复。"],
+  unknownPause: [
+    "This pause is not an approval. Answer it in Studio or with the SDK.",
+    "此暂停不是审批，请在 Studio 或 SDK 中回复。",
+  ],
   organisation: ["Organisation", "组织"],
   peers: ["peers", "平级协作"],
   timeline: ["Timeline", "时间线"],
@@ -70,19 +73,40 @@ const LABELS = {
   gone: ["The server has no such thread.", "服务器上没有这个会话。"],
   retry: ["Refresh", "刷新"],
   tokenTitle: ["This server needs its token", "此服务器需要令牌"],
-  tokenHelp: ["Enter the value of STAFFROOM_TOKEN. It is kept for this tab only.", "请输入 STAFFROOM_TOKEN 的值，仅在此标签页中保存。"],
+  tokenHelp: [
+    "Enter the value of STAFFROOM_TOKEN. It is kept for this tab only.",
+    "请输入 STAFFROOM_TOKEN 的值，仅在此标签页中保存。",
+  ],
   tokenRefused: ["The server refused that token. Try again.", "服务器拒绝了该令牌，请重试。"],
   token: ["Token", "令牌"],
   unlock: ["Continue", "继续"],
 };
 
 // Any other argument is labelled with its own name.
-const CHINESE_FIELDS = new Map(Object.entries({
-  to: "收件人", cc: "抄送", bcc: "密送", subject: "主题", body: "正文", attachments: "附件",
-  title: "标题", start: "开始", end: "结束", attendees: "参与者", location: "地点", notes: "备注",
-  notify: "邮件通知", repeat: "重复", free: "显示为空闲", calendar: "日历", series: "整个系列",
-  invite: "邀请", uninvite: "移除", response: "答复",
-}));
+const CHINESE_FIELDS = new Map(
+  Object.entries({
+    to: "收件人",
+    cc: "抄送",
+    bcc: "密送",
+    subject: "主题",
+    body: "正文",
+    attachments: "附件",
+    title: "标题",
+    start: "开始",
+    end: "结束",
+    attendees: "参与者",
+    location: "地点",
+    notes: "备注",
+    notify: "邮件通知",
+    repeat: "重复",
+    free: "显示为空闲",
+    calendar: "日历",
+    series: "整个系列",
+    invite: "邀请",
+    uninvite: "移除",
+    response: "答复",
+  }),
+);
 
 const chinese = navigator.language.toLowerCase().startsWith("zh");
 export const language = chinese ? "zh-CN" : "en";
