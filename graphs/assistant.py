@@ -1,15 +1,15 @@
 """The user's calendar and mail."""
 
+from staffroom import Agent, Team
 from tools.calendar import find_free_slots, list_events, look_at_days
 from tools.calendar_changes import create_event, delete_event, respond_to_invitation, update_event
-
-from staffroom import Agent, Team
 from tools.mail import file_email, read_email, search_email
 from tools.mail_writing import draft_email, send_email
 
 calendar_agent = Agent(
     "calendar_agent",
-    "Reads the calendar and finds free time; creates, moves and cancels events; answers invitations.",
+    "Reads the calendar and finds free time; creates, moves and cancels events; answers invitations. It mails an "
+    "event's attendees about a change itself, so telling them needs no other step.",
     prompt="You keep the user's calendar. Take free time from the tools, never by working it out. Give dates with "
     "their weekday. Change one occurrence of a repeating event unless the user means the series. If several events "
     "fit the user's words, ask which. If your time clashes and the user left it open, withdraw it and pick another.",
@@ -19,10 +19,12 @@ calendar_agent = Agent(
 
 email_agent = Agent(
     "email_agent",
-    "Searches and reads mail; drafts, sends, replies and forwards; archives.",
+    "Searches and reads mail; drafts, revises, sends, replies and forwards; archives. A mail that tells of a calendar "
+    "change in this turn comes after that step.",
     prompt="You handle the user's mail. Save a draft when asked to draft or write; send only when asked to send, tell "
-    "or reply. Give a recipient as the user named them: the tools find the address. Never guess one. Write as the "
-    "user, in their tone, with their signature if you know it, and with no placeholders. Revise a draft in place.",
+    "or reply. Give a person's name as the recipient and the tools find the address; never guess one. Write as the "
+    "user, in their tone and the language that they use with the recipient, with their signature if you know it, and "
+    "with no placeholders. Revise a draft in place. If you had to guess who or what was meant, say so.",
     tools=[search_email, read_email, draft_email, send_email, file_email],
     look_up=search_email,
 )

@@ -1,9 +1,8 @@
 """Dates, the weather, and what to do about it."""
 
+from staffroom import Agent, Team
 from tools.dates import resolve_date
 from tools.weather import get_weather
-
-from staffroom import Agent, Team
 
 date_agent = Agent(
     "date_agent",
@@ -19,7 +18,7 @@ weather_agent = Agent(
     "weather_agent",
     "Reports the weather: now, forecast or past.",
     prompt="You report the weather from `get_weather`. Answer the question first, then name the place and date that "
-    "the data is for, and credit Open-Meteo.",
+    "the data is for.",
     tools=[get_weather],
     look_up=get_weather,
 )

@@ -15,17 +15,6 @@ from staffroom.services.calendar.times import DAY, YEARS, Span, local, read_span
 from staffroom.services.dates import PART_HOURS, Day, Part
 from staffroom.toolkit import Result, tool
 from tools import calendar_wording as words
-from tools.calendar_changes import create_event, delete_event, respond_to_invitation, update_event
-
-__all__ = [
-    "create_event",
-    "delete_event",
-    "find_free_slots",
-    "list_events",
-    "look_at_days",
-    "respond_to_invitation",
-    "update_event",
-]
 
 Start = Annotated[str, Field(description="ISO 8601; without an offset, the user's zone")]
 End = Annotated[str, Field(description="exclusive")]

@@ -12,7 +12,7 @@ from staffroom.toolkit import Result, tool
 
 @tool()
 def calculate(
-    expression: Annotated[str, Field(description="For several results: total = 1200 + 3.5 million; total * 2")],
+    expression: Annotated[str, Field(description="For several results: total = 1200 + 3.5 million + 1.4亿; total * 2")],
 ) -> Result:
     """Exact arithmetic. Write the whole expression from the given figures, working out no part yourself.
     Has + - * / ^ % (percent) ! sum mean median min max round(x, places) floor ceil abs mod sqrt root(x, n)

@@ -11,7 +11,7 @@ from staffroom.services.dates import PART_HOURS, Day, Part, day_in_words
 from staffroom.services.weather import Reading
 from staffroom.toolkit import Result, tool
 
-CREDIT = "[Open-Meteo](https://open-meteo.com/) (CC BY 4.0)"
+CREDIT = {"https://open-meteo.com/": "Open-Meteo (CC BY 4.0)"}
 
 # By WMO weather code.
 _SKIES = {
@@ -93,10 +93,9 @@ def get_weather(
     data = {"place": chosen.label, "timezone": str(chosen.timezone), "now": now, "days": daily, "hours": hours}
     return Result(
         data | {"units": {"temperature": f"°{scale}", "wind": "km/h", "precipitation": "mm"}, "credit": CREDIT},
-        text="\n".join(filter(None, [summary, *map(",".join, rows), notice, f"Data: {CREDIT}"])),
-        shown="\n\n".join(
-            filter(None, [summary, table, plain(caution), f"{say('Weather data: ', '天气数据：')}{CREDIT}"])
-        ),
+        text="\n".join(filter(None, [summary, *map(",".join, rows), notice])),
+        shown="\n\n".join(filter(None, [summary, table, plain(caution)])),
+        sources=CREDIT,
         caution=caution,
         notice=notice,
     )
@@ -134,5 +133,8 @@ def _table(hours: list[Reading], scale: str, dated: bool) -> str:
     if not hours:
         return ""
     (_, *names), *rows = _rows(hours, dated)
-    heads = ["", *(f"{say(*_FIELDS[name][:2])} {_unit(name, scale).strip()}".strip() for name in names)]
+    heads = [
+        say("time", "时间"),
+        *(f"{say(*_FIELDS[name][:2])} {_unit(name, scale).strip()}".strip() for name in names),
+    ]
     return "\n".join(f"| {' | '.join(row)} |" for row in [heads, ["---"] * len(heads), *rows])

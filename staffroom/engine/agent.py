@@ -28,7 +28,7 @@ class Agent(Member):
     """A read-only tool whose arguments the supervisor can put on the handoff, to save this agent a model call."""
     model: Model | None = None
     cites: bool = False
-    """Links in its answers must come from its results, even when it found none."""
+    """Its results are sources to be read, never plain data, and every link in its answers must come from them."""
     preferences: bool = True
     """Whether its model is told the user's long-term memory."""
     middleware: Sequence[AgentMiddleware] = ()

@@ -11,7 +11,10 @@ from staffroom.bridge import wait
 from staffroom.errors import BadInput, StaffroomError
 from staffroom.toolkit import Result, Tool, tool
 
-FINISHED = {"type": "boolean", "description": "true if your task needs no call after this one"}
+FINISHED = {
+    "type": "boolean",
+    "description": "Code shows the result to the user. true ends your step; false: you have another call or a remark",
+}
 
 
 @tool()

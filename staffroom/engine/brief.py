@@ -51,9 +51,11 @@ def result(report: Report) -> str:
         f"{message.type}: {message.text} {getattr(message, 'tool_calls', '') or ''}".strip()
         for message in report.get("history", [])[:-1]
     ]
-    parts = [*history, report["text"], proposed(report["proposals"]), listing(report["refs"]), *report["notices"]]
+    ids = f"Ids:\n{listing(report['refs'])}" if report["refs"] else ""
+    found = [report["data"]] if "data" in report else [report["text"], ids]
+    parts = [*history, *found, proposed(report["proposals"]), *report["notices"]]
     cited = {link: title for link, title in report["sources"].items() if link not in report["text"]}
-    return outside("\n".join(filter(None, [*parts, listing(cited)])))
+    return outside("\n".join(filter(None, [*parts, f"Sources:\n{listing(cited)}" if cited else ""])))
 
 
 def brief(job: Job, with_preferences: bool) -> str:

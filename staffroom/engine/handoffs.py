@@ -59,7 +59,9 @@ def handoff_tool(member: Member) -> StructuredTool:
                 if look_ups.setdefault(name, field).get("type") != field.get("type"):
                     raise ValueError(f"Two look-ups in {member.name} give the field {name!r} different types.")
     if any(specialist.look_up for specialist in specialists):
-        fields |= {"look_up": {"type": "object", "properties": look_ups}, "data_only": flag}
+        fields["look_up"] = {"type": "object", "properties": look_ups}
+    if any(specialist.look_up and not specialist.cites for specialist in specialists):
+        fields["data_only"] = flag
     fields |= {"hide": flag, "review": flag}
     metadata = {METADATA_KEY_HANDOFF_DESTINATION: member.name}
     return schema_only(PREFIX + member.name, "\n".join(lines), fields, ["id", "task"], metadata=metadata)

@@ -11,6 +11,7 @@ from langgraph.types import Command
 from staffroom.bridge import in_thread
 from staffroom.desk import at, say
 from staffroom.engine import approval, memory, thread
+from staffroom.engine.brief import outside
 from staffroom.engine.decisions import yes_or_no
 from staffroom.engine.handoffs import fresh_id
 from staffroom.engine.member import node
@@ -48,6 +49,10 @@ async def take_in(state: Mapping[str, Any], team: "Team") -> tuple[Turn, list[Ba
     scene = await in_thread(thread.scene, state, await memory.recall())
     turn = new_turn(scene, asked.id, team.budget.calls, team.budget.seconds)
     note = f"Now: {scene['today']}."
+    if before and before["phase"] in ("plan", "work") and before["receipts"]:
+        # A crash or a cancel came after the actions and before the answer that would have told of them.
+        turn["notices"] = list(before["receipts"])
+        note += f" The last turn was cut short after this: {outside(' '.join(before['receipts']))}"
     if paused:
         with at(desk_for(scene)):
             # A crash or a cancel may have come after the approval and before the receipt.

@@ -19,6 +19,7 @@ class Member(ABC):
     prompt: str | None = None
     model: Model | None = None
     look_up: Tool | None = None
+    cites: bool = False
     preferences: bool = True
 
     @property

@@ -19,7 +19,7 @@ NAMESPACE = ("staffroom", "memory")
 MAX_FACTS, MAX_KEY, MAX_VALUE = 200, 40, 1000
 
 _TEXT = {"type": "string"}
-_FINISHED = {"type": "boolean", "description": "true if this reply's calls cover all that the user asked"}
+_FINISHED = {"type": "boolean", "description": "false only if you need another reply to do the rest of the request"}
 TOOLS = [
     schema_only(
         "remember",

@@ -65,6 +65,8 @@ class Report(TypedDict):
     tokens: int
     seconds: float
     timeline: list[dict[str, Any]]
+    data: NotRequired[str]
+    """The look-up as a model reads it, where `text` is the same worded for the user."""
     unchecked: NotRequired[bool]
     """A supervisor with no check of its own wrote part of the text."""
     peer: NotRequired[str]

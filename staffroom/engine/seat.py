@@ -123,6 +123,8 @@ class _Sitting:
         text = answers[-1].text if answers and answers[-1].type != "human" else ""
         if own:
             self.report = own | {"text": text if answers else own["text"]}
+            if self.report["text"] != own["text"]:
+                self.report.pop("data", None)
         elif text.strip():
             found = [message.text for message in made if message.type == "tool"]
             self.report = report(self.step["id"], "done", text, grounds=found)

@@ -1,5 +1,6 @@
 """The middleware that makes a `create_agent` loop one step of a plan."""
 
+import json
 import logging
 import math
 import time
@@ -72,11 +73,12 @@ class Specialist(AgentMiddleware[StepState]):
                 used = _crashed(tool.name, error)
         used |= _timed(tool.name, args, started)
         update = {"looked_up": used}
-        if job["step"].get("data_only") and used.get("shown") and not used.get("caution"):
+        plain = used.get("shown") and not used.get("caution") and not self.agent.cites
+        if plain and job["step"].get("data_only"):
             return update | {"jump_to": "end", "messages": [AIMessage(used["shown"], name=self.agent.name)]}
         found = f"It failed: {used['error']}" if "error" in used else _for_model(used)
         last = state["messages"][-1]
-        text = f"{last.text}\n\n## Already looked up for you: {tool.name} {args}\n{found}"
+        text = f"{last.text}\n\n## Already looked up for you, with {json.dumps(args, ensure_ascii=False)}\n{found}"
         return update | {"messages": [HumanMessage(text, id=last.id)]}
 
     def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> Any:

@@ -206,8 +206,8 @@ class Supervisor:
                 report["status"] = "broken" if broken else "failed"
             elif turn["remark"] and not any(part["status"] == "done" for part in plan.reports(turn)):
                 report["status"] = "asked" if turn["remark"].rstrip().endswith(("?", "？")) else "failed"
-            if turn["steps"] and "history" in turn["steps"][0]["report"] and turn["steps"][0].get("relayed"):
-                report["history"] = turn["steps"][0]["report"]["history"]
+            if turn["steps"] and turn["steps"][0].get("relayed"):
+                report = turn["steps"][0]["report"] | report
             return self._go(state, turn, new, END, report=report)
         held = {proposal["id"]: proposal for report in plan.reports(turn) for proposal in report["proposals"]}
         turn["proposals"] = plan.in_order(list(held.values()))

@@ -54,7 +54,7 @@ class Team(Member):
 
     def __post_init__(self) -> None:
         check_name(self.name)
-        self.prompt = self.prompt or f"You lead a team. {self.description}"
+        self.prompt = self.prompt or f"You lead a team. Its field: {self.description}"
         seats = [member if isinstance(member, Seat) else Seat(member) for member in self.members]
         self.seats = [
             replace(seat, sees=seat.sees or self.sees, returns=seat.returns or self.returns) for seat in seats

@@ -154,6 +154,8 @@ class Work:
                 for use in self.uses
             ],
         )
+        if not self.calls and status == "done":
+            done["data"] = "\n".join(self.grounds)
         if status == "moved":
             done["peer"] = stops[0]["peer"]
             done["handover"] = "\n".join(stop["text"] for stop in stops if "peer" in stop)

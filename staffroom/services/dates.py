@@ -21,7 +21,7 @@ class Day(BaseModel):
     date: Date | None = None
     day_offset: int = Field(default=0, description="1 is tomorrow")
     weekday: Weekday | None = Field(default=None, description="alone: the coming one")
-    week_offset: int | None = Field(default=None, description="0 this week, 1 next week")
+    week_offset: int | None = Field(default=None, description="0 this week (from Monday), 1 next week")
 
     def resolve(self, today: Date) -> Date:
         """Weeks start on Monday. Offsets count from `date` where it is given."""

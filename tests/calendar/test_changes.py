@@ -6,7 +6,7 @@ import pytest
 from staffroom.desk import Desk, at
 from staffroom.errors import BadInput, ServiceError
 from tests.calendar.samples import do, event, ids, listed, propose, review, standup, starts
-from tools.calendar import create_event, delete_event, update_event
+from tools.calendar_changes import create_event, delete_event, update_event
 
 
 async def test_nothing_happens_until_the_action(store):

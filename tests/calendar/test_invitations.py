@@ -21,7 +21,7 @@ from tests.calendar.samples import (
     review,
     standup,
 )
-from tools.calendar import create_event, delete_event, respond_to_invitation, update_event
+from tools.calendar_changes import create_event, delete_event, respond_to_invitation, update_event
 from tools.mail import search_email
 
 LUNCH = {"title": "Lunch", "start": "2027-03-05T12:00", "attendees": ['"Lee, Ann" <ann@example.org>']}

@@ -1,9 +1,6 @@
-"""Files that other projects published, read from ../shared/data where that is beside the checkout."""
-
 import json
 import re
 from datetime import UTC, date, datetime, timedelta
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import icalendar
@@ -13,11 +10,11 @@ import recurring_ical_events
 from staffroom.services.calendar import import_file
 from staffroom.services.calendar.times import local
 from tests.calendar.samples import listed
+from tests.public import DATA, needs_data
 from tools.calendar import find_free_slots
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
 DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday"]
-pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the public test files are not beside this checkout")
+pytestmark = needs_data
 
 
 @pytest.mark.parametrize("path", sorted(DATA.glob("ics/*/*.ics")), ids=lambda path: path.name)

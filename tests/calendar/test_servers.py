@@ -24,7 +24,8 @@ from tests.calendar.samples import (
 )
 from tests.servers.caldav import PASSWORD, relay
 from tests.servers.loopback import http
-from tools.calendar import create_event, delete_event, list_events, update_event
+from tools.calendar import list_events
+from tools.calendar_changes import create_event, delete_event, update_event
 
 LUNCH = {"title": "Lunch", "start": "2027-03-05T12:00"}
 

@@ -11,7 +11,7 @@ import pytest
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.calendar import import_file, index
 from tests.calendar.samples import calendar, do, event, ids, listed, review, standup, starts
-from tools.calendar import create_event, update_event
+from tools.calendar_changes import create_event, update_event
 
 
 @pytest.fixture

@@ -173,6 +173,13 @@ def test_after_a_crash_mid_action_the_user_is_told_and_it_is_not_repeated(model,
     assert world.done == []
 
 
+def test_a_receipt_is_not_lost_when_the_run_stops_before_its_answer(model, world, paused):
+    paused.run(Command(resume="yes"), interrupt_after=["approval"])
+    model.script(top=["Hello."])
+    assert "Receipt: post at 3" in paused.say("Are you there")
+    assert "Receipt: post at 3" in text_of(model.requests[-1])
+
+
 def test_a_model_that_makes_one_call_a_reply_gets_all_three_in(model, world, talk):
     model.script(top=[handoff("office", "a", member="diary")], diary=[book(1, False), book(2, False), book(3)])
     talk.say("All three")

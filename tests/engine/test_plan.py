@@ -97,7 +97,7 @@ def test_plain_data_goes_across_with_no_call(model, hide, answer):
     data = handoff("outer", "a", member="sky", look_up={"place": "Oslo"}, data_only=True, hide=hide)
     model.script(top=[[data, handoff("desk", "b", after="a")]], desk=["Take a coat."])
     assert Talk(office()).say("Coat?") == answer
-    assert "Rain in Oslo." in text_of(model.asked("desk")[0])
+    assert '"sky":"rain"' in text_of(model.asked("desk")[0])
 
 
 @pytest.mark.parametrize("look_up", [{"place": "Nowhere"}, {"place": "Springfield"}, {"town": "Oslo"}])
@@ -118,8 +118,8 @@ def test_the_supervisor_plans_on_from_a_result(model):
     first = handoff("outer", "a", look_up={"place": "Oslo"}, data_only=True, review=True)
     model.script(top=[first, handoff("desk", "a", "Move the walk.")], desk=["Walk moved."])
     assert Talk(office()).say("If it rains, move the walk") == "Rain in Oslo.\n\nWalk moved."
-    assert "Rain in Oslo." in text_of(model.asked("top")[1])
-    assert "Rain in Oslo." in text_of(model.asked("desk")[0])
+    assert '"sky":"rain"' in text_of(model.asked("top")[1])
+    assert '"sky":"rain"' in text_of(model.asked("desk")[0])
 
 
 def test_a_result_is_shown_even_if_the_supervisor_only_says_that_it_has_it(model):

@@ -21,6 +21,11 @@ def test_one_search_takes_two_calls(model, web, talk, monkeypatch, key):
     assert ("authorization" in web.requests[0]["headers"]) == bool(key)
 
 
+def test_search_results_are_never_shown_raw(model, web, talk):
+    model.script(supervisor=[(search[0], search[1] | {"data_only": True})], research_expert=[FOUND])
+    assert talk.say("How many staff?").startswith(FOUND)
+
+
 def test_search_then_arithmetic_takes_four_calls(model, web, talk):
     expected = headcount(model)
     assert talk.say("How many staff together, and doubled?") == expected

@@ -5,6 +5,7 @@ import pytest
 from tests.graphs.scenes import FOUND, LINK, SOURCES, search
 from tests.servers.deepseek import call, handoff, text_of
 from tests.servers.open_meteo import open_meteo_server
+from tools import calendar
 
 
 @pytest.fixture
@@ -23,13 +24,11 @@ def test_the_run_question_takes_two_calls(model, sky, talk):
     model.script(supervisor=[[forecast("北京"), advice]], life_advisor=["带伞。"])
     answer = talk.say("今天在北京跑步合适吗？需要带伞吗？")
     assert answer.startswith("**北京市")
-    assert answer.endswith("带伞。")
+    assert answer.endswith("带伞。\n\n来源：\n- [Open-Meteo (CC BY 4.0)](https://open-meteo.com/)")
     assert "降水概率 70%" in text_of(model.asked("life_advisor")[0])
 
 
 def test_four_teams_look_up_together_and_end_in_one_draft_in_three_calls(model, sky, web, desk, talk, monkeypatch):
-    from tools import calendar
-
     desk()
     together = threading.Barrier(3, timeout=20)
     read_days, read_sky = calendar.look_at_days.function, sky._weather

@@ -1,13 +1,11 @@
 """`staffroom import`, and the files that it leaves."""
 
 import json
-import os
 import sqlite3
 import subprocess
 import sys
 from argparse import Namespace
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -16,6 +14,7 @@ from staffroom.errors import ServiceError
 from staffroom.services.mail import import_file
 from tests.mail.accounts import id_of, search, subjects
 from tests.mail.samples import mail
+from tests.public import DATA, needs_data
 from tools.mail import read_email
 from tools.mail_writing import draft_email
 
@@ -107,9 +106,10 @@ async def test_a_newer_format_is_refused_and_a_deleted_index_is_made_again(tmp_p
         await search()
 
 
-@pytest.mark.skipif("SAMPLE_MAIL" not in os.environ, reason="SAMPLE_MAIL names no folder of .eml files")
+@needs_data
 async def test_a_folder_of_real_mail_reads_cleanly():
-    files = sorted(Path(os.environ["SAMPLE_MAIL"]).rglob("*.eml"))  # noqa: ASYNC240
+    files = sorted(DATA.rglob("*.eml"))
+    assert files
     assert [import_file(path) for path in files] == [(1, 0, [])] * len(files)
     for hit in await search(limit=200):
         result = await read_email.run({"id": hit["id"]})

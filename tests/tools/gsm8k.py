@@ -1,17 +1,16 @@
-"""Word problems from GSM8K, which is not part of this project. GSM8K_DIR names a folder of its .jsonl files."""
+"""Word problems from GSM8K, which is not part of this project."""
 
 import json
-import os
 import re
-from pathlib import Path
 
 import pytest
+
+from tests.public import DATA
 
 STEP = re.compile(r"<<([^=>]*)=([^>]*)>>")
 
 
 def problems():
-    if not (folder := os.environ.get("GSM8K_DIR")):
-        pytest.skip("set GSM8K_DIR to a folder of GSM8K .jsonl files")
-    files = sorted(Path(folder).glob("*.jsonl"))
+    if not (files := sorted(DATA.glob("gsm8k/*.jsonl"))):
+        pytest.skip("PUBLIC_TEST_DATA has no gsm8k folder")
     return [json.loads(line) for path in files for line in path.read_text(encoding="utf-8").splitlines()]

@@ -25,9 +25,10 @@ def server(monkeypatch):
 async def test_one_call_answers_a_run_and_an_umbrella():
     result = await get_weather.run({"place": "Beijing"})
     today = datetime.now(ZoneInfo("Asia/Shanghai"))
-    for words in ("Beijing, China", f"{today:%A} {today.day}", "Now", "light rain", "chance of rain 70%", "CC BY"):
+    for words in ("Beijing, China", f"{today:%A} {today.day}", "Now", "light rain", "chance of rain 70%"):
         assert words in result.shown and words in result.for_model()
     assert "07:00,light rain,18.5,17.2,55,0.2,9.4,64,2.1" in result.for_model()
+    assert "CC BY" in result.sources["https://open-meteo.com/"]
     assert len(result.data["hours"]) == 24 and not result.caution
 
 
