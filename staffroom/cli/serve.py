@@ -22,6 +22,7 @@ from filelock import FileLock, Timeout
 from staffroom import settings
 from staffroom.cli.project import anchored, root
 from staffroom.errors import BadInput, ServiceError
+from staffroom.server import storage
 from staffroom.server.access import STUDIO
 
 LOOPBACK = "127.0.0.1"
@@ -37,7 +38,8 @@ def run(options: Namespace) -> int:
 def serve(project: Path, port: int, browser: bool, host: str = LOOPBACK) -> int:
     """Runs `langgraph dev` until it is stopped. Call it on the main thread."""
     _check_port(host, port)
-    asyncio.run(_check_storage())
+    # Here a fault is one line; inside the server it would be a page of traceback.
+    asyncio.run(storage.check())
     own = settings.folder("server")
     os.environ["STAFFROOM_HOME"] = str(own.parent)
     for name, value in {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true"}.items():
@@ -91,14 +93,6 @@ def _check_port(host: str, port: int) -> None:
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown address"
         raise ServiceError(f"Cannot listen on {host}, port {port}: {reason}. Choose another with --port.") from None
-
-
-async def _check_storage() -> None:
-    """Here a fault is one line; inside the server it would be a page of traceback."""
-    from staffroom.server import storage
-
-    async with storage.checkpointer(), storage.store():
-        pass
 
 
 @contextlib.contextmanager

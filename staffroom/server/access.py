@@ -6,6 +6,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from staffroom import settings
@@ -24,7 +25,9 @@ class Access:
         self.app = app
         self.token = settings.text("STAFFROOM_TOKEN")
         self.hosts = _listed("STAFFROOM_HOSTS")
-        self.origins = {STUDIO, "https://eu.smith.langchain.com", *_listed("STAFFROOM_ORIGINS")}
+        self.origins = [STUDIO, "https://eu.smith.langchain.com", *_listed("STAFFROOM_ORIGINS")]
+        # The server's own CORS rules refuse the preflight that a browser sends before it calls a private address.
+        self.shared = CORSMiddleware(app, self.origins, ["*"], ["*"], allow_private_network=True)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # The server calls itself under this root, for MCP and A2A. No request from a socket can set a root.
@@ -42,7 +45,7 @@ class Access:
             if headers.get("origin") in self.origins:
                 extra["Access-Control-Allow-Origin"] = headers["origin"]
             return await refusal.send(scope, receive, send, extra)
-        await self.app(scope, receive, send)
+        await self.shared(scope, receive, send)
 
     def _check_caller(self, scope: Scope, headers: Headers) -> None:
         host = _host_name(headers.get("host", ""))

@@ -101,6 +101,11 @@ async def store() -> AsyncIterator[AsyncSqliteStore]:
         yield memory
 
 
+async def check() -> None:
+    async with checkpointer(), store():
+        pass
+
+
 def _lay_out_threads(database: sqlite3.Connection) -> None:
     SqliteSaver(database).setup()
     database.execute("CREATE TABLE threads (thread_id TEXT PRIMARY KEY, metadata TEXT NOT NULL)")

@@ -1,0 +1,74 @@
+"""`staffroom doctor`: tries every service at once, and sends and changes nothing."""
+
+import asyncio
+from argparse import Namespace
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from langchain_core.messages import HumanMessage
+
+from staffroom import settings
+from staffroom.engine import ledger
+from staffroom.errors import ServiceError, StaffroomError
+from staffroom.models.call import ModelCall, outcome
+from staffroom.models.clients import DEFAULT
+from staffroom.server import storage
+from staffroom.services import calendar, mail, places, search, weather
+from staffroom.services.dates import Day
+
+QUESTION = "Reply with the word OK."
+
+
+def run(options: Namespace) -> int:
+    checks = {
+        "model": _model,
+        "search": _search,
+        "weather": _weather,
+        "calendar": calendar.diagnose,
+        "mail": mail.diagnose,
+        "storage": _storage,
+        "time zone": lambda: str(settings.zone()),
+    }
+    failed = False
+    with ThreadPoolExecutor(len(checks)) as pool:
+        for name, (passed, finding) in zip(checks, pool.map(_attempt, checks.values()), strict=True):
+            # A finding can quote a server, whose words must not steer the terminal.
+            line = "".join(character if character.isprintable() else " " for character in finding)
+            print(f"{'ok' if passed else 'FAIL':<5} {name:<10} {line}", flush=True)
+            failed = failed or not passed
+    return int(failed)
+
+
+def _attempt(check: Callable[[], str]) -> tuple[bool, str]:
+    try:
+        return True, check()
+    except StaffroomError as error:
+        return False, str(error)
+    except OSError as error:
+        return False, f"{error}. Check STAFFROOM_HOME."
+
+
+def _model() -> str:
+    model = settings.text("STAFFROOM_MODEL", DEFAULT)
+    if failure := outcome(ModelCall(model).invoke([HumanMessage(QUESTION)]))["failure"]:
+        raise ServiceError(failure)
+    return f"{model} answers."
+
+
+def _search() -> str:
+    [found] = search.search(["LangGraph"])
+    if isinstance(found, StaffroomError):
+        raise found
+    return f"Tavily answers, {'with your key' if settings.text('TAVILY_API_KEY') else 'with no key (rate-limited)'}."
+
+
+def _weather() -> str:
+    place, _ = places.find("London")
+    weather.look_up(place, Day(), 1, hourly=False, fahrenheit=False)
+    return "Open-Meteo finds a place and its forecast."
+
+
+def _storage() -> str:
+    asyncio.run(storage.check())
+    ledger.state_of("")
+    return f"Threads, memory and the record of actions can be opened. The home folder is {settings.folder('')}."
