@@ -1,4 +1,4 @@
-"""What an ideal model replies in each system. It keeps no state: it knows the workload, and reads the rest in the prompt."""
+"""What an ideal model replies in each system. It knows the workload, and reads how far a turn is from the prompt."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -48,7 +48,7 @@ class Chat:
         self.history: list[Any] = []
 
     async def say(self, text: str) -> AsyncIterator[str]:
-        given = [*self.history, {"role": "user", "content": text}]
+        given: list[Any] = [*self.history, {"role": "user", "content": text}]
         run = agents.Runner.run_streamed(self.agent, given, max_turns=_MOST_CALLS)
         async for event in run.stream_events():
             if event.type == "raw_response_event" and event.data.type == "response.output_text.delta":

@@ -3,8 +3,11 @@
 import asyncio
 import gc
 import multiprocessing
+import os
+import sys
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
@@ -15,8 +18,11 @@ from benchmarks.peers import prompts, systems
 from benchmarks.peers.sandbox import sandbox
 from benchmarks.peers.server import Meter, model_server
 from benchmarks.peers.stand_ins import StandIns
-from benchmarks.peers.workload import BenchmarkError, Workload
+from benchmarks.peers.workload import BenchmarkError, Latency, Workload
 from graphs.supervisor import team
+
+# A system computes for about a quarter of this in each model call, so the cores stay mostly idle.
+_WAIT_FOR_EACH_SYSTEM = 0.08
 
 
 @dataclass(frozen=True)
@@ -30,28 +36,27 @@ class Race:
     def run(self, names: Sequence[str]) -> dict[str, dict[str, float]]:
         workload = Workload(self.data)
         latency = workload.latency(self.model, self.scale)
-        # A fork server imports the libraries once for all.
-        forks = "forkserver" in multiprocessing.get_all_start_methods()
-        context: Any = multiprocessing.get_context("forkserver" if forks else "spawn")
-        context.set_forkserver_preload([__name__])
-        with sandbox(), model_server(workload, team) as server, ExitStack() as stack:
+        # Forking saves importing the libraries again. It comes before the server's thread exists.
+        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        with sandbox(), ExitStack() as stack:
             pipes = {}
             for name in names:
                 pipes[name], theirs = context.Pipe()
-                process = context.Process(target=self._work, args=(name, server.url, theirs))
+                process = context.Process(target=self._work, args=(name, theirs))
                 process.start()
                 theirs.close()
                 stack.callback(process.join)
                 stack.callback(process.kill)
-            for name in names:
-                _hear(name, pipes[name])
+            server = stack.enter_context(model_server(workload, team))
+            with ThreadPoolExecutor(len(names)) as pool:
+                list(pool.map(lambda name: _ask(name, pipes[name], server.url), names))
             server.latency = latency
             server.meters.clear()
-            for pipe in pipes.values():
-                pipe.send("go")
-            return {name: _hear(name, pipes[name]) | _spent(server.meters[name]) for name in names}
+            with ThreadPoolExecutor(_at_once(latency)) as pool:
+                timings = pool.map(lambda name: _ask(name, pipes[name], "go"), names)
+            return {name: found | _spent(server.meters[name]) for name, found in zip(names, timings, strict=True)}
 
-    def _work(self, system: str, url: str, pipe: Connection) -> None:
+    def _work(self, system: str, pipe: Connection) -> None:
         def warmed_up() -> None:
             gc.collect()
             pipe.send({})
@@ -59,11 +64,11 @@ class Race:
 
         try:
             with sandbox():
-                pipe.send(asyncio.run(self.measure(system, url, warmed_up)))
+                pipe.send(asyncio.run(self._measure(system, pipe.recv(), warmed_up)))
         except Exception as error:  # The parent has to hear of it, whichever library raised it.
             pipe.send(str(error) if isinstance(error, BenchmarkError) else repr(error))
 
-    async def measure(self, system: str, url: str, warmed_up: Callable[[], None]) -> dict[str, float]:
+    async def _measure(self, system: str, url: str, warmed_up: Callable[[], None]) -> dict[str, float]:
         workload = Workload(self.data)
         with StandIns(workload).installed(team) as tools:
             new_chat = systems.start(system, team, url, self.first_agent)
@@ -80,10 +85,17 @@ class Race:
         }
 
 
-def _hear(system: str, pipe: Connection) -> dict[str, float]:
+def _at_once(latency: Latency) -> int:
+    """The shorter the waits, the fewer systems run together, so that none is timed waiting for a core."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return max(1, int(cores * latency.first_token_s / _WAIT_FOR_EACH_SYSTEM))
+
+
+def _ask(system: str, pipe: Connection, word: str) -> dict[str, float]:
     try:
+        pipe.send(word)
         heard = pipe.recv()
-    except EOFError:
+    except (EOFError, ConnectionError):
         heard = "its process ended early."
     if isinstance(heard, str):
         raise BenchmarkError(f"{system} failed: {heard}")

@@ -6,6 +6,7 @@ from typing import Any
 
 import langgraph_supervisor
 import langgraph_swarm
+import openai
 from langchain.agents import create_agent
 from langchain_core.tools import BaseTool, StructuredTool
 from langchain_deepseek import ChatDeepSeek
@@ -25,7 +26,9 @@ class Rivals:
 
     def __init__(self, team: Team, url: str, first_agent: str = prompts.FRONT_DESK) -> None:
         self.team, self.agents, self.first_agent = team, stand_ins.agents(team), first_agent
-        self.model = ChatDeepSeek(model="deepseek-flash", api_base=url, stream_usage=True)
+        # The default transport is shared between event loops, and fails when one of them has closed.
+        transport = openai.DefaultAsyncHttpxClient()
+        self.model = ChatDeepSeek(model="deepseek-flash", base_url=url, stream_usage=True, http_async_client=transport)
 
     def supervisor_nested(self, **options: Any) -> Any:
         return self._nested(self.team, **options)

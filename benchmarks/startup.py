@@ -1,0 +1,76 @@
+"""How long the commands and the server take to start, and how much of it is ours: python -m benchmarks.startup"""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import median
+
+from benchmarks.peers import report, serving
+from benchmarks.peers.sandbox import sandbox
+from staffroom.cli.project import shipped
+
+_MODEL_CLIENTS = ("openai", "langchain_openai", "langchain_deepseek", "anthropic")
+# Each command, and how the names of the packages that it must not import begin.
+COMMANDS = {
+    "--help": (["--help"], ("langchain", "langgraph", *_MODEL_CLIENTS)),
+    "tool calculate": (["tool", "calculate", '{"expression": "1 + 1"}'], _MODEL_CLIENTS),
+}
+COMMAND_RUNS, SERVER_RUNS = 7, 3
+_EMPTY_GRAPH = """\
+from langgraph.graph import START, MessagesState, StateGraph
+
+graph = StateGraph(MessagesState).add_node("idle", lambda state: {}).add_edge(START, "idle").compile()
+"""
+
+
+def _python(*arguments: str) -> str:
+    return subprocess.run([sys.executable, *arguments], cwd=shipped(), capture_output=True, check=True).stderr.decode()
+
+
+def unwanted_imports(command: str) -> list[str]:
+    arguments, unwanted = COMMANDS[command]
+    lines = _python("-X", "importtime", "-m", "staffroom", *arguments).splitlines()
+    packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
+    return sorted(package for package in packages if package.startswith(unwanted))
+
+
+def command_seconds(arguments: Sequence[str]) -> float:
+    seconds = []
+    for _ in range(COMMAND_RUNS):
+        began = time.perf_counter()
+        _python(*arguments)
+        seconds.append(time.perf_counter() - began)
+    return median(seconds)
+
+
+def server_seconds(folder: Path, *program: str) -> float:
+    seconds = []
+    for _ in range(SERVER_RUNS):
+        with serving.serve(folder, program=program) as server:
+            seconds.append(server.start_up_seconds)
+    return median(seconds)
+
+
+def main() -> list[str]:
+    with sandbox() as folder:
+        python = command_seconds(["-c", ""])
+        found = {name: (command_seconds(["-m", "staffroom", *given]), python) for name, (given, _) in COMMANDS.items()}
+        ours = server_seconds(folder, "staffroom", "serve")
+        (folder / "empty.py").write_text(_EMPTY_GRAPH)
+        bare = {"dependencies": ["."], "graphs": {"empty": "./empty.py:graph"}}
+        (folder / "langgraph.json").write_text(json.dumps(bare))
+        found["serve"] = ours, server_seconds(folder, "langgraph_cli", "dev", "--no-reload")
+        failures = [f"`staffroom {name}` imports {package}." for name in COMMANDS for package in unwanted_imports(name)]
+    rows = [
+        [f"`staffroom {name}`", *(f"{seconds:.2f}" for seconds in (whole, base, whole - base))]
+        for name, (whole, base) in found.items()
+    ]
+    print(report.table(["command", "seconds", "bare Python or dev server", "ours, with our libraries"], rows))
+    return failures
+
+
+if __name__ == "__main__":
+    report.conclude(main)
