@@ -40,7 +40,11 @@ class LocalThread:
     async def standing(self) -> Standing:
         state = await self.graph.aget_state(self.config)
         pauses = {pause.id: pause.value for pause in state.interrupts}
-        return Standing(convert_to_messages(state.values.get("messages", [])), pauses)
+        messages = convert_to_messages(state.values.get("messages", []))
+        return Standing(messages, pauses, any(task.error for task in state.tasks))
+
+    async def fork(self) -> None:
+        await self.graph.aupdate_state(self.config, None, as_node="__copy__")
 
 
 @asynccontextmanager

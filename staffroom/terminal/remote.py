@@ -1,18 +1,21 @@
 """A thread on a running server, reached through langgraph-sdk."""
 
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
+from json import JSONDecodeError
 from typing import Any
 
 import httpx
 from langchain_core.messages import AIMessageChunk, convert_to_messages
 from langgraph_sdk import get_client
-from langgraph_sdk.errors import ConflictError, NotFoundError, UnprocessableEntityError
+from langgraph_sdk.errors import NotFoundError, UnprocessableEntityError
 
 from staffroom import settings
 from staffroom.errors import BadInput, ServiceError
 from staffroom.terminal.text import one_line
 from staffroom.terminal.thread import DEFAULT_GRAPH, Event, Standing, Token
+
+_ALREADY_OVER = (404, 409)
 
 
 class RemoteThread:
@@ -43,16 +46,27 @@ class RemoteThread:
                             raise ServiceError(one_line(f"The run failed with {fault['error']}: {fault['message']}"))
                 running.clear()
             finally:
-                # Hanging up cancels too, but only waiting makes sure that the next turn finds the thread free.
                 if running:
-                    with suppress(NotFoundError, ConflictError):
-                        await self.client.runs.cancel(self.id, running["run_id"], wait=True)
+                    await self._cancel(running["run_id"])
+
+    async def _cancel(self, run: str) -> None:
+        """Hanging up cancels too, but a proxy may not pass that on."""
+        try:
+            await self.client.runs.cancel(self.id, run, wait=True)
+        except httpx.HTTPStatusError as error:
+            if error.response.status_code not in _ALREADY_OVER:
+                raise
 
     async def standing(self) -> Standing:
         with _explained(self.url):
             state = await self.client.threads.get_state(self.id)
         pauses = {pause["id"]: pause["value"] for pause in state["interrupts"]}
-        return Standing(convert_to_messages((state["values"] or {}).get("messages", [])), pauses)
+        messages = convert_to_messages((state["values"] or {}).get("messages", []))
+        return Standing(messages, pauses, any(task["error"] for task in state["tasks"]))
+
+    async def fork(self) -> None:
+        with _explained(self.url):
+            await self.client.threads.update_state(self.id, None, as_node="__copy__")
 
 
 @asynccontextmanager
@@ -86,5 +100,5 @@ def _explained(url: str) -> Iterator[None]:
         status = error.response.status_code
         advice = "Set STAFFROOM_TOKEN to its token." if status in (401, 403) else str(error)[:300]
         raise ServiceError(one_line(f"The server at {url} answered {status}. {advice}")) from None
-    except (httpx.TransportError, httpx.InvalidURL) as error:
+    except (httpx.TransportError, httpx.InvalidURL, JSONDecodeError) as error:
         raise ServiceError(f"Cannot reach {url} ({error!r}). Is `staffroom serve` running there?") from None

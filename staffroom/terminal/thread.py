@@ -25,6 +25,8 @@ class Standing:
     messages: Sequence[BaseMessage]
     pauses: Mapping[str, Any]
     """Each interrupt's value, by its id."""
+    cut_short: bool
+    """The last run was cancelled, or failed, inside a node."""
 
     @property
     def record(self) -> Mapping[str, Any]:
@@ -52,3 +54,6 @@ class Thread(Protocol):
         """With neither argument, it goes on from where the last run stopped. Cancelling it cancels the run."""
 
     async def standing(self) -> Standing: ...
+
+    async def fork(self) -> None:
+        """Move to a copy of the last checkpoint, which holds nothing that an unfinished run was given."""

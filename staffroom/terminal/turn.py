@@ -48,7 +48,10 @@ async def play(thread: Thread, text: str | None, view: View) -> Standing:
     else:
         standing = await thread.standing()
         shown = standing.answer
-        if not standing.pauses:
+        if standing.cut_short:
+            # LangGraph keeps the decisions of a cancelled resume, and would use them in place of the new ones.
+            await thread.fork()
+        if standing.cut_short or not standing.pauses:
             standing = await _run(thread, view)
     while True:
         if new := _unseen(standing.answer, shown):
