@@ -8,7 +8,6 @@ import os
 import signal
 import socket
 import sys
-import tempfile
 import threading
 import time
 import webbrowser
@@ -40,17 +39,19 @@ def serve(project: Path, port: int, browser: bool, host: str = LOOPBACK) -> int:
     _check_port(host, port)
     # Here a fault is one line; inside the server it would be a page of traceback.
     asyncio.run(storage.check())
-    own = settings.folder("server")
+    project, own = project.resolve(), settings.folder("server")
     os.environ["STAFFROOM_HOME"] = str(own.parent)
     for name, value in {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true"}.items():
         os.environ.setdefault(name, value)
     from langgraph_cli.cli import cli
 
     # The dev server writes into its working folder, which must not be the installed package.
-    folder = project if project.resolve() == Path.cwd().resolve() else own
-    with _alone(own), _serving(project, host, port, browser) as configuration, contextlib.chdir(folder):
+    with _alone(own), contextlib.chdir(project if project == Path.cwd() else own):
+        configuration = _prepare(project, "dev.json")
+        threading.Thread(target=_announce, args=(host, port, browser), daemon=True).start()
         flags = ["--host", host, "--port", str(port), "--n-jobs-per-worker", str(JOBS), "--config", configuration]
-        quiet = ["--no-browser", "--no-reload", "--server-log-level", os.environ["LOG_LEVEL"]]
+        # Not LOG_LEVEL: at DEBUG the web server logs a WebSocket's headers, token and all.
+        quiet = ["--no-browser", "--no-reload", "--server-log-level", "ERROR"]
         cli.main(["dev", *quiet, *flags], "langgraph", standalone_mode=False)
     return 0
 
@@ -63,26 +64,22 @@ def serve_on_aegra(project: Path, port: int, browser: bool, host: str = LOOPBACK
     _check_port(host, port)
     import uvicorn
 
-    with _serving(project, host, port, browser) as configuration:
-        os.environ.update(AEGRA_CONFIG=configuration, REDIS_BROKER_ENABLED="true")
-        uvicorn.run("aegra_api.main:app", host=host, port=port, log_level="warning")
+    os.environ.update(AEGRA_CONFIG=_prepare(project.resolve(), f"aegra-{port}.json"), REDIS_BROKER_ENABLED="true")
+    threading.Thread(target=_announce, args=(host, port, browser), daemon=True).start()
+    uvicorn.run("aegra_api.main:app", host=host, port=port, log_level="warning")
     return 0
 
 
-@contextlib.contextmanager
-def _serving(project: Path, host: str, port: int, browser: bool) -> Iterator[str]:
-    """Yields the path of the configuration to serve."""
-    project = project.resolve()
+def _prepare(project: Path, name: str) -> str:
+    """Readies this process to serve the project, and returns the path of the configuration."""
     sys.path.insert(0, str(project))
     logging.basicConfig(level=os.environ.setdefault("LOG_LEVEL", "ERROR").upper())
     # Stopping by signal then unwinds like Ctrl-C, so that callers can clean up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with tempfile.TemporaryDirectory(prefix="staffroom-") as folder:
-        path = Path(folder, "langgraph.json")
-        path.write_text(json.dumps(anchored(project)))
-        shown = LOOPBACK if host == "0.0.0.0" else host
-        threading.Thread(target=_announce, args=(shown, port, browser), daemon=True).start()
-        yield str(path)
+    path = settings.folder("server") / name
+    path.touch(mode=0o600)
+    path.write_text(json.dumps(anchored(project)))
+    return str(path)
 
 
 def _check_port(host: str, port: int) -> None:
@@ -106,6 +103,7 @@ def _alone(folder: Path) -> Iterator[None]:
 
 
 def _announce(host: str, port: int, browser: bool) -> None:
+    host = LOOPBACK if host == "0.0.0.0" else host
     while True:
         with contextlib.suppress(OSError), socket.create_connection((host, port), timeout=1):
             break

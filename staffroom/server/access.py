@@ -92,7 +92,7 @@ def _host_name(header: str) -> str:
         parts = urlsplit(f"//{header}")
     except ValueError:
         return ""
-    return parts.hostname or "" if parts.netloc == header and "@" not in header else ""
+    return (parts.hostname or "") if parts.netloc == header and "@" not in header else ""
 
 
 def _address(text: str) -> IPv4Address | IPv6Address | None:

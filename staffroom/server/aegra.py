@@ -18,6 +18,7 @@ from staffroom.server.screening import PAYLOAD
 _STARTS_A_RUN = re.compile(r"POST (/threads/[^/]+)/(runs|runs/wait|runs/stream|runs/crons|commands)")
 # Each request in line holds a connection, and PostgreSQL allows 100 by default.
 _MAX_CONNECTIONS = 10
+_NOT_PASSED_ON = ("host", "origin", "sec-fetch-site", "content-length", "transfer-encoding")
 
 
 def share_ledger() -> str:
@@ -40,7 +41,7 @@ class OneRunAtATime:
         if not (route := _STARTS_A_RUN.fullmatch(f"{scope.get('method')} {scope.get('path')}")):
             return await self.app(scope, receive, send)
         asked = scope[PAYLOAD] if isinstance(scope[PAYLOAD], dict) else {}
-        headers = {name: value for name, value in Headers(scope=scope).items() if name == "authorization"}
+        headers = {name: value for name, value in Headers(scope=scope).items() if name not in _NOT_PASSED_ON}
         transport = httpx.ASGITransport(scope["app"])
         try:
             if route[2] == "runs/crons":
@@ -101,9 +102,9 @@ class OneRunAtATime:
 
 
 async def _read(thread: httpx.AsyncClient, path: str, **query: str) -> Any:
-    """None for a thread that the run is about to create."""
+    """None for a thread that the run will create, or that its own route will refuse."""
     answer = await thread.get(path, params=query)
-    return None if answer.status_code == 404 else answer.raise_for_status().json()
+    return None if answer.is_client_error else answer.raise_for_status().json()
 
 
 async def _active_runs(thread: httpx.AsyncClient) -> list[str]:

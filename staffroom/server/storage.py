@@ -1,13 +1,13 @@
 """Threads and long-term memory, in SQLite under the home folder. Several processes may have them open at once."""
 
 import json
+import re
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 from typing import Any
-from uuid import UUID
 
 import aiosqlite
 from filelock import FileLock
@@ -33,7 +33,7 @@ class Saver(AsyncSqliteSaver):
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         # After a crash the dev server replays runs from an old list, where a "yes" could answer a later pause.
-        if (run := config["configurable"].get("run_id")) and _is_from_before_start(UUID(str(run))):
+        if _is_from_before_start(str(config["configurable"].get("run_id"))):
             raise ServiceError("The server stopped during this run, so it is not repeated. Send it again.")
         return await super().aget_tuple(config)
 
@@ -77,8 +77,10 @@ class Saver(AsyncSqliteSaver):
             await self.conn.commit()
 
 
-def _is_from_before_start(run: UUID) -> bool:
-    return run.version == 7 and run.int >> 80 < _STARTED_MS
+def _is_from_before_start(run_id: str) -> bool:
+    """A version 7 UUID begins with its time in milliseconds. That says nothing if the clock has been set back."""
+    made = re.match(r"([0-9a-f]{8})-([0-9a-f]{4})-7", run_id)
+    return bool(made and int(made[1] + made[2], 16) < _STARTED_MS <= time.time() * 1000)
 
 
 @asynccontextmanager

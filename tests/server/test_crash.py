@@ -1,16 +1,19 @@
 """`kill -9`, with a real SMTP server counting. In full: `python3 run.py test tests/server/test_crash.py --kills 30`."""
 
+import asyncio
 import random
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import httpx
 import pytest
 from langgraph_sdk.errors import NotFoundError
 
+from graphs import assistant
+from staffroom.server import storage
 from tests.server.office import APPROVE, REJECT, answer, files_holding, new_thread, say, serving, texts, waiting
 
 
@@ -82,6 +85,15 @@ def test_kills_at_random_points_lose_nothing_and_repeat_nothing(office, tmp_path
     print(f"{kills} kills {dict(landed)}: {len(user.approved)} approved, {len(office.sent())} sent")
 
 
+async def written_elsewhere(graph_id):
+    """As `staffroom chat` writes a thread."""
+    thread = str(uuid4())
+    async with storage.checkpointer() as saver:
+        config = {"configurable": {"thread_id": thread}, "metadata": {"graph_id": graph_id}}
+        await assistant.graph.copy({"checkpointer": saver}).ainvoke({"messages": [("user", "hello")]}, config)
+    return thread
+
+
 def test_an_old_copy_of_the_servers_own_records_undoes_nothing(office, tmp_path):
     """The dev server saves its threads and runs every ten seconds, and replays the runs that it finds unfinished."""
     saved = tmp_path / "home/server/.langgraph_api/.langgraph_ops.pckl"
@@ -102,12 +114,15 @@ def test_an_old_copy_of_the_servers_own_records_undoes_nothing(office, tmp_path)
         lost, empty = new_thread(server, metadata={"title": "lost"}), new_thread(server)
         say(server, lost, "Mail ann@example.com: third")
     saved.write_bytes(old)
+    from_terminal = asyncio.run(written_elsewhere("assistant"))
+    of_a_removed_graph = asyncio.run(written_elsewhere("removed"))
 
     with serving(tmp_path, office.settings) as server:
         pending = server.client.threads.search(status="interrupted")
         assert {record["metadata"]["title"] for record in pending} == {"renamed", "lost"}
         assert all(record["values"]["messages"] for record in pending)
-        assert texts(server, empty) == []
+        assert texts(server, empty) == [] and texts(server, from_terminal)[0] == "hello"
+        server.client.threads.delete(of_a_removed_graph)
         with pytest.raises(NotFoundError):
             server.client.threads.get(deleted)
         assert server.client.store.get_item(["staffroom", "memory"], "home_city")["value"]["value"] == "Leeds"

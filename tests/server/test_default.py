@@ -6,10 +6,11 @@ from uuid import uuid4
 import httpx
 import pytest
 from langgraph_sdk import get_sync_client
+from starlette.responses import Response
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from staffroom.server.access import STUDIO
+from staffroom.server.access import STUDIO, Access
 from staffroom.server.screening import MAX_BYTES
 from tests.server.office import APPROVE, PASSWORD, answer, files_holding, new_thread, say, texts, waiting
 from tests.servers.deepseek import KEY
@@ -64,6 +65,13 @@ def test_a_stranger_is_refused_on_every_route(server, office, paused, headers):
     plain = headers | {"Content-Type": "text/plain"}
     assert server.http.post(f"/threads/{paused}/runs/wait", content=approval, headers=plain).status_code == 403
     assert waiting(server, paused) == ["guarded"] and "guarded" not in office.sent()
+
+
+@pytest.mark.parametrize(("caller", "status"), [("192.0.2.7", 403), ("::ffff:127.0.0.1", 200), ("::1", 200)])
+async def test_the_callers_address_decides_whatever_host_it_names(caller, status):
+    transport = httpx.ASGITransport(Access(Response()), client=(caller, 1))
+    async with httpx.AsyncClient(transport=transport) as client:
+        assert (await client.get("http://localhost/threads")).status_code == status
 
 
 def test_studio_and_the_page_are_served(server):

@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -105,6 +107,14 @@ def test_no_secret_is_stored_or_logged_even_when_debugging(server, office):
     shown = str([server.client.threads.get_history(thread), server.client.runs.list(thread)])
     for secret in (TOKEN, office.settings["DEEPSEEK_API_KEY"], office.settings["STAFFROOM_MAIL_PASSWORD"]):
         assert secret not in shown and files_holding(server.folder, secret) == []
+
+
+def test_eight_runs_go_at_once(server, office, monkeypatch):
+    together = threading.Barrier(8, timeout=60)
+    monkeypatch.setattr(office, "on_plan", lambda _: together.wait())
+    with ThreadPoolExecutor(8) as pool:
+        ends = pool.map(lambda _: say(server, new_thread(server), "hello"), range(8))
+    assert [end["messages"][-1]["content"] for end in ends] == ["Heard: hello"] * 8
 
 
 def test_serve_says_why_it_cannot_start(server):
