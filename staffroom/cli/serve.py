@@ -40,7 +40,10 @@ def serve(project: Path, port: int, browser: bool, host: str = LOOPBACK) -> int:
     # Here a fault is one line; inside the server it would be a page of traceback.
     asyncio.run(storage.check())
     project, own = project.resolve(), settings.folder("server")
+    # The working folder may change, and relative paths must keep their meaning.
     os.environ["STAFFROOM_HOME"] = str(own.parent)
+    if authority := settings.text("STAFFROOM_MAIL_CA_FILE"):
+        os.environ["STAFFROOM_MAIL_CA_FILE"] = os.path.abspath(authority)
     for name, value in {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true"}.items():
         os.environ.setdefault(name, value)
     from langgraph_cli.cli import cli
