@@ -13,7 +13,7 @@ from staffroom.toolkit import Result, Tool, tool
 
 FINISHED = {
     "type": "boolean",
-    "description": "Code shows the result to the user. true ends your step; false: you have another call or a remark",
+    "description": "false if you need another reply. true ends your step: the user sees the result and your text",
 }
 
 

@@ -12,8 +12,8 @@ from staffroom.markdown import plain
 _REFS = 60
 
 
-def summed_up(turn: Turn, step: str) -> Report:
-    """The turn as one report: what a nested team hands back, and what the user is shown."""
+def summed_up(turn: Turn, job: str = "") -> Report:
+    """The turn as one report: what a nested team hands back for its `job`, or else what the user is shown."""
     finished = [step for step in turn["steps"] if step.get("report", {}).get("status") in ("done", "asked", "moved")]
     # A step is hidden only if another did something with its result: otherwise the user would never learn it.
     used = {id for step in finished for id in step["after"]}
@@ -21,8 +21,8 @@ def summed_up(turn: Turn, step: str) -> Report:
     open_steps = [step for step in turn["steps"] if step not in finished and not step.get("closed")]
     statuses = {step["report"]["status"] for step in turn["steps"] if "report" in step and not step.get("closed")}
     status: Status = next((kind for kind in ("broken", "asked", "failed", "moved") if kind in statuses), "done")
-    whole = records.merge(step, status, "", plan.reports(turn))
-    if open_steps and turn["steps"][0].get("relayed"):
+    whole = records.merge(job, status, "", plan.reports(turn))
+    if job:
         texts += [step["report"]["text"] for step in open_steps if "report" in step]
     elif open_steps and status != "asked":
         lines = [
@@ -55,7 +55,7 @@ def sources(report: Report) -> str:
 
 
 def message(turn: Turn, name: str, id: str | None, broken: bool) -> AIMessage:
-    whole = summed_up(turn, "")
+    whole = summed_up(turn)
     parts = [whole["text"], sources(whole), *whole["notices"], *turn["receipts"], waiting(turn["proposals"])]
     text = "\n\n".join(filter(None, parts)) or say("There was nothing to do.", "没有需要处理的事项。")
     record = {

@@ -142,7 +142,10 @@ class _Sitting:
         self._tell("result", **outcome)
         if self.seat.member.specialists() == [self.seat.member]:
             entry = {"step": self.step["id"], "member": self.name, "task": self.step["task"][:2000], "at": self.started}
-            done["timeline"] = [entry | outcome | {"after": self.step["after"], "tools": done["timeline"]}]
+            done["timeline"] = [entry | outcome | {"tools": done["timeline"]}]
+        # The outermost seat has the last word: a team that passes a step on does not know what it waited for.
+        waited = {"after": self.step["after"]}
+        done["timeline"] = [entry | waited if entry["step"] == self.step["id"] else entry for entry in done["timeline"]]
         kept = {key: value for key, value in self.output.items() if keys is None or key in keys}
         return kept | {"messages": [], "reports": [done]}
 

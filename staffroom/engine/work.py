@@ -102,7 +102,10 @@ class Work:
             shown = [use.get("shown") or use["text"] for use in self.last_round if self._is_read(use)]
             return "\n\n".join(shown) if stops[0]["stop"] == "moved" else stops[0]["text"]
         plain = all("error" not in use and not use.get("caution") and not self._is_read(use) for use in self.last_round)
-        return "" if plain and any(use.get("finished") for use in self.last_round) else None
+        if not plain or not any(use.get("finished") for use in self.last_round):
+            return None
+        # What the model wrote beside its last call may be part of the answer.
+        return next(message.text for message in reversed(self.messages) if message.type == "ai")
 
     def _ends_step(self, use: dict[str, Any]) -> bool:
         return any(getattr(tool, "ends_step", False) and tool.name == use["name"] for tool in self.agent.tools)  # type: ignore[union-attr]
@@ -114,7 +117,7 @@ class Work:
         last, step = self.messages[-1], self.job["step"]["id"]
         ended, stops = last.response_metadata.get("ended"), self._stops()
         status: Status = stops[0]["stop"] if stops else "failed" if ended == "limit" else "done"
-        text = self._vetted(last.text) if outcome(last)["calls"] or stops else last.text
+        text = self._vetted(last.text) if self.calls else last.text
         if text != last.text:
             get_stream_writer()({"type": "withdraw", "step": step})
         # A revision has the id of the draft that it replaces, and so takes its place here.

@@ -6,7 +6,7 @@ from langgraph.types import Command
 from staffroom.engine import ledger
 from staffroom.engine.decisions import yes_or_no
 from staffroom.errors import ServiceError
-from tests.servers.deepseek import call, handoff, text_of
+from tests.servers.deepseek import Reply, call, handoff, text_of
 from tests.talk import Talk, agent, decide, edit, team
 
 
@@ -201,6 +201,13 @@ def test_an_error_or_a_clash_goes_back_to_the_model(model, world, talk):
 def test_only_a_receipt_says_that_something_was_done(model, talk, claim):
     model.script(top=[handoff("office", "a", member="diary")], diary=[book(3, False), claim])
     assert talk.say("Book it").startswith("Enjoy!\n\n**Waiting")
+
+
+def test_an_answer_written_beside_the_last_call_is_kept(model, talk):
+    model.script(
+        top=[handoff("office", "a", member="diary")], diary=[Reply("You are free. I've booked it.", [book(3)])]
+    )
+    assert talk.say("Am I free? Book it").startswith("You are free.\n\n**Waiting")
 
 
 def test_nothing_in_a_runs_input_or_context_approves(model, world, talk):

@@ -195,6 +195,16 @@ def test_at_the_limit_the_answer_has_what_was_found_and_what_was_not_done(model)
     assert answer.startswith("Found this.\n\nNot done:\n- Watch the sky.")
 
 
+def test_the_record_keeps_the_order_and_names_a_nested_failure_once(model):
+    steps = [handoff("desk", "a"), handoff("outer", "b", member="pen", after=["a"]), handoff("outer", "c", "Ink it.")]
+    model.script(top=[steps], desk=["One."], pen=["Two."], outer=[handoff("ink", "a")], ink=[Reply(status=402)])
+    talk = Talk(office())
+    assert talk.say("Go").startswith("One.\n\nTwo.\n\nNot done:\n- Ink it.\n\nThe model account")
+    record = talk.state["messages"][-1].response_metadata["staffroom"]
+    assert [(step["step"], step["after"]) for step in record["steps"]] == [("a", []), ("b", ["a"]), ("c/a", [])]
+    assert record["failed"]
+
+
 def test_the_time_budget_ends_a_turn(model):
     model.script(top=[Reply(stall=30)])
     assert "in time" in Talk(office(budget=Budget(seconds=2))).say("Go")
