@@ -82,8 +82,8 @@ def main() -> list[str]:
         ["blocking calls on the event loop", blocking],
         ["ms to answer `/ok`: median, 95th percentile", _spread(load.pings, 1000, ".0f")],
         ["ms to answer `/ok`: longest", f"{max(load.pings) * 1000:.0f}"],
-        *([f"server memory after {turns:,} turns, MB", f"{size:.0f}"] for turns, size in load.megabytes.items()),
     ]
+    rows += [[f"server memory after {turns:,} turns, MB", f"{size:.0f}"] for turns, size in load.megabytes.items()]
     print(report.table(["under load", "measured"], rows))
     growth = last / first
     checks = {

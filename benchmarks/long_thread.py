@@ -1,10 +1,11 @@
 """Input tokens and stored size over one thread of 200 turns: python -m benchmarks.long_thread"""
 
 import asyncio
+from itertools import pairwise
 
 from benchmarks.peers import report, systems, workload
 from benchmarks.peers.sandbox import sandbox
-from benchmarks.peers.server import model_server
+from benchmarks.peers.server import ModelServer, model_server
 from benchmarks.peers.stand_ins import StandIns
 from benchmarks.peers.workload import Workload
 from graphs.supervisor import team
@@ -17,35 +18,37 @@ MOST_TOKENS = 2
 MOST_STORED = 1.1
 
 
-async def converse(work: Workload, url: str) -> tuple[list[int], list[int]]:
-    """The bytes of the conversation and of the database, before the first turn and after each."""
-    spoken, stored = [0], [0]
+async def converse(work: Workload, model: ModelServer) -> tuple[list[int], list[int], list[int]]:
+    """Totals before the first turn and after each: input tokens, bytes of conversation, bytes of database."""
+    sent, spoken, stored = [0], [0], [0]
     with StandIns(work).installed(team) as tools:
         async with storage.checkpointer() as saver:
-            chat = systems.start("staffroom", team, url, checkpointer=saver)()
+            chat = systems.start("staffroom", team, model.url, checkpointer=saver)()
             for turn in work.conversations[0]:
                 await systems.play(chat, turn, tools.ran)
+                sent.append(sum(call.sent for call in model.meters["staffroom"].calls))
                 spoken.append(spoken[-1] + len((systems.words(turn) + chat.shown).encode()))
                 size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
                 ((used,),) = await saver.conn.execute_fetchall(size)
                 stored.append(used)
-    return spoken, stored
+    return sent, spoken, stored
 
 
 def main() -> list[str]:
     work = Workload(workload.repeated(1, LATE, PERIOD))
     with sandbox(), model_server(work, team) as model:
-        spoken, stored = asyncio.run(converse(work, model.url))
-    calls = model.meters["staffroom"].calls
-    sent = [0, *(sum(call.sent for call in calls if call.turn == turn.id) for turn in work.conversations[0])]
+        total, spoken, stored = asyncio.run(converse(work, model))
+    sent = [0, *(after - before for before, after in pairwise(total))]
 
     def rate(turn: int) -> float:
         """Bytes stored for each byte of conversation, in the 20 turns up to this one."""
         return (stored[turn] - stored[turn - EARLY]) / (spoken[turn] - spoken[turn - EARLY])
 
-    heads = ["turn", "input tokens", "conversation, kB", "stored, kB", "stored for each new byte"]
-    rows = [[n, f"{sent[n]:,}", spoken[n] // 1000, f"{stored[n] // 1000:,}", f"{rate(n):.0f}"] for n in SHOWN]
-    print(report.table(heads, rows))
+    heads = ["turn", "input tokens", "mean of the last 20", "conversation, kB", "stored, kB", "stored a new byte"]
+    figures = [
+        [n, sent[n], (total[n] - total[n - EARLY]) / EARLY, spoken[n] / 1000, stored[n] / 1000, rate(n)] for n in SHOWN
+    ]
+    print(report.table(heads, [[f"{figure:,.0f}" for figure in row] for row in figures]))
     failures = []
     if sent[LATE] > MOST_TOKENS * sent[EARLY]:
         failures.append(f"Turn {LATE} sends over {MOST_TOKENS} times the tokens of turn {EARLY}.")

@@ -1,6 +1,7 @@
 """How long the commands and the server take to start, and how much of it is ours: python -m benchmarks.startup"""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -39,23 +40,25 @@ def unwanted_imports(command: str) -> list[str]:
 
 def command_seconds(arguments: Sequence[str]) -> float:
     seconds = []
-    for _ in range(COMMAND_RUNS):
+    for _ in range(1 + COMMAND_RUNS):
         began = time.perf_counter()
         _python(*arguments)
         seconds.append(time.perf_counter() - began)
-    return median(seconds)
+    return median(seconds[1:])
 
 
 def server_seconds(folder: Path, *program: str) -> float:
     seconds = []
-    for _ in range(SERVER_RUNS):
+    for _ in range(1 + SERVER_RUNS):
         with serving.serve(folder, program=program) as server:
             seconds.append(server.start_up_seconds)
-    return median(seconds)
+    return median(seconds[1:])
 
 
 def main() -> list[str]:
     with sandbox() as folder:
+        # Whatever the installer did, each command's first run leaves bytecode here, and is not counted.
+        os.environ.update(PYTHONPYCACHEPREFIX=str(folder / "bytecode"), PYTHONDONTWRITEBYTECODE="")
         python = command_seconds(["-c", ""])
         found = {name: (command_seconds(["-m", "staffroom", *given]), python) for name, (given, _) in COMMANDS.items()}
         ours = server_seconds(folder, "staffroom", "serve")

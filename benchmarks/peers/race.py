@@ -16,7 +16,7 @@ from typing import Any
 
 from benchmarks.peers import prompts, systems
 from benchmarks.peers.sandbox import sandbox
-from benchmarks.peers.server import Meter, model_server
+from benchmarks.peers.server import model_server
 from benchmarks.peers.stand_ins import StandIns
 from benchmarks.peers.workload import BenchmarkError, Latency, Workload
 from graphs.supervisor import team
@@ -54,7 +54,7 @@ class Race:
             server.meters.clear()
             with ThreadPoolExecutor(_at_once(latency)) as pool:
                 timings = pool.map(lambda name: _ask(name, pipes[name], "go"), names)
-            return {name: found | _spent(server.meters[name]) for name, found in zip(names, timings, strict=True)}
+            return {name: found | server.meters[name].totals() for name, found in zip(names, timings, strict=True)}
 
     def _work(self, system: str, pipe: Connection) -> None:
         def warmed_up() -> None:
@@ -100,13 +100,3 @@ def _ask(system: str, pipe: Connection, word: str) -> dict[str, float]:
     if isinstance(heard, str):
         raise BenchmarkError(f"{system} failed: {heard}")
     return {name: round(value, 4) for name, value in heard.items()}
-
-
-def _spent(meter: Meter) -> dict[str, float]:
-    return {
-        "model_calls": len(meter.calls),
-        "cost": sum(call.cost for call in meter.calls),
-        "input_tokens": sum(call.sent for call in meter.calls),
-        "cached_tokens": sum(call.hit for call in meter.calls),
-        "output_tokens": sum(call.output for call in meter.calls),
-    }

@@ -29,7 +29,7 @@ def _ratio(results: Results, system: str, figure: str) -> float | None:
 
 
 def comparison(results: Results) -> str:
-    heads = ["system", "model calls", "seconds", "Staffroom is faster by", "first token, s", "cost, thousands"]
+    heads = ["system", "model calls", "seconds", "Staffroom is faster by", "first token, s", "cost", "warm cost"]
     rows = [
         [
             f"`{system}`",
@@ -37,7 +37,7 @@ def comparison(results: Results) -> str:
             f"{found['seconds']:.2f}",
             f"{ratio:.2f}x" if (ratio := _ratio(results, system, "seconds")) else "",
             f"{found['first_token_seconds']:.2f}",
-            f"{found['cost'] / 1000:,.0f}",
+            *(f"{found[cost] / 1_000_000:.2f}M" for cost in ("cost", "warm_cost")),
         ]
         for system, found in results.items()
     ]

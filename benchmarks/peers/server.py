@@ -26,7 +26,6 @@ _MOST_CALLS_EACH = 12
 @dataclass(frozen=True)
 class Usage:
     role: str
-    turn: int
     sent: int
     hit: int
     output: int
@@ -42,20 +41,34 @@ class Meter:
     def __init__(self) -> None:
         self.calls: list[Usage] = []
         self.by_turn: Counter[int] = Counter()
+        self._openings: set[str] = set()
         self._prefixes: set[int] = set()
 
     def charge(self, role: str, turn: int, request: dict[str, Any], answer: dict[str, Any]) -> Usage:
         first, *rest = map(_as_read, request["messages"])
         tools = json.dumps([tool["function"] for tool in request.get("tools") or []], ensure_ascii=False)
+        self._openings.add(first + tools)
         prefix = sent = hit = 0
         for part in [first + tools, *rest]:
             prefix, sent = hash((prefix, part)), sent + marks.tokens(part)
             hit = sent if prefix in self._prefixes else hit
             self._prefixes.add(prefix)
         self._prefixes.add(hash((prefix, _as_read(answer))))
-        self.calls.append(Usage(role, turn, sent, hit, marks.tokens(_body(answer))))
+        self.calls.append(Usage(role, sent, hit, marks.tokens(_body(answer))))
         self.by_turn[turn] += 1
         return self.calls[-1]
+
+    def totals(self) -> dict[str, float]:
+        """`warm_cost` is the cost had every system prompt, with its tools, been in the cache from the start."""
+        cost = sum(call.cost for call in self.calls)
+        return {
+            "model_calls": len(self.calls),
+            "cost": cost,
+            "warm_cost": cost - (_MISS - _HIT) * sum(map(marks.tokens, self._openings)),
+            "input_tokens": sum(call.sent for call in self.calls),
+            "cached_tokens": sum(call.hit for call in self.calls),
+            "output_tokens": sum(call.output for call in self.calls),
+        }
 
 
 def _body(message: dict[str, Any]) -> str:

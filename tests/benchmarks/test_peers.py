@@ -98,6 +98,7 @@ def test_cost_counts_hits_misses_and_tool_arguments():
     first = meter.charge("role", 1, {"messages": [system, user]}, reply)
     second = meter.charge("role", 2, {"messages": [system, user | {"content": "x" * 34}]}, reply)
     assert (first.cost, second.cost) == (110 * 50 + 4 * 200, 100 + 10 * 50 + 4 * 200)
+    assert meter.totals()["warm_cost"] == 2 * second.cost
 
 
 def test_missed_floors_are_named():
