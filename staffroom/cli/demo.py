@@ -1,0 +1,56 @@
+"""`staffroom demo`: the example conversations, through the real graphs and tools, on recordings and sample data."""
+
+import asyncio
+import json
+from argparse import Namespace
+from pathlib import Path
+
+from rich.console import Console
+
+from staffroom.cli import project
+from staffroom.demo.stage import SAMPLES, stage
+
+NOTICE = (
+    "This is a demo. The graphs and tools are real. The model's replies are model-written recordings, played at a set "
+    "pace. Search results, weather, calendar and mail are sample data, in a temporary folder."
+)
+
+
+def run(options: Namespace) -> int:
+    console = Console()
+    console.print(NOTICE, style="yellow", highlight=False)
+    with stage() as folder:
+        if options.serve:
+            return _serve(folder / "project", options)
+        asyncio.run(_play(console))
+    console.print("\nTo ask your own questions, put DEEPSEEK_API_KEY in .env and run `staffroom chat`.", style="yellow")
+    return 0
+
+
+async def _play(console: Console) -> None:
+    from langgraph.checkpoint.memory import InMemorySaver
+
+    from staffroom.terminal.screen import play_turn
+    from staffroom.terminal.turn import Decision, Request
+
+    async def approve(request: Request) -> Decision:
+        console.print("> yes (the demo answers for you)", style="bold", highlight=False)
+        return {"type": "approve"}
+
+    graph = project.load_graph("supervisor", project.shipped()).copy({"checkpointer": InMemorySaver()})
+    for number, request in enumerate(SAMPLES["requests"]):
+        console.rule(style="dim")
+        console.print(f"> {request}\n", style="bold", highlight=False)
+        await play_turn(graph, {"configurable": {"thread_id": str(number)}}, request, approve, console)
+
+
+def _serve(folder: Path, options: Namespace) -> int:
+    from staffroom.cli.serve import serve
+
+    configuration = project.anchored(project.shipped())
+    # The page offers a description's list items as things to ask.
+    description = "\n".join([NOTICE, *(f"- {request}" for request in SAMPLES["requests"])])
+    configuration["graphs"] = {"supervisor": configuration["graphs"]["supervisor"] | {"description": description}}
+    folder.mkdir()
+    (folder / "langgraph.json").write_text(json.dumps(configuration), encoding="utf-8")
+    return serve(folder, options.port, not options.no_browser)
