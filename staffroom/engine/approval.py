@@ -2,8 +2,11 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
+from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
 
 from staffroom.bridge import in_thread
@@ -32,8 +35,11 @@ async def settle(
     proposals: list[Pending], tools: Mapping[str, Tool], scene: Scene, answer: str | None, fault: str
 ) -> Settlement:
     """Asking again is left to a new run of the node: a loop here would read old answers anew on each resume."""
-    given = answer or interrupt(decisions.question(proposals, tools, fault))
+    given, *others = _answers(decisions.question(proposals, tools, fault), answer)
     with at(desk_for(scene)):
+        if any(other != given for other in others):
+            fault = say("You answered differently before. Please answer again.", "这与你之前的答复不同，请再答复一次。")
+            return Settlement(ask_again=proposals, fault=fault)
         try:
             decided = await decisions.read(given, proposals, tools)
         except StaffroomError as error:
@@ -45,6 +51,15 @@ async def settle(
             return Settlement(ask_again=[decision.proposal for decision in decided], fault=fault)
         # One thread does it all, so a cancelled run cannot stop between an action and its record.
         return await in_thread(_carry_out, decided, tools, scene["id"])
+
+
+def _answers(question: dict[str, Any], typed: str | None) -> list[Any]:
+    """LangGraph keeps the answer of a run that was cut short or forked from, and offers it again, in no sure order."""
+    answers = [typed or interrupt(question)]
+    with suppress(GraphInterrupt):
+        while True:
+            answers.append(interrupt(question))
+    return answers
 
 
 def _carry_out(decided: list[Decision], tools: Mapping[str, Tool], turn: str) -> Settlement:

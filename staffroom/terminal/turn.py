@@ -49,7 +49,7 @@ async def play(thread: Thread, text: str | None, view: View) -> Standing:
         standing = await thread.standing()
         shown = standing.answer
         if standing.cut_short:
-            # LangGraph keeps the decisions of a cancelled resume, and would use them in place of the new ones.
+            # Going on from here would carry out the decisions of the run that was cancelled.
             await thread.fork()
         if standing.cut_short or not standing.pauses:
             standing = await _run(thread, view)

@@ -1,9 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 from langgraph.types import Command
 
-from staffroom.engine import ledger
+from staffroom.engine import decisions, ledger
 from staffroom.engine.decisions import yes_or_no
 from staffroom.errors import ServiceError
 from tests.servers.deepseek import Reply, call, handoff, text_of
@@ -124,6 +125,7 @@ def test_feedback_goes_to_the_specialist_and_the_same_thing_cannot_be_proposed_a
     assert "shorter, please" in text_of(model.asked("room")[1])
     assert "already decided" in text_of(model.asked("room")[2])
     assert asked(paused) == [("post", {"text": "3"})]
+    assert paused.state["messages"][-1].response_metadata["staffroom"]["steps"][-1]["task"] == "Make again: post at 3"
     paused.resume("yes")
     assert world.done == ["book 3", "post 3"]
 
@@ -150,7 +152,8 @@ def test_forks_and_runs_at_once_act_once(world, paused):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: paused.graph.invoke(Command(resume="yes"), fork), range(4)))
     for answer in ("no", decide(edit("book", {"hour": 5}), "approve")):
-        assert "Already done" in paused.graph.invoke(Command(resume=answer), fork)["messages"][-1].text
+        paused.graph.invoke(Command(resume=answer), fork)
+        assert "Already done" in paused.resume(answer)
     assert world.done == ["book 3", "post at 3"]
 
 
@@ -170,6 +173,32 @@ def test_after_a_crash_mid_action_the_user_is_told_and_it_is_not_repeated(model,
     assert ledger.claim(paused.graph.get_state(paused.config).values["turn"]["proposals"][0]["id"])
     model.script(top=["Hello."] * (way == "say"))
     assert "outcome is unknown" in (paused.resume("yes") if way == "resume" else paused.say("Are you there"))
+    assert world.done == []
+
+
+@pytest.mark.parametrize("ways", [("bare", "bare"), ("bare", "id"), ("id", "bare"), ("id", "id"), ("typed", "bare")])
+def test_a_yes_that_was_cut_short_never_stands_in_for_a_later_no(world, paused, monkeypatch, ways):
+    id = paused.state["__interrupt__"][0].id
+    yes, no = (
+        {"bare": Command(resume=word), "id": Command(resume={id: word}), "typed": {"messages": [("user", word)]}}[way]
+        for way, word in zip(ways, ("yes", "no"), strict=True)
+    )
+    with monkeypatch.context() as patch, pytest.raises(InterruptedError):
+        patch.setattr(decisions, "read", Mock(side_effect=InterruptedError))
+        paused.run(yes)
+    answer = paused.run(no)
+    if paused.pause:
+        answer = paused.resume("no")
+    assert answer.count("Not done") == 2
+    assert world.done == []
+
+
+def test_a_no_on_a_fork_is_not_read_as_the_yes_whose_action_failed(world, paused):
+    fork = paused.graph.get_state(paused.config).config
+    world.faults["book 3"] = ServiceError("The diary is down.")
+    paused.resume("yes")
+    world.faults.clear()
+    assert "answer again" in paused.graph.invoke(Command(resume="no"), fork)["__interrupt__"][0].value["error"]
     assert world.done == []
 
 
