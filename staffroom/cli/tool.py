@@ -18,7 +18,9 @@ def run(options: Namespace) -> int:
     except BadInput as error:
         _print({"error": str(error)})
         return 1
-    lines: Iterable[str | bytes] = filter(bytes.strip, sys.stdin.buffer) if options.json is None else [options.json]
+    lines: Iterable[str | bytes] = (
+        (line for line in sys.stdin.buffer if line.strip()) if options.json is None else [options.json]
+    )
     failed = False
     with asyncio.Runner() as runner:
         for line in lines:

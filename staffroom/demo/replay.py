@@ -21,7 +21,7 @@ def days(today: date) -> dict[str, date]:
 
 def spellings(today: date) -> dict[str, str]:
     """Each way that a model may write the conversations' dates, by placeholder, the longest first."""
-    written = {}
+    written: dict[str, str] = {}
     for name, day in days(today).items():
         chinese, weekday = f"{day.month}月{day.day}日", "一二三四五六日"[day.weekday()]
         forms = {

@@ -26,7 +26,8 @@ def summed_up(turn: Turn, job: str = "") -> Report:
         texts += [step["report"]["text"] for step in open_steps if "report" in step]
     elif open_steps and status != "asked":
         lines = [
-            f"- {plain(step['task'])[:200]} {step.get('report', {}).get('text', '')}".strip() for step in open_steps
+            f"- {plain(records.title(step))[:200]} {step.get('report', {}).get('text', '')}".strip()
+            for step in open_steps
         ]
         texts.append("\n".join([say("Not done:", "未完成："), *lines]))
     whole["text"] = "\n\n".join(filter(None, [*texts, turn["remark"]]))
@@ -52,6 +53,12 @@ def sources(report: Report) -> str:
         for link, title in report["sources"].items()
     ]
     return "\n".join([say("Sources:", "来源："), *lines]) if lines else ""
+
+
+def refusal(text: str, name: str) -> AIMessage:
+    """The answer to a message that opened no turn."""
+    record = {"format": FORMAT, "failed": True, "waiting_from": len(text), "model_calls": 0, "tokens": 0, "seconds": 0}
+    return AIMessage(text, name=name, response_metadata={"staffroom": record | {"steps": [], "refs": {}, "links": []}})
 
 
 def message(turn: Turn, name: str, id: str | None, broken: bool) -> AIMessage:

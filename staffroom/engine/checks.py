@@ -48,6 +48,7 @@ class Check:
 
     def _send_back(self, step: Step, report: Report, faults: list[str]) -> None:
         evidence = "\n".join(report["grounds"])[-_EVIDENCE:]
+        step["title"] = say("Correct the answer to: ", "更正回答：") + records.title(step)
         step["task"] = (
             f"Correct the answer below, written for this task: {step['task']}\n"
             f"These parts of it failed a check: {'; '.join(faults)}. {self.instruction} "

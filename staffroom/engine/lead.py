@@ -85,7 +85,8 @@ def add_approval(builder: StateGraph, tools: Mapping[str, Tool], back: Callable[
         scene["grounds"] = scene["grounds"] + outcome.user_words
         for step in turn["steps"]:
             step["report"] = step["report"] | {"proposals": []}
-        turn["steps"] += _remade(outcome.remake, turn["steps"])
+        with at(desk_for(scene)):
+            turn["steps"] += _remade(outcome.remake, turn["steps"])
         turn["receipts"] += outcome.receipts
         turn["proposals"], turn["phase"] = [], "work"
         # The next answer holds all that the waiting one did, so it takes its place.
@@ -106,5 +107,6 @@ def _remade(remake: list[tuple[Pending, str]], earlier: list[Step]) -> list[Step
         )
         id = fresh_id("again", [*earlier, *steps.values()])
         after = [steps[base]["id"] for base in proposal["built_on"] if base in steps]
-        steps[proposal["id"]] = Step(id=id, member=proposal["member"], task=task, after=after)
+        title = say("Make again: ", "重新拟定：") + approval.label(proposal)
+        steps[proposal["id"]] = Step(id=id, member=proposal["member"], task=task, title=title, after=after)
     return list(steps.values())

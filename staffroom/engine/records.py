@@ -80,6 +80,8 @@ class Step(TypedDict):
     """A direct member of the team, or any agent beneath one."""
     task: str
     after: list[str]
+    title: NotRequired[str]
+    """What the user is shown in place of a task that code wrote for a model."""
     look_up: NotRequired[dict[str, Any]]
     data_only: NotRequired[bool]
     hide: NotRequired[bool]
@@ -213,6 +215,10 @@ def working_copy(turn: Turn) -> Turn:
     copy: Any = {key: value.copy() if isinstance(value, list | dict) else value for key, value in turn.items()}
     copy["steps"] = [step.copy() for step in turn["steps"]]
     return copy
+
+
+def title(step: Step) -> str:
+    return step.get("title", step["task"])
 
 
 def desk_for(scene: Scene) -> Desk:

@@ -17,7 +17,7 @@ from langgraph.pregel import Pregel
 from staffroom.engine.brief import brief
 from staffroom.engine.guest import Guest, Meter, OverBudget
 from staffroom.engine.member import Member, Node
-from staffroom.engine.records import Job, Report, report
+from staffroom.engine.records import Job, Report, report, title
 
 Sees = Literal["task", "conversation"]
 Returns = Literal["last_message", "full_history"]
@@ -87,7 +87,7 @@ class _Sitting:
         self.options: dict[str, Any] = {"durability": "exit"} if saved else {}
 
     def __enter__(self) -> "_Sitting":
-        self._tell("handoff", task=self.step["task"], after=self.step["after"], at=self.started)
+        self._tell("handoff", task=title(self.step), after=self.step["after"], at=self.started)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
@@ -141,7 +141,7 @@ class _Sitting:
         outcome = {"status": done["status"], "text": done["text"][:2000], "seconds": round(done["seconds"], 3)}
         self._tell("result", **outcome)
         if self.seat.member.specialists() == [self.seat.member]:
-            entry = {"step": self.step["id"], "member": self.name, "task": self.step["task"][:2000], "at": self.started}
+            entry = {"step": self.step["id"], "member": self.name, "task": title(self.step)[:2000], "at": self.started}
             done["timeline"] = [entry | outcome | {"tools": done["timeline"]}]
         # The outermost seat has the last word: a team that passes a step on does not know what it waited for.
         waited = {"after": self.step["after"]}

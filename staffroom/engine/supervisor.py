@@ -66,7 +66,7 @@ class Supervisor:
             raise error
         huge = [message for message in state["messages"] if len(message.text) > thread.MAX_MESSAGE]
         cut = [message.model_copy(update={"content": message.text[:200] + "…"}) for message in huge]
-        update = {"messages": [*cut, AIMessage(str(error), name=self.team.name)]}
+        update = {"messages": [*cut, answer.refusal(str(error), self.team.name)]}
         return Command(graph=Command.PARENT, update=update, goto=self.exit)
 
     async def _advance(self, state: Any, turn: Turn, new: list[BaseMessage]) -> Command | dict[str, Any]:
@@ -156,10 +156,8 @@ class Supervisor:
                 turn.setdefault("aside", aside)
                 return self._go(state, turn, [], NAME, aside=[*aside, *ids, "summary"])
             turn["notices"] = [notice for notice in turn["notices"] if notice != filter_notice()]
-            aside = [
-                *turn.get("aside", aside),
-                turn["heard"],
-            ]  # The new message was the cause, so the rest can come back.
+            # The new message was the cause, so the rest can come back.
+            aside = [*turn.get("aside", aside), turn["heard"]]
         turn["notices"].append(failure)
         return self._finish(state, turn, [], broken=True, aside=aside)
 

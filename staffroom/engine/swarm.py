@@ -78,11 +78,12 @@ class Swarm(Member):
 
         async def leave(state: Any) -> Command:
             active = state.get("active_agent", peer.name)
-            answered = state["messages"][-1].type == "ai" and "staffroom" not in state["messages"][-1].response_metadata
-            pauses = state.get("turn", {}).get("phase") == "approve" and not answered
+            turn, asked = state.get("turn", {}), thread.last_asked(state["messages"])
+            # A message that was refused leaves the turn before it as it was.
+            pauses = turn.get("phase") == "approve" and asked >= 0 and turn["heard"] == state["messages"][asked].id
             # Only this turn's messages go back: older ones may have been summarised in the meantime.
             update = {key: state[key] for key in ("turn", "aside") if key in state} | {
-                "messages": state["messages"][max(0, thread.last_asked(state["messages"])) :],
+                "messages": state["messages"][max(0, asked) :],
                 "active_agent": active,
             }
             goto = active if active != peer.name else lead.APPROVAL if pauses else END
