@@ -1,4 +1,4 @@
-"""Fifty conversations at once on one `staffroom serve`, for 1,000 turns: python -m benchmarks.load"""
+"""Fifty conversations at once on one `staffroom serve`, for 2,000 turns: python -m benchmarks.load"""
 
 import asyncio
 import subprocess
@@ -14,10 +14,13 @@ from benchmarks.peers.sandbox import sandbox
 from benchmarks.peers.server import model_server
 from benchmarks.peers.workload import BenchmarkError, Turn, Workload
 from graphs.supervisor import team
+from staffroom.engine import summary
 
-CONVERSATIONS, TURNS = 50, 20
+CONVERSATIONS, TURNS = 50, 2 * summary.MAX_TURNS
 MEMORY_EVERY = 250
-MOST_GROWTH = 1.2
+# The dev server holds each thread's state in memory, and a thread grows until it is first summarised.
+FILLED = CONVERSATIONS * summary.MAX_TURNS
+MOST_GROWTH = 1.1
 LONGEST_STALL = 1.0
 
 
@@ -74,7 +77,6 @@ def main() -> list[str]:
         asyncio.run(load.run(work))
         # The dev server raises at any blocking call on its loop, and this finds one that was caught.
         blocking = server.log.read_text().count("Blocking call to")
-    first, *_, last = load.megabytes.values()
     rows: list[list[object]] = [
         [f"turns, in {CONVERSATIONS} conversations at once", f"{len(load.seconds):,}"],
         ["failed or mixed", len(load.failures)],
@@ -85,11 +87,11 @@ def main() -> list[str]:
     ]
     rows += [[f"server memory after {turns:,} turns, MB", f"{size:.0f}"] for turns, size in load.megabytes.items()]
     print(report.table(["under load", "measured"], rows))
-    growth = last / first
+    growth = max(size for turns, size in load.megabytes.items() if turns > FILLED) / load.megabytes[FILLED]
     checks = {
         "A call blocked the event loop.": blocking,
         f"The server stalled for over {LONGEST_STALL:g} s.": max(load.pings) > LONGEST_STALL,
-        f"Memory grew {growth:.2f}x after turn {MEMORY_EVERY}; the limit is {MOST_GROWTH}x.": growth > MOST_GROWTH,
+        f"Memory grew {growth:.2f}x after turn {FILLED}; the limit is {MOST_GROWTH}x.": growth > MOST_GROWTH,
     }
     return load.failures[:5] + [failure for failure, failed in checks.items() if failed]
 

@@ -94,7 +94,8 @@ class StandIns:
         def stand_in(**args: Any) -> Result:
             numbers = _numbers(args)
             step = self.workload.step_of[numbers[0]]
-            length = _RESULT_TOKENS.get(tool.name, _SHORT_RESULT_TOKENS) * len(numbers)
+            each = self.workload.result_tokens
+            length = (_RESULT_TOKENS.get(tool.name, _SHORT_RESULT_TOKENS) if each is None else each) * len(numbers)
             text = marks.padded(f"{marks.marked('got', numbers)} {marks.FIGURE}", length)
             closes = tool.ends_step and numbers[0] == step.calls[-1].id
             shown = marks.padded(

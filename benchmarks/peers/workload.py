@@ -58,6 +58,7 @@ class _File(BaseModel):
     models: dict[str, Latency]
     tool_seconds: dict[str, NonNegativeFloat]
     brief_tokens: NonNegativeInt
+    result_tokens: NonNegativeInt | None = None
     conversations: list[_Conversation] = Field(min_length=1)
 
 
@@ -104,6 +105,7 @@ class Workload:
         except ValidationError as error:
             raise BenchmarkError(f"The workload is malformed: {explain(error)}") from None
         self.models, self.tool_seconds, self.brief_tokens = file.models, file.tool_seconds, file.brief_tokens
+        self.result_tokens = file.result_tokens
         self._numbers = itertools.count(1)
         self.conversations = [self._conversation(each) for each in file.conversations]
         self.warm_up = self._conversation(_warm_up(self.tool_seconds))

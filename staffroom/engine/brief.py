@@ -60,14 +60,13 @@ def result(report: Report) -> str:
 
 def brief(job: Job, with_preferences: bool) -> str:
     scene, task = job["scene"], job["step"]["task"]
+    # What changes least comes first, where the provider's cache can cover it.
     sections = {
-        "Now": f"{scene['today']}. {_fortnight(scene['today'])}",
         "The user's preferences": listing(scene["preferences"]) if with_preferences else "",
+        "Now": f"{_fortnight(scene['today'])} It is {scene['today']}.",
         "The last exchange": scene["last_exchange"],
-        "The user's words now (background only: others do the parts that are not in your task)": (
-            scene["request"] if scene["request"] != task else ""
-        ),
-        "Results of earlier steps": job["given"],
+        "The user's words (background)": scene["request"] if scene["request"] != task else "",
+        "Earlier steps": job["given"],
         "Your task": task,
     }
     return "\n\n".join(f"## {title}\n{text}" for title, text in sections.items() if text)
