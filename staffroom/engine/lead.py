@@ -107,6 +107,6 @@ def _remade(remake: list[tuple[Pending, str]], earlier: list[Step]) -> list[Step
         )
         id = fresh_id("again", [*earlier, *steps.values()])
         after = [steps[base]["id"] for base in proposal["built_on"] if base in steps]
-        title = say("Make again: ", "重新拟定：") + approval.label(proposal)
+        title = say("Make again: ", "重新拟定：") + approval.label(proposal).replace("**", "")
         steps[proposal["id"]] = Step(id=id, member=proposal["member"], task=task, title=title, after=after)
     return list(steps.values())

@@ -79,8 +79,8 @@ def _figures(standing: Standing, measured: float) -> str:
     match standing.record:
         case {"seconds": seconds, "model_calls": calls, "tokens": tokens}:
             return say(
-                f"{seconds:.1f} s · {calls} model call{'s' * (calls != 1)} · {tokens:,} tokens",
-                f"{seconds:.1f} 秒 · {calls} 次模型调用 · {tokens:,} 个 token",
+                f"{seconds:.1f} s · {calls} model call{'s' * (calls != 1)}" + f" · {tokens:,} tokens" * bool(tokens),
+                f"{seconds:.1f} 秒 · {calls} 次模型调用" + f" · {tokens:,} 词元" * bool(tokens),
             )
     return say(f"{measured:.1f} s", f"{measured:.1f} 秒")
 

@@ -60,8 +60,10 @@ def test_kills_at_random_points_lose_nothing_and_repeat_nothing(office, tmp_path
             thread = chance.choice([*user.turns, *[None] * len(user.turns), None]) or new_thread(server)
             user.turns.setdefault(thread, [])
             point, subject = ("propose", "approve", "send")[number % 3], f"crash-{number}"
-            # The server polls its queue every half second, so the range covers before, during and after the run.
-            timer = threading.Timer(chance.uniform(0, 0.02 if point == "send" else 0.9), server.kill)
+            # An approval first waits up to a second in the server's queue.
+            timer = threading.Timer(
+                chance.uniform(0, {"propose": 0.06, "approve": 1.1, "send": 0.02}[point]), server.kill
+            )
             try:
                 if point == "propose":
                     office.on_plan = lambda _, timer=timer: timer.start()
@@ -80,7 +82,8 @@ def test_kills_at_random_points_lose_nothing_and_repeat_nothing(office, tmp_path
     with serving(tmp_path, office.settings) as server:
         user.check_and_settle(server)
         for thread in user.turns:
-            assert say(server, thread, "still there?")["messages"][-1]["content"].endswith("Heard: still there?")
+            # A receipt that a kill kept from the user follows the answer.
+            assert say(server, thread, "still there?")["messages"][-1]["content"].startswith("Heard: still there?")
     assert user.receipts
     print(f"{kills} kills {dict(landed)}: {len(user.approved)} approved, {len(office.sent())} sent")
 

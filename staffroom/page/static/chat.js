@@ -40,7 +40,7 @@ function account(message, shown, show) {
     "footer",
     {},
     steps.length && el("button", attributes, say("steps", steps.length)),
-    [say("seconds", seconds), say("calls", calls), say("tokens", tokens)].join(" · "),
+    [say("seconds", seconds), say("calls", calls), tokens && say("tokens", tokens)].filter(Boolean).join(" · "),
   );
 }
 
