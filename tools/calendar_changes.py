@@ -157,13 +157,16 @@ def _propose(calendars: Calendars, plan: Plan, verb: str, args: dict[str, Any], 
     wanted = [event.span for event in change.coming if event.busy]
     proposed = [each for each in availability.proposed(args.get("id", "")) if any(overlap(each[1], s) for s in wanted)]
     caution = words.clashes([event for event in found.events if not availability.is_leaving(event)], proposed)
+    if args.get("invite") and any(letter.also for letter in change.letters):
+        # An edit is shown again only if it brings a new caution.
+        caution += say(" New guests also get the extra text shown.", "新参与者也会收到上面列出的其他内容。")
     sealed |= {"version": change.version, "mailed": change.mailed, "zone": desk().zone.key, "language": desk().language}
     description = words.description(verb, change, silence, full=plan is not _delete)
     return Result(
         {"event": words.event_data(change.event), "mails": change.mailed or silence},
         refs=words.refs([change.event]),
         proposal=Proposal(args, description, sealed),
-        caution=caution,
+        caution=caution.strip(),
         notice=words.notice(found),
     )
 

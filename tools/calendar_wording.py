@@ -132,7 +132,13 @@ def description(verb: str, change: Change, silence: str, *, full: bool = True) -
     lines = [f"**{verb}{say(': ', '：')}{title(event)}**", ""]
     lines += [f"- {name}{say(': ', '：')}{value}" for name, value in rows if value]
     lines += ["", block(about["notes"])] if about["notes"] and full else []
-    return "\n".join([*lines, "", mailing(change, done=False) or silence]).strip()
+    lines += ["", mailing(change, done=False) or silence]
+    if also := dict.fromkeys(text for letter in change.letters for text in letter.also):
+        heading = say(
+            "The mail also holds this, from links and other occurrences:", "邮件还包含链接及其他场次的以下内容："
+        )
+        lines += ["", heading, "", block("\n".join(also))]
+    return "\n".join(lines).strip()
 
 
 def _removed(old: str) -> str:

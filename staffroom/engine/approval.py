@@ -47,7 +47,7 @@ async def settle(
         if any(
             new.proposal["caution"] not in ("", old["caution"]) for new, old in zip(decided, proposals, strict=True)
         ):
-            fault = say("Your edit has a clash. Please look again.", "修改后出现冲突，请再确认一次。")
+            fault = say("Your edit brings a new warning. Please look again.", "修改后出现新的提示，请再确认一次。")
             return Settlement(ask_again=[decision.proposal for decision in decided], fault=fault)
         # One thread does it all, so a cancelled run cannot stop between an action and its record.
         return await in_thread(_carry_out, decided, tools, scene["id"])

@@ -164,3 +164,19 @@ async def test_chinese_wording(files):
 async def test_bad_input_is_named(args, message):
     with pytest.raises(BadInput, match=message):
         await create_event.run({"title": "A", "start": "2027-03-05T12:00"} | args)
+
+
+async def test_a_change_to_a_series_leaves_what_an_occurrence_has_of_its_own(store):
+    moved = event("Standup", "20270304T050000Z", "20270304T051000Z", "RECURRENCE-ID:20270303T020000Z")
+    longer = event(
+        "Standup", "20270305T020000Z", "20270305T040000Z", "RECURRENCE-ID:20270305T020000Z", "DESCRIPTION:Own"
+    )
+    store.add(standup(), moved, longer)
+    with pytest.raises(BadInput, match="a time of its own"):
+        await propose(update_event, id=(await ids())[1], start="2027-03-04T15:00", series=True)
+    await do(update_event, id=(await ids())[0], start="2027-03-01T11:00", notes="Dial in", series=True)
+    assert [(each["start"][8:16], each["end"][11:16], each["notes"]) for each in await listed()] == [
+        ("01T11:00", "11:30", "Dial in"),
+        ("04T13:00", "13:10", "Dial in"),
+        ("05T11:00", "13:00", "Own"),
+    ]

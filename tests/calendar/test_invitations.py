@@ -153,3 +153,33 @@ async def test_a_mail_cannot_replace_what_it_should_not(files, invite, held, met
         await propose(
             respond_to_invitation, mail_id=await invite("X", review(*THEIRS), method=method), response="accept"
         )
+
+
+async def test_an_invitation_holds_no_text_that_the_proposal_did_not_show(store, smtp):
+    own = ["RECURRENCE-ID:20270303T020000Z", "DESCRIPTION:Our limit is 40k"]
+    private = ["COMMENT:between us", "X-NOTE:between us", "ATTACH:https://example.org/pay.xlsx"]
+    store.add(standup(*private), event("Prep", "20270303T050000Z", "20270303T053000Z", *own, uid="Standup"))
+    proposal = await propose(update_event, id=(await ids())[0], invite=["cy@example.org"], series=True)
+    assert "New guests" in (await update_event.run(proposal.args)).caution
+    update_event.act(proposal)
+    for text in ("Prep", "Our limit is 40k", "https://example.org/pay.xlsx"):
+        assert text in attached(smtp.received[0]) and text in proposal.description
+    assert "between us" not in attached(smtp.received[0]) and store.text().count("between us") == 2
+
+
+async def test_someone_removed_is_not_told_the_new_title_or_place(files, smtp):
+    files.add(review(*PEOPLE))
+    await do(update_event, id=(await ids())[0], uninvite=["ann"], title="Secret", location="Secret")
+    assert "SUMMARY:Review" in attached(smtp.received[0]) and "Secret" not in attached(smtp.received[0])
+
+
+@pytest.mark.parametrize(("sequence", "notes"), [(0, "Mine"), (1, "Theirs")])
+async def test_answering_keeps_reminders_and_whatever_is_newer_than_the_mail(files, invite, sequence, notes):
+    alarm = ["BEGIN:VALARM", "ACTION:DISPLAY", "TRIGGER:-PT30M", "END:VALARM"]
+    moved = event("Standup", "20270303T050000Z", "", "RECURRENCE-ID:20270303T020000Z", "SEQUENCE:2", *THEIRS)
+    files.add(standup(*THEIRS, "DESCRIPTION:Mine", *alarm), moved)
+    mail_id = await invite("Standup", standup(*THEIRS, "DESCRIPTION:Theirs", f"SEQUENCE:{sequence}"))
+    await do(respond_to_invitation, mail_id=mail_id, response="accept")
+    found = await listed()
+    assert [each["start"][8:13] for each in found] == ["01T10", "03T13", "05T10"] and found[0]["notes"] == notes
+    assert "VALARM" in files.text() and files.text().count("ACCEPTED") == 2

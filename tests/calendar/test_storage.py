@@ -78,3 +78,36 @@ async def test_another_process_gives_the_same_ids_and_leaves_nothing_to_parse(fi
         assert await listed() == theirs
     (home / "cache" / "calendar.sqlite3").unlink()
     assert await listed() == theirs
+
+
+async def test_a_higher_sequence_on_a_counted_uid_replaces_nothing(bring):
+    bring(event("Dentist", "20270301T060000Z", "", uid="1"))
+    bring(event("Flight", "20270302T060000Z", "", "SEQUENCE:1", uid="1"))
+    assert [each["title"] for each in await listed()] == ["Dentist", "Flight"]
+
+
+async def test_a_later_stamp_counts_only_where_something_changed(bring):
+    def later(text):
+        return text.replace("DTSTAMP:20270101", "DTSTAMP:20270102")
+
+    bring(review("LOCATION:Room 1"))
+    assert bring(later(review("LOCATION:Room 1")))[:2] == (0, 1)
+    assert bring(later(review("LOCATION:Room 9")))[:2] == (1, 0)
+    assert [each["location"] for each in await listed()] == ["Room 9"]
+
+
+async def test_a_series_that_has_moved_leaves_no_old_exception_behind(bring):
+    bring(standup(), event("Standup", "20270304T050000Z", "", "RECURRENCE-ID:20270303T020000Z"))
+    bring(standup("SEQUENCE:2").replace("T02", "T07"))
+    assert await starts() == ["03-01T15:00", "03-03T15:00", "03-05T15:00"]
+
+
+async def test_events_with_no_uid_that_differ_in_length_are_both_kept(bring):
+    ends = ("20270301T070000Z", "20270301T090000Z")
+    assert bring(*(event("Talk", "20270301T060000Z", end).replace("UID:Talk", "") for end in ends))[0] == 2
+
+
+@pytest.mark.parametrize("until", ["02T160000Z", "02T183000Z", "03T050000Z", "03T235959Z", "03T155959Z", "04T045959Z"])
+async def test_an_all_day_rule_ends_on_its_writers_day(bring, until):
+    bring(event("Away", ";VALUE=DATE:20270301", "", f"RRULE:FREQ=DAILY;UNTIL=202703{until}"))
+    assert [start[:5] for start in await starts()] == ["03-01", "03-02", "03-03"]

@@ -14,7 +14,7 @@ from staffroom.services.calendar.ical import Component, Property, new_calendar, 
 from staffroom.services.calendar.invitations import Letter, Response, guests, letter
 from staffroom.services.calendar.rules import rule_parts, rule_text
 from staffroom.services.calendar.schedule import Occurrence, Schedule
-from staffroom.services.calendar.series import address, mailbox, own_address, sequence, split
+from staffroom.services.calendar.series import address, age, mailbox, own_address, sequence, split
 from staffroom.services.calendar.stored import Stored, fingerprint
 from staffroom.services.calendar.times import Moment, is_day, local, seconds
 from staffroom.services.calendar.zones import Zones, definition, in_utc
@@ -95,11 +95,14 @@ def update(
         for event in events:
             edits.set_times(schedule, event, *span)
         slot = slot if schedule.repeats else (moved := stored.schedule()).wall(moved.start)
+    usual = {name: schedule.lead.text(name) for name in texts}
     for event in events:
         for name, text in texts.items():
-            event.set(name, text)
-        if "DESCRIPTION" in texts:
-            event.put("X-ALT-DESC", [])
+            # Another occurrence keeps a title, place or notes of its own.
+            if not whole or event is occurrence.event or event.text(name) in ("", usual[name]):
+                event.set(name, text)
+                if name == "DESCRIPTION":
+                    event.put("X-ALT-DESC", [])
         people = {address(each) or each.value: each for each in event.all("ATTENDEE") if address(each) not in leaving}
         people |= {address(each): each for each in map(invitations.guest, invite) if address(each) not in people}
         for mail in guests([event]).keys() & people.keys() if span and ours and (notify or by_server) else ():
@@ -184,7 +187,14 @@ def respond(calendars: Calendars, invitation: bytes, response: Response, notify:
         replaced = [each.event for slot in slots if (each := known.at(slot))] if not schedule.master else [known.lead]
         if max(map(sequence, replaced), default=0) > max(map(sequence, offered.events)):
             raise BadInput("The calendar holds a newer version of this invitation. Answer the latest mail.")
-        stored.series.absorb(offered)
+        held = stored.series
+        ages = {held.recurrence(event): age(event) for event in held.events}
+        news = [event for event in offered.events if age(event) > ages.get(offered.recurrence(event), (-1, ""))]
+        edits.take_in(held, offered, news)
+        answered = set(map(offered.recurrence, offered.events))
+        for event in held.events:
+            if schedule.master or held.recurrence(event) in answered:
+                invitations.answer(event, response)
     _silence_server(stored, by_server=False)
     change = outcome(stored, slots[0], whole=bool(schedule.master))
     change.version = version

@@ -64,11 +64,25 @@ def exclude(schedule: Schedule, slot: datetime) -> None:
     schedule.series.replace(list(filter(is_elsewhen, schedule.series.events)))
 
 
+def take_in(held: Series, offered: Series, news: list[Component]) -> None:
+    """Replace events by their later versions. The user's reminders stay, and so do exceptions that still apply."""
+    reminders = {held.recurrence(event): event.children for event in held.events}
+    for event in news:
+        event.children = reminders.get(offered.recurrence(event)) or event.children
+    held.absorb(Series(offered.key, news, offered.calendar, offered.zones))
+    if held.master in news:
+        schedule = Schedule(held)
+        lapsed = [each.event for slot, each in schedule.exceptions.items() if not schedule.has_slot(slot)]
+        held.replace([event for event in held.events if event in news or event not in lapsed])
+
+
 def move_series(schedule: Schedule, occurrence: Occurrence, start: Moment, end: Moment) -> datetime:
     """Move every occurrence as far as this one moves, with the exceptions to the rule. Returns its new slot."""
     master, zone = schedule.master, desk().zone
     if not master or schedule.onward or is_day(start) != is_day(schedule.start):
         raise _cannot_move()
+    if schedule.wall(occurrence.start) != occurrence.slot:
+        raise BadInput("This occurrence has a time of its own. To move the series, name one at the usual time.")
     first, last = (schedule.wall(local(moment, zone) if not is_day(moment) else moment) for moment in (start, end))
     shift, length = first - occurrence.slot, last - first
     origin = schedule.wall(schedule.start)
@@ -77,13 +91,15 @@ def move_series(schedule: Schedule, occurrence: Occurrence, start: Moment, end: 
     def moved(name: str, moment: Moment) -> Property:
         return _line(schedule, name, schedule.moment(schedule.slot(moment) + shift))
 
-    def place(event: Component, slot: datetime) -> None:
+    def place(event: Component, slot: datetime, length: timedelta) -> None:
         set_times(schedule, event, schedule.moment(slot + shift), schedule.moment(slot + shift + length))
 
     for each in schedule.exceptions.values():
         each.event.put("RECURRENCE-ID", [moved("RECURRENCE-ID", schedule.moment(each.slot))])
-        if each.slot == occurrence.slot or schedule.wall(each.start) == each.slot:
-            place(each.event, each.slot)
+        if schedule.wall(each.start) == each.slot:
+            own = schedule.wall(each.end) - each.slot
+            follows = each.slot == occurrence.slot or own == schedule.wall(schedule.end) - origin
+            place(each.event, each.slot, length if follows else own)
     for name in ("EXDATE", "RDATE"):
         dates = list(schedule.dates(name))
         if any(until for _, until in dates):
@@ -91,7 +107,8 @@ def move_series(schedule: Schedule, occurrence: Occurrence, start: Moment, end: 
         master.put(name, [moved(name, moment) for moment, _ in dates])
     for name in ("RRULE", "EXRULE"):
         master.put(name, [_moved_rule(schedule, line, shift, days) for line in master.all(name) if line.value])
-    place(master, origin)
+    keeps_length = length == schedule.wall(occurrence.end) - occurrence.slot
+    place(master, origin, schedule.wall(schedule.end) - origin if keeps_length else length)
     if not Schedule(schedule.series).at(first):
         raise _cannot_move()
     return first

@@ -88,6 +88,9 @@ class Component:
         kept = [line for line in self.lines if not any(_named(line, name) for name in names)]
         return Component(self.name, kept, list(self.children), self.complete)
 
+    def only(self, *names: str) -> "Component":
+        return Component(self.name, [line for line in self.lines if any(_named(line, name) for name in names)])
+
     def render(self) -> bytes:
         begin = [f"BEGIN:{self.name}"] if self.name else []
         end = f"END:{self.name}\r\n" if self.name and self.complete else ""

@@ -4,12 +4,16 @@ from pathlib import Path
 from uuid import uuid4
 
 from staffroom.errors import BadInput
-from staffroom.services.calendar import index
+from staffroom.services.calendar import edits, index
 from staffroom.services.calendar.event import details, label
 from staffroom.services.calendar.folder import Folder, read_limited
 from staffroom.services.calendar.ical import Component, parse
 from staffroom.services.calendar.schedule import UNREADABLE, Schedule
 from staffroom.services.calendar.series import Series, likeness, sequence, split
+from staffroom.services.calendar.stored import fingerprint
+
+# Anything shorter may be a counter.
+_UNIQUE_UID = 16
 
 
 def import_file(path: Path) -> tuple[int, int, list[str]]:
@@ -39,7 +43,7 @@ def import_file(path: Path) -> tuple[int, int, list[str]]:
         if match is None:
             new.append(series)
         elif news := [event for event in series.events if _is_news(event, series, match)]:
-            match.absorb(Series(series.key, news, series.calendar, series.zones), keep_exceptions=True)
+            edits.take_in(match, series, news)
             updated.append(match)
         else:
             there += 1
@@ -66,8 +70,9 @@ def _is_readable(series: Series, place: str, problems: list[str]) -> bool:
     return True
 
 
-def _revision(event: Component) -> tuple[int, bool, str]:
-    return sequence(event), event.text("STATUS").upper() == "CANCELLED", event.text("LAST-MODIFIED")
+def _revision(event: Component) -> tuple[int, bool, str, str]:
+    cancelled = event.text("STATUS").upper() == "CANCELLED"
+    return sequence(event), cancelled, event.text("LAST-MODIFIED"), event.text("DTSTAMP")
 
 
 def _is_same_event(offered: Series, held: Series, known: dict[str, list[Series]]) -> bool:
@@ -78,6 +83,8 @@ def _is_same_event(offered: Series, held: Series, known: dict[str, list[Series]]
     if any(each.master and likeness(each.master) == likeness(one) for each in known[offered.uid]):
         return False
     related = any(one.text(name) == other.text(name) for name in ("SUMMARY", "DTSTART"))
+    if len(offered.uid.partition("@")[0]) < _UNIQUE_UID:
+        return related and _revision(one)[:2] != _revision(other)[:2]
     return sequence(one) != sequence(other) or (related and _revision(one) != _revision(other))
 
 
@@ -85,7 +92,7 @@ def _is_news(event: Component, offered: Series, held: Series) -> bool:
     if offered.calendar.text("METHOD").upper() in ("REPLY", "COUNTER", "DECLINECOUNTER", "REFRESH"):
         return False
     rivals = [each for each in held.events if held.recurrence(each) == offered.recurrence(event)]
-    return all(_revision(event) > _revision(each) for each in rivals)
+    return all(_revision(event) > _revision(each) and fingerprint([event]) != fingerprint([each]) for each in rivals)
 
 
 def _only(wanted: list[Series]) -> Component:

@@ -6,15 +6,19 @@ from typing import Literal
 
 from staffroom.desk import say
 from staffroom.errors import OutcomeUnknown, StaffroomError
-from staffroom.services.calendar.edits import stamp
+from staffroom.services.calendar.edits import REPETITION, stamp
 from staffroom.services.calendar.event import Event
 from staffroom.services.calendar.ical import Component, Property
-from staffroom.services.calendar.series import Series, address, mailbox, own_address
+from staffroom.services.calendar.series import TIMES, Series, address, mailbox, own_address
 from staffroom.services.calendar.times import in_words
 
 Kind = Literal["invitation", "update", "cancellation", "accept", "decline", "tentative"]
 Response = Literal["accept", "decline", "tentative"]
 ANSWERS = {"accept": "ACCEPTED", "decline": "DECLINED", "tentative": "TENTATIVE"}
+# Nothing else leaves: comments, categories, reminders and other programs' own lines may be private.
+_FRAME = (*TIMES, *REPETITION, "UID", "SEQUENCE", "DURATION", "STATUS", "TRANSP", "CLASS", "ORGANIZER", "ATTENDEE")
+_LINKS = ("URL", "ATTACH", "CONFERENCE", "X-GOOGLE-CONFERENCE", "X-MICROSOFT-SKYPETEAMSMEETINGURL")
+_TEXTS = ("SUMMARY", "LOCATION", "DESCRIPTION", *_LINKS)
 _HEADINGS = {
     "invitation": ("Invitation", "邀请"),
     "update": ("Updated invitation", "邀请已更新"),
@@ -32,6 +36,8 @@ class Letter:
     body: str
     ics: bytes
     method: str
+    also: list[str]
+    """What it tells beyond the occurrence that the user is shown."""
 
 
 def person(name: str, entry: str) -> Property:
@@ -86,19 +92,33 @@ def letter(kind: Kind, to: dict[str, str], series: Series, events: list[Componen
     if not to:
         return []
     method = "REPLY" if kind in ANSWERS else "CANCEL" if kind == "cancellation" else "REQUEST"
-    copies = [_outgoing(event, method, to) for event in events]
+    copies = [_outgoing(event, method, to, about.title) for event in events]
     calendar = Series(series.key, copies, series.calendar, series.zones).alone()
     calendar.set("METHOD", method)
     subject = " ".join(f"{say(*_HEADINGS[kind])}: {about.title}".split())
     lines = [subject, in_words(about.start, about.end, about.all_day)]
     lines += [about.details["location"], about.details["notes"]] if method == "REQUEST" else []
-    return [Letter(list(to.values()), subject, "\n".join(filter(None, lines)), calendar.render(), method)]
+    also = _beyond(copies, about) if method == "REQUEST" else []
+    return [Letter(list(to.values()), subject, "\n".join(filter(None, lines)), calendar.render(), method, also)]
 
 
-def _outgoing(event: Component, method: str, to: dict[str, str]) -> Component:
-    # Reminders are the user's own, and a reply or a cancellation does not show what they may have noted since.
-    copy = event.without(*(() if method == "REQUEST" else ("DESCRIPTION", "X-ALT-DESC", "ATTACH", "COMMENT")))
-    copy.children = []
+def _beyond(events: list[Component], about: Event) -> list[str]:
+    shown = {"", about.title, about.details["location"], about.details["notes"], *about.details["attendees"]}
+    told = [_readable(line) for event in events for name in _TEXTS for line in event.all(name)]
+    told += [mailbox(line) for event in events for line in event.all("ATTENDEE")]
+    return [text for text in dict.fromkeys(told) if text not in shown]
+
+
+def _readable(line: Property) -> str:
+    if line.parameter("ENCODING").upper() != "BASE64":
+        return line.text
+    return say("A file: ", "文件：") + (line.parameter("FILENAME") or line.parameter("FMTTYPE"))
+
+
+def _outgoing(event: Component, method: str, to: dict[str, str], title: str) -> Component:
+    copy = event.only(*_FRAME, *(_TEXTS if method == "REQUEST" else ()))
+    if method != "REQUEST":
+        copy.set("SUMMARY", title)
     stamp(copy)
     set_agent(copy, "")
     if method == "REPLY":

@@ -87,6 +87,9 @@ class Schedule:
             return None if self._is_excluded(slot) else self.exceptions[slot]
         return next(map(self._generated, self._slots(slot, slot)), None)
 
+    def has_slot(self, slot: datetime) -> bool:
+        return any(self._slots(slot, slot))
+
     def _slots(self, low: datetime, high: datetime) -> Iterator[datetime]:
         if not self.master:
             return
@@ -137,7 +140,7 @@ class Schedule:
         return [self.rule(line) for line in lines if line.value]
 
     def rule(self, line: Property) -> Rule:
-        return Rule(line.value, self.wall(self.start), self.wall)
+        return Rule(line.value, self.wall(self.start), _last_day if is_day(self.start) else self.wall)
 
     def dates(self, name: str) -> Iterator[tuple[Moment, Moment | None]]:
         for line in self.master.all(name) if self.master else []:
@@ -147,6 +150,15 @@ class Schedule:
     def _period(self, line: Property, start: str, end: str = "") -> tuple[Moment, Moment | None]:
         first = self.zones.read(line, start)
         return first, _after(first, end) if "P" in end.upper() else self.zones.read(line, end) if end else None
+
+
+def _last_day(until: Moment) -> datetime:
+    """Outlook ends an all-day rule at its writer's midnight, given in UTC. Others end it just before one."""
+    end = as_time(until)
+    if not end.tzinfo or not (end.minute == 59 or (end.minute % 15, end.second) == (0, 0)):
+        return end.replace(tzinfo=None)
+    midnight = as_time((end + timedelta(hours=13)).date())
+    return midnight - DAY if end.minute == 59 else midnight
 
 
 def _length(start: Moment, end: Moment) -> timedelta:

@@ -55,14 +55,13 @@ class Series:
         self.calendar.children = [each for each in self.calendar.children if each not in self.events] + events
         self.events = events
 
-    def absorb(self, newer: "Series", *, keep_exceptions: bool = False) -> None:
-        """Take in a later version, of the whole series or of some occurrences."""
+    def absorb(self, newer: "Series") -> None:
+        """Take in later versions of its events."""
         zones = {name: zone for name, zone in newer.definitions().items() if name not in self.zones.defined}
         self.zones.defined |= zones
         self.calendar.children[:0] = zones.values()
         replaced = set(map(newer.recurrence, newer.events))
-        kept = self.events if keep_exceptions or not newer.master else []
-        self.replace([event for event in kept if self.recurrence(event) not in replaced] + newer.events)
+        self.replace([event for event in self.events if self.recurrence(event) not in replaced] + newer.events)
 
 
 def split(root: Component) -> list[Series]:
@@ -71,7 +70,9 @@ def split(root: Component) -> list[Series]:
         zones, by_uid = Zones(calendar), defaultdict(list)
         for event in calendar.children:
             if event.name == "VEVENT":
-                by_uid[event.text("UID") or digest(likeness(event))].append(event)
+                by_uid[
+                    event.text("UID") or digest(likeness(event) + event.text("DTEND") + event.text("DURATION"))
+                ].append(event)
         for uid, events in by_uid.items():
             for group in (groups := _unrelated(events)):
                 key = f"{uid} {digest(likeness(group[0]))}" if groups[1:] or uid in found else uid

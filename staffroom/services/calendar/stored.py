@@ -87,9 +87,7 @@ def find(calendars: Calendars, id: str) -> tuple[Stored, Schedule, Occurrence]:
     return stored, schedule, occurrence
 
 
-def fingerprint(events: list[Component], *ignored: str) -> str:
+def fingerprint(events: list[Component]) -> str:
     """Changes when the events do, but not when a server sorts their lines or restamps them."""
-    lines = [
-        sorted(line.replace("\n ", "") for line in event.without(*_BOOKKEEPING, *ignored).lines) for event in events
-    ]
+    lines = [sorted(line.replace("\n ", "") for line in event.without(*_BOOKKEEPING).lines) for event in events]
     return digest(ascii(sorted(lines)))
