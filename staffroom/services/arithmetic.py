@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 
 from staffroom.errors import BadInput
@@ -16,15 +17,18 @@ MAX_DEPTH = 60
 _SIGNS = str.maketrans("×✕·⋅∗÷–—[]", "*****/--()", "$€£¥￥")
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 _ALIASES = {
-    **dict.fromkeys(("x", "times", "of", "乘", "乘以", "的"), "*"),
+    **dict.fromkeys(("x", "times", "乘", "乘以"), "*"),
+    "的": "of",
     **{"**": "^", "plus": "+", "加": "+", "minus": "-", "减": "-", "除以": "/", "percent": "%", "π": "pi"},
 }
 _WORD = re.compile(r"乘以?|除以|[加减的]|x(?=[\d.])|[a-z_][a-z\d_]*|\*\*|//|, |\S", re.IGNORECASE)
-_REMAINDER = re.compile(r"(?<=\S)%(?=[\d(])|(?<=\s)%(?=\s*-?[\w(.])(?!\s*(?:of|x)\b)")
+_REMAINDER = re.compile(r"(?<=\S)%(?=[\d(])|(?<=\s)%(?=\s*-?[\w(.])(?!\s*(?:of\b|x\b|的))")
+_REMAINDER_OR_MINUS = re.compile(r"\s%\s*-[\w(.]")
+_SMALL_SCALED = re.compile(r"\d\d?\W?[^\W\d]\D*")
 # A line that starts or ends with an operator runs on.
 _BREAK = re.compile(r";|(?<=[\w)%!])[ \t\r]*+\n\s*+(?=[\w(])")
 _NAMED = re.compile(r"\s*([^\W\d]\w*)\s*=(?!\s*\??\s*$)")
-_PRODUCTS = {"*": exact.multiply, "/": exact.divide, "//": exact.quotient, "mod": exact.modulo}
+_PRODUCTS = {"*": exact.multiply, "of": exact.multiply, "/": exact.divide, "//": exact.quotient, "mod": exact.modulo}
 _COMMAS = "Write numbers without thousands separators, decimals with a point, and a space after each comma of a list."
 
 
@@ -68,6 +72,8 @@ def _tokens(expression: str, names: dict[str, Value]) -> Iterator[str]:
     text = re.sub(r"\(\s*\[([^\[\]]*)\]\s*\)", r"(\1)", expression).replace("、", ", ").translate(_SIGNS)
     text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda raised: f"^({raised[0].translate(_RAISED)})", text)
     text = re.sub(r"(?<=\d)\.(?![\d.])", "", text)
+    if _REMAINDER_OR_MINUS.search(text):
+        raise BadInput("'a % -b' is unclear. Write a% - b for a percentage, or mod(a, -b) for a remainder.")
     own = re.compile("|".join(rf"{name}(?!\w)" for name in names) or "(?!)")
     position = 0
     while word := _WORD.search(text, position):
@@ -89,7 +95,7 @@ class _Reader:
         self._names = names
         self._operands = operands
         self._grouped: list[str] = []
-        """The numbers with commas in them that stand directly inside the brackets being read."""
+        """The numbers with commas or spaces in them that stand directly inside the brackets being read."""
 
     def read(self) -> Value:
         value = self._sum()
@@ -136,13 +142,33 @@ class _Reader:
         percentage = self._tokens[self._position - 1] == "%"
         operator = ""
         while True:
+            if operator not in ("", "*", "of"):
+                self._refuse_unclear_fraction()
             if self._next in ("(", "pi", "√", "sqrt"):
-                if operator not in ("", "*"):
+                if operator not in ("", "*", "of"):
                     raise BadInput("'a/b(c)' is unclear. Write a/b*c or a/(b*c).")
                 operator = "*"
             elif not (operator := self._take(*_PRODUCTS)):
                 return value, percentage
-            value, percentage = _PRODUCTS[operator](value, self._signed()), False
+            value, percentage = _PRODUCTS[operator](value, self._share()), False
+
+    def _share(self) -> Value:
+        """A factor. "20% of 50" is one, so that it can be divided by."""
+        value = self._signed()
+        while self._tokens[self._position - 1] == "%" and self._take("of"):
+            value = exact.multiply(value, self._signed())
+        return value
+
+    def _refuse_unclear_fraction(self) -> None:
+        """Looks back at a division that has just been read."""
+        before, top, sign, last = ["", *self._tokens[: self._position]][-4:]
+        fraction = sign == "/" and top.isdecimal()
+        if fraction and len(top) < 3 and _SMALL_SCALED.fullmatch(last):
+            raise BadInput(f"'{top}/{last}' is unclear. Write a fraction as (a/b) * 1 million, or {top}/({last}).")
+        if self._next == "of" and not (
+            fraction and before != "/" and last.isdecimal() and Decimal(top) < Decimal(last)
+        ):
+            raise BadInput("'a/b of c' is unclear. Write (a/b) * c or a/(b * c).")
 
     def _signed(self) -> Value:
         self._depth += 1
@@ -180,7 +206,7 @@ class _Reader:
         if abs(operand.value.adjusted()) > exact.MAX_DIGITS:
             raise exact.out_of_range()
         self._operands.append((written, operand))
-        if "," in written:
+        if re.search(r"\d[, ]\d", written):
             self._grouped.append(written)
         return Value(Fraction(operand.value))
 
@@ -197,7 +223,10 @@ class _Reader:
                 del self._operands[counted:]
         self._expect(")")
         # Nobody lists 000 as an item, and whoever spaces a list's commas means the tight ones as separators of digits.
-        unclear = [number for number in self._grouped if "," in commas or not (commas or ",0" in number)]
+        # Among small items, though, a tight one may be a slip.
+        slip = takes_list and FUNCTIONS[function][1] > 2 and any(abs(value.number) < 1000 for value in values)
+        spaced = bool(commas) and not slip
+        unclear = [number for number in self._grouped if "," in commas or not (spaced or re.search("[, ]0", number))]
         if takes_list and unclear:
             raise BadInput(f"In {function}(), {unclear[0]} could be one number or several. {_COMMAS}")
         self._grouped = outer
