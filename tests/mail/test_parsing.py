@@ -72,10 +72,37 @@ def test_html_reads_as_it_looks():
 
 
 def test_the_body_is_the_plain_alternative_unless_that_is_empty():
-    html = b"Content-Type: text/html\n\n<p>rich</p>"
+    html = b"Content-Type: text/html\n\n<p>Plain!</p>"
     assert parts(b"alternative", b"\nplain", html).body == "plain"
-    assert parts(b"alternative", b"\n ", html).body == "rich"
-    assert parts(b"mixed", b"\nplain", html).body == "plain\n\nrich"
+    assert parts(b"alternative", b"\n ", html).body == "Plain!"
+    assert parts(b"mixed", b"\nplain", html).body == "plain\n\nPlain!"
+
+
+def test_a_plain_stub_does_not_hide_the_html():
+    read = parts(b"alternative", b"\nThis mail needs a newer program.", b"Content-Type: text/html\n\n<p>Gate 12</p>")
+    assert read.body == "This mail needs a newer program.\n\nGate 12"
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("<table><tr><td><th>Paid<th>Owes<tr><td>Bo<td>&nbsp;<td>5</table>", "| Paid | Owes\nBo | | 5"),
+        ("<table><tr><td><p>Bo</p><td><p> </p><td><p>5</p><tr><td colspan=2>All<td>5</table>", "Bo | | 5\nAll | | 5"),
+        ("<table><tr><td><td><p>One</p><p>Two</p><td></table>", "One\n\nTwo"),
+        ("$19<sup>99</sup> on the 1<sup>st</sup>", "$19^(99) on the 1st"),
+        ("On <s>Monday </s>Friday", "On [struck out: Monday] Friday"),
+        ('<b style="text-decoration: line-through">$30</b> $20', "[struck out: $30] $20"),
+    ],
+)
+def test_html_keeps_its_meaning(markup, text):
+    assert from_html(markup) == text
+
+
+def test_undeclared_text_takes_the_charset_declared_elsewhere_in_the_mail():
+    read = Mail("From: 李明 <a@example.com>\nSubject: 通知\nContent-Type: text/plain; charset=gbk\n\n好".encode("gbk"))
+    assert (read.sender, read.subject) == ("李明 <a@example.com>", "通知")
+    page = 'Subject: x\nContent-Type: text/html\n\n<meta charset="gb2312">会议'
+    assert Mail(page.encode("gbk")).body == Mail(page.encode()).body == "会议"
 
 
 def test_flowed_lines_are_joined():

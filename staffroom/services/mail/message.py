@@ -18,14 +18,21 @@ MOST_BYTES = 100_000_000
 TOO_LARGE = f"it is larger than {MOST_BYTES // 1_000_000} MB"
 
 _FIELD = re.compile(rb"([!-9;-~]+)[ \t]*:")
+_LONGEST_STUB = 1000
 _TELLING_HEADERS = ("message-id", "from", "to", "cc", "date", "subject")
 
 
 class _Unfolded(Compat32):
     """Headers as plain strings. The modern policy is several times slower, and raises on headers of real mail."""
 
+    charset: str | None
+
+    def __init__(self, charset: str | None = None) -> None:
+        # A policy refuses plain assignment.
+        object.__setattr__(self, "charset", charset)
+
     def header_fetch_parse(self, name: str, value: str) -> str:
-        return re.sub(r"[\r\n]", "", text.decode(value.encode(errors="surrogateescape"), "utf-8")).strip()
+        return re.sub(r"[\r\n]", "", text.decode(value.encode(errors="surrogateescape"), self.charset)).strip()
 
 
 @dataclass(frozen=True)
@@ -50,7 +57,7 @@ class Attachment:
         if self.kind == "message/rfc822":
             return Mail(self.data).as_text()
         if self.kind == "text/html":
-            return text.from_html(text.decode(self.data, self.charset))
+            return text.from_html(text.decode_html(self.data, self.charset))
         if self.kind.startswith(("text/", "message/")) or self.kind.endswith(("/json", "/xml", "/ics")):
             return text.tidy(text.decode(self.data, self.charset))
         raise BadInput(f"{self.name} is {self.kind}. Only text, HTML, PDF and attached mail can be read.")
@@ -66,6 +73,8 @@ class Mail:
             self._message = message_from_bytes(_mend_headers(raw), policy=_Unfolded())
             if not any(name in self._message for name in _TELLING_HEADERS):
                 raise BadInput("it does not start with mail headers such as From or Subject")
+            if not raw.isascii():
+                _set_header_charsets(self._message)
             self.body = text.tidy(self._read(self._message))
             self.subject = text.from_header(self.header("subject"))
             self.authors, self.to, self.cc = self.people("from"), self.people("to"), self.people("cc")
@@ -121,7 +130,9 @@ class Mail:
         if kind.startswith("multipart/") and part.is_multipart():
             texts = [(child, found) for child in _children(part) if (found := self._read(child)).strip()]
             if kind == "multipart/alternative" and texts:
-                return min(texts, key=lambda pair: pair[0].get_content_type() != "text/plain")[1]
+                plain = min(texts, key=lambda pair: pair[0].get_content_type() != "text/plain")[1]
+                rich = next((found for _, found in reversed(texts) if found != plain), "")
+                return f"{plain.rstrip()}\n\n{rich}" if _is_stub(plain, rich) else plain
             return "\n\n".join(found.rstrip() for _, found in texts)
         name, data = _file_name(part), _content(part)
         # A multipart whose boundary never comes is shown as the text that it is.
@@ -130,10 +141,10 @@ class Mail:
         if attached or not readable:
             self.attachments.append(Attachment(self._free_name(name, kind), kind, part.get_content_charset(), data))
             return ""
-        content = text.decode(data, part.get_content_charset())
         if kind == "text/html":
             self.has_html = True
-            return text.from_html(content)
+            return text.from_html(text.decode_html(data, part.get_content_charset()))
+        content = text.decode(data, part.get_content_charset())
         if str(part.get_param("format")).lower() == "flowed":
             return text.from_flowed(content, str(part.get_param("delsp")).lower() == "yes")
         return content
@@ -142,6 +153,22 @@ class Mail:
         name = name or "attachment" + (mimetypes.guess_extension(kind) or "")
         taken = any(attachment.name == name for attachment in self.attachments)
         return f"{len(self.attachments) + 1}-{name}" if taken else name
+
+
+def _set_header_charsets(message: Message) -> None:
+    """A part's headers are judged together, because a word or two of GBK can pass for UTF-8."""
+    declared = next(filter(None, message.get_charsets()), None)
+    for part in message.walk():
+        headers = " ".join(value for _, value in part.raw_items()).encode(errors="surrogateescape")
+        part.policy = _Unfolded(text.unlabelled_charset(headers, declared))
+
+
+def _is_stub(plain: str, rich: str) -> bool:
+    """Whether a short alternative lacks most of the other's words, as "View this mail in a browser" does."""
+    if len(plain) > _LONGEST_STUB:
+        return False
+    words, said = re.findall(r"\w+", re.sub(r"https?://\S+", "", rich).lower()), plain.lower()
+    return sum(word in said for word in words) < len(words) / 2
 
 
 def _mend_headers(raw: bytes) -> bytes:
