@@ -147,6 +147,19 @@ async def test_a_revised_forward_is_sent_whole_and_its_draft_removed(account, sm
     assert account.held("Drafts") == []
 
 
+@pytest.mark.parametrize("ids", [("<1@example.com>", "<2@example.com>"), ("none", "none")])
+@pytest.mark.parametrize(("kind", "other_kind"), [("forward", "reply_to"), ("reply_to", "forward")])
+async def test_a_revision_cannot_change_what_a_draft_answers_or_forwards(maildir, kind, other_kind, ids):
+    maildir.put(mail("One", message_id=ids[0]), mail("Two", message_id=ids[1]))
+    one, two = await id_of("One"), await id_of("Two")
+    saved = await draft(replaces=await draft(body="Note"), **{kind: one})
+    for change in ({kind: two}, {other_kind: one}):
+        with pytest.raises(BadInput, match="different reply or forward"):
+            await draft(replaces=saved, **change)
+    await draft(replaces=saved, body="Shorter", **{kind: one})
+    assert len(maildir.held("Drafts")) == 1
+
+
 async def test_a_draft_that_went_since_the_proposal_is_not_sent(account, smtp):
     proposal = await propose(draft=await draft(**NOTE))
     account.clear("Drafts")

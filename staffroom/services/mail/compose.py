@@ -17,6 +17,8 @@ FORWARDED = "---------- Forwarded message ----------"
 MOST_CHARACTERS = 1_000_000
 MOST_SUBJECT_CHARACTERS = 2000
 
+_RE = "re|回复|答复"
+
 
 @dataclass(frozen=True)
 class Request:
@@ -59,10 +61,17 @@ def compose(box: Mailbox, request: Request) -> tuple[Letter, str]:
     implied = _Implied()
     if request.draft:
         _from_draft(implied, box, request.draft)
-    if request.reply_to:
-        _from_reply(implied, box.read(request.reply_to)[1], request)
-    if request.forward:
-        _from_forward(implied, box.read(request.forward)[1], request.forward)
+    if original_id := request.reply_to or request.forward:
+        original = box.read(original_id)[1]
+        if _has_other_origin(implied, original, forwards=bool(request.forward)):
+            raise BadInput(
+                f"Draft {request.draft} is already a different reply or forward, and cannot be turned into this one. "
+                "Leave out the draft's id to write a new mail, or leave out reply_to and forward to keep the draft's."
+            )
+        if request.forward:
+            _from_forward(implied, original, original_id)
+        else:
+            _from_reply(implied, original, request)
 
     book = AddressBook(box)
 
@@ -103,6 +112,19 @@ def _from_draft(implied: _Implied, box: Mailbox, draft_id: str) -> None:
         implied.cautions.append(say("The draft's formatting is lost: it goes as plain text.", "草稿将以纯文本发出。"))
 
 
+def _has_other_origin(draft: _Implied, original: Mail, forwards: bool) -> bool:
+    """A draft does not record which of its fields came from its original, so they cannot be swapped for another's."""
+    if not (draft.quoted or draft.thread or _has_prefix(_RE, draft.subject)):
+        return False
+    if forwards != bool(draft.quoted):
+        return True
+    if draft.thread:
+        return draft.thread[-1:] != _thread(original)[-1:]
+    if forwards:
+        return draft.quoted.split() != _quoted(original).split()
+    return draft.subject != _prefixed("Re", _RE, original.subject)
+
+
 def _from_reply(implied: _Implied, original: Mail, request: Request) -> None:
     own = [me] if (me := account.me()) else []
     # A reply to one's own mail goes on to those who got it.
@@ -119,15 +141,23 @@ def _from_reply(implied: _Implied, original: Mail, request: Request) -> None:
                 f"原邮件要求回复到 {asked}，而非发件人。",
             )
         )
-    implied.subject = implied.subject or _prefixed("Re", "re|回复|答复", original.subject)
-    implied.thread = _ancestors(original) + original.message_ids("message-id")[:1]
+    implied.subject = implied.subject or _prefixed("Re", _RE, original.subject)
+    implied.thread = _thread(original)
 
 
 def _from_forward(implied: _Implied, original: Mail, mail_id: str) -> None:
     implied.subject = implied.subject or _prefixed("Fwd", "fwd?|转发", original.subject)
-    implied.quoted = f"{FORWARDED}\n{original.as_text()}"
-    implied.thread = _ancestors(original) + original.message_ids("message-id")[:1]
-    implied.attachments = _files(original, mail_id)
+    if not implied.quoted:
+        implied.attachments |= _files(original, mail_id)
+    implied.quoted, implied.thread = _quoted(original), _thread(original)
+
+
+def _quoted(original: Mail) -> str:
+    return f"{FORWARDED}\n{original.as_text()}"
+
+
+def _thread(original: Mail) -> list[str]:
+    return _ancestors(original) + original.message_ids("message-id")[:1]
 
 
 def _ancestors(mail: Mail) -> list[str]:
@@ -139,4 +169,8 @@ def _files(mail: Mail, mail_id: str) -> dict[str, Attachment]:
 
 
 def _prefixed(prefix: str, already: str, subject: str) -> str:
-    return subject if re.match(rf"(?i)(?:{already})\s*[:：]", subject) else f"{prefix}: {subject}"
+    return subject if _has_prefix(already, subject) else f"{prefix}: {subject}"
+
+
+def _has_prefix(prefixes: str, subject: str) -> bool:
+    return bool(re.match(rf"(?i)(?:{prefixes})\s*[:：]", subject))
