@@ -32,6 +32,14 @@ def test_an_ambiguous_or_unknown_name_is_put_to_the_user(maildir):
     assert recipients(["Dana Wu"]) == [DANA]
 
 
+def test_a_name_never_stands_for_a_no_reply_or_list_address(maildir):
+    maildir.put(mail(sender='"Dana Wu (Docs)" <docs-noreply@example.org>', cc="Dana Wu via Team <team@example.org>"))
+    with pytest.raises(BadInput, match=r"no-reply or list address.*Ask the user"):
+        recipients(["Dana Wu"])
+    maildir.put(mail())
+    assert recipients(["Dana Wu"]) == [DANA]
+
+
 def test_preferences_name_people():
     with at(Desk(preferences={"the client": DANA}, grounds=[])):
         assert recipients(["The Client"]) == recipients(["client"]) == recipients([DANA]) == [DANA]

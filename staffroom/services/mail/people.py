@@ -13,6 +13,8 @@ from staffroom.services.mail.sync import Gaps
 
 MOST_RECIPIENTS = 500
 
+_AUTOMATIC = re.compile(r"(?<![a-z])(?:no|do[-_.]?not)[-_.]?reply|^(?:notifications?|mailer-daemon)[@+-]")
+
 
 def recipients(entries: list[str]) -> list[str]:
     with open_mailbox() as box:
@@ -79,11 +81,17 @@ class AddressBook:
     def _named(self, name: str) -> Person:
         wanted = _name_words(name)
         past, gap = self._past(max(wanted, key=len)) if wanted else ([], "")
-        matches = distinct(person for person in past if _answers_to(person, wanted))
+        named = [person for person in past if _answers_to(person, wanted)]
+        matches = distinct(person for person in named if not _is_relay(person))
         if len(matches) == 1:
             return address.parse(str(matches[0]))
         if matches:
             raise BadInput(f"{name!r} could be: {_listed(matches)}. Ask the user which one.")
+        if named:
+            raise BadInput(
+                f"{name!r} is in past mail only with a no-reply or list address: {_listed(distinct(named))}. "
+                "Ask the user for the address."
+            )
         near = f" Similar: {_listed(distinct(past))}." if past else ""
         raise BadInput(f"Nobody called {name[:200]!r} is in past mail{gap}.{near} Ask the user for the address.")
 
@@ -99,6 +107,11 @@ def _name_words(text: str) -> list[str]:
 def _answers_to(person: Person, wanted: list[str]) -> bool:
     own = _name_words(f"{person.name} {person.address.rpartition('@')[0]}")
     return all(word in own or (words.is_unspaced(word) and len(word) > 1 and word in "".join(own)) for word in wanted)
+
+
+def _is_relay(person: Person) -> bool:
+    """Services and mailing lists put a person's name on an address of their own."""
+    return bool(_AUTOMATIC.search(person.key)) or " via " in person.name
 
 
 def _listed(people: list[Person]) -> str:
