@@ -25,18 +25,25 @@ def run(options: Namespace) -> int:
             failed = True
             print(_printable(problem if path.name in problem else f"{path}: {problem}"), file=sys.stderr)
     for service, setting in _SERVERS.items():
-        if settings.text(setting) and any(_SERVICES.get(path.suffix.lower()) == service for path in paths):
+        if settings.text(setting) and any(_service(path) == service for path in paths):
             print(f"Imports go to the local {service} store, not to the server in {setting}.", file=sys.stderr)
     return int(failed)
 
 
 def _import(path: Path) -> tuple[int, int, list[str]]:
+    if path.suffix.lower() == ".mbox" and (path / "mbox").is_file():
+        path /= "mbox"
     if not path.is_file():
         raise BadInput("it is a folder; name the files in it" if path.is_dir() else "there is no such file")
-    if not (service := _SERVICES.get(path.suffix.lower())):
+    if not (service := _service(path)):
         raise BadInput(f"the name must end in one of {', '.join(_SERVICES)}")
     added, present, problems = import_module(f"staffroom.services.{service}").import_file(path)
     return added, present, problems
+
+
+def _service(path: Path) -> str | None:
+    # Apple Mail exports a mailbox as NAME.mbox/mbox.
+    return "mail" if path.name == "mbox" else _SERVICES.get(path.suffix.lower())
 
 
 def _printable(line: str) -> str:

@@ -10,8 +10,8 @@ from contextlib import closing
 import pytest
 
 from staffroom.cli import imports
-from staffroom.errors import ServiceError
-from staffroom.services.mail import import_file
+from staffroom.errors import BadInput, ServiceError
+from staffroom.services.mail import import_file, recipients
 from tests.mail.accounts import id_of, search, subjects
 from tests.mail.samples import mail
 from tests.public import DATA, needs_data
@@ -48,6 +48,36 @@ async def test_an_mbox_may_have_any_line_end(tmp_path, line_end):
     lines = (SEPARATOR + mail("One", day=2) + SEPARATOR + mail("Two")).splitlines()
     assert import_file(written(tmp_path / "all.mbox", line_end.join(lines))) == (2, 0, [])
     assert await subjects(query="text") == ["One", "Two"]
+
+
+async def test_exported_mail_is_filed_where_it_was(tmp_path, maildir):
+    labels = ["Inbox,Sent", "Sent,Opened", "Drafts", "Archived", "Important", "Trash,Sent", "垃圾邮件"]
+    mails = [mail(label, x_gmail_labels=label) for label in labels]
+    mails.append(mail(sender="Kim <kim@example.net>", x_gmail_labels="Spam,Unread"))
+    mails += [mail("Moved", message_id="<m@example.com>", x_mozilla_status=flags) for flags in ("0009", "0001")]
+    box = written(tmp_path / "all.mbox", b"".join(SEPARATOR + raw for raw in mails))
+
+    assert import_file(box) == (10, 0, [])
+
+    assert import_file(box) == (0, 10, [])
+    assert {hit["subject"]: hit["folder"] for hit in await search()} == {
+        "Inbox,Sent": "inbox",
+        "Sent,Opened": "sent",
+        "Drafts": "drafts",
+        "Archived": "archive",
+        "Important": "archive",
+        "Moved": "inbox",
+    }
+    assert (len(maildir.held("Junk")), len(maildir.held("Trash"))) == (2, 2)
+    with pytest.raises(BadInput, match="Nobody called"):
+        recipients(["Kim"])
+
+
+async def test_an_apple_mail_export_is_named_by_its_folder_or_its_file(tmp_path):
+    export = tmp_path / "Sent Messages.mbox"
+    export.mkdir()
+    assert imports.run(Namespace(files=[export, written(export / "mbox", SEPARATOR + mail())])) == 0
+    assert [hit["folder"] for hit in await search()] == ["sent"]
 
 
 async def test_the_command_goes_on_past_bad_files_and_fails(tmp_path, capsys):

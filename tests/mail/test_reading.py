@@ -8,7 +8,7 @@ import pytest
 from staffroom.desk import Desk, at
 from staffroom.errors import BadInput
 from staffroom.services.mail import invitation
-from tests.mail.accounts import id_of, search, subjects
+from tests.mail.accounts import LocalAccount, id_of, search, subjects
 from tests.mail.samples import DANA, mail, pdf
 from tools.mail import file_email, read_email, search_email
 
@@ -70,7 +70,9 @@ async def test_search_follows_changes_made_elsewhere(account):
 
 async def test_discarded_mail_is_not_searched_and_copies_show_once(account):
     twice = mail("Twice")
-    account.put(mail("Spam"), folder="Junk")
+    below_trash = "Trash.Old project" if isinstance(account, LocalAccount) else "Trash/Old project"
+    for folder in ("Junk", "Junk E-mail", "Junk Email", "Bulk Mail", "Trash", below_trash):
+        account.put(mail("Spam"), folder=folder)
     account.put(twice, folder="Clients")
     account.put(twice)
     assert [(hit["subject"], hit["folder"]) for hit in await search()] == [("Twice", "inbox")]

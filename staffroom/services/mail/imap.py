@@ -13,14 +13,16 @@ from imapclient.response_parser import parse_fetch_response
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.mail.account import Server
 from staffroom.services.mail.message import MOST_BYTES, Mail
-from staffroom.services.mail.store import FolderClosed, Place, Preview, Role, role_by_name
+from staffroom.services.mail.store import DISCARDED, FolderClosed, Place, Preview, Role, is_discarded, role_by_name
 
 _USES = {
     b"\\sent": "sent",
     b"\\drafts": "drafts",
     b"\\archive": "archive",
     b"\\all": "archive",
-    **dict.fromkeys((b"\\trash", b"\\junk", b"\\noselect", b"\\nonexistent"), "discarded"),
+    b"\\junk": "junk",
+    b"\\trash": "trash",
+    **dict.fromkeys((b"\\noselect", b"\\nonexistent"), "closed"),
 }
 _FLAGS_AT_ONCE = 10_000
 _PREVIEW_BYTES = 128 * 1024
@@ -66,10 +68,14 @@ class Imap:
         # Gmail's other folders are labels on mail that All Mail holds too.
         labels = self._client.has_capability("X-GM-EXT-1") and any(b"\\all" in flags for flags, _, _ in listed)
         roles = {"INBOX": "inbox"}
+        bins = [name for name, role in flagged.items() if role in DISCARDED]
         for _, mark, name in listed:
-            guess = role_by_name(name.removeprefix(f"INBOX{(mark or b'').decode()}"))
-            role = flagged.get(name) or (guess if guess == "discarded" or guess not in flagged.values() else "")
-            if name.upper() != "INBOX" and role != "discarded" and (role or not labels):
+            separator = (mark or b"").decode()
+            short = name.removeprefix(f"INBOX{separator}")
+            binned = is_discarded(short, separator) or any(name.startswith(each + separator) for each in bins)
+            guess = "trash" if binned else role_by_name(short)
+            role = flagged.get(name) or (guess if binned or guess not in flagged.values() else "")
+            if name.upper() != "INBOX" and role not in (*DISCARDED, "closed") and (role or not labels):
                 roles[name] = role
         return roles
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from staffroom import settings
 from staffroom.services.mail.message import MOST_BYTES
-from staffroom.services.mail.store import FORMAT, Place, Preview, Role, check_format, role_by_name
+from staffroom.services.mail.store import FORMAT, Place, Preview, Role, check_format, is_discarded, role_by_name
 
-_FOLDERS: dict[Role, str] = {"inbox": ".", "sent": ".Sent", "drafts": ".Drafts", "archive": ".Archive"}
+_FOLDERS = {"inbox": "."} | {role: f".{role.title()}" for role in ("sent", "drafts", "archive", "junk", "trash")}
 # Windows allows no colon in a file name.
 _FLAGS = "!2," if os.name == "nt" else ":2,"
 
@@ -27,14 +27,13 @@ class Maildir:
         marker = self.root / "staffroom-format"
         if not marker.exists():
             for folder in _FOLDERS.values():
-                for part in ("", "tmp", "new", "cur"):
-                    (self.root / folder / part).mkdir(mode=0o700, exist_ok=True)
+                self._make(folder)
             self._write(marker, f"{FORMAT}\n".encode(), durable=True)
         check_format(marker.read_text().strip(), self.root)
 
     def folders(self) -> dict[str, str]:
         found = {path.parent.name: role_by_name(path.parent.name[1:]) for path in sorted(self.root.glob(".*/cur"))}
-        return {".": "inbox"} | {name: role for name, role in found.items() if role != "discarded"}
+        return {".": "inbox"} | {name: role for name, role in found.items() if not is_discarded(name[1:], ".")}
 
     def stamp(self, folder: str) -> str:
         times = [(self.root / folder / part).stat().st_mtime_ns for part in ("new", "cur")]
@@ -71,10 +70,17 @@ class Maildir:
         name = f"{int(time.time())}.{uuid.uuid4().hex}.staffroom{_FLAGS}{'DS' if role == 'drafts' else 'S'}"
         self._write(self.root / _FOLDERS[role] / "cur" / name, raw.replace(b"\r\n", b"\n"), durable=True)
 
-    def deliver(self, mail_id: str, raw: bytes, unread: bool) -> None:
-        """Named by its id, so two imports at once write one file."""
-        name = f"new/{mail_id}.import" if unread else f"cur/{mail_id}.import{_FLAGS}S"
-        self._write(self.root / name, raw, durable=False)
+    def deliver(self, mail_id: str, raw: bytes, unread: bool, role: str = "inbox") -> bool:
+        """Whether it is new in that folder. Named by its id, so two imports at once write one file."""
+        flags = "DS" if role == "drafts" else "S"
+        name = f"new/{mail_id}.import" if unread else f"cur/{mail_id}.import{_FLAGS}{flags}"
+        path = self.root / _FOLDERS[role] / name
+        if path.exists():
+            return False
+        if not path.parent.exists():
+            self._make(_FOLDERS[role])
+        self._write(path, raw, durable=False)
+        return True
 
     def remove(self, place: Place) -> None:
         (self.root / place.folder / place.key).unlink(missing_ok=True)
@@ -84,6 +90,10 @@ class Maildir:
         name, _, flags = path.name.partition(_FLAGS)
         flags = "".join(sorted(set(flags + "S" * read)))
         path.rename(self.root / (_FOLDERS["archive"] if archive else place.folder) / "cur" / f"{name}{_FLAGS}{flags}")
+
+    def _make(self, folder: str) -> None:
+        for part in ("", "tmp", "new", "cur"):
+            (self.root / folder / part).mkdir(mode=0o700, exist_ok=True)
 
     def _write(self, path: Path, data: bytes, *, durable: bool) -> None:
         descriptor, unfinished = tempfile.mkstemp(dir=self.root / "tmp")

@@ -8,13 +8,15 @@ from staffroom.errors import ServiceError
 FORMAT = 1
 
 Role = Literal["inbox", "sent", "drafts", "archive"]
+DISCARDED = ("junk", "trash")
 
 _NAMES = {
-    "inbox": ("inbox",),
+    "inbox": ("inbox", "收件箱"),
     "sent": ("sent", "sent items", "sent messages", "sent mail", "已发送", "已发送邮件", "寄件備份"),
     "drafts": ("drafts", "draft", "草稿箱", "草稿"),
     "archive": ("archive", "archives", "归档", "存档"),
-    "discarded": ("trash", "deleted items", "deleted messages", "junk", "spam", "已删除", "垃圾邮件", "垃圾箱"),
+    "junk": ("junk", "junk mail", "junk email", "junk e-mail", "spam", "bulk", "bulk mail", "垃圾邮件", "病毒文件夹"),
+    "trash": ("trash", "deleted items", "deleted messages", "已删除", "已删除邮件", "垃圾箱", "回收站"),
 }
 
 
@@ -63,6 +65,11 @@ class Store(Protocol):
 
 def role_by_name(name: str) -> str:
     return next((role for role, names in _NAMES.items() if name.lower() in names), "")
+
+
+def is_discarded(name: str, separator: str) -> bool:
+    """A deleted folder is moved, with its mail, to below Trash."""
+    return role_by_name(name.partition(separator)[0] if separator else name) in DISCARDED
 
 
 def check_format(found: str, where: object) -> None:
