@@ -69,6 +69,7 @@ def message(turn: Turn, name: str, id: str | None, broken: bool) -> AIMessage:
         "format": FORMAT,
         "failed": broken or whole["status"] == "broken",
         "waiting_from": len(text) - len(parts[-1]),
+        "receipts": len(turn["receipts"]),
         "model_calls": turn["calls"],
         "tokens": turn["tokens"],
         "seconds": round(turn["seconds"], 3),

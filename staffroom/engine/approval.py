@@ -77,7 +77,7 @@ def _carry_out(decided: list[Decision], tools: Mapping[str, Tool], turn: str) ->
             changed[id] = f"The user rejected this, so it has not happened:\n{shown}"
             if earlier := already(proposal):
                 outcome.receipts.append(earlier)
-            elif decision.feedback:
+            elif decision.feedback and not failed.intersection(proposal["built_on"]):
                 outcome.user_words.append(decision.feedback)
                 outcome.remake.append(
                     (proposal, "\n".join([*reasons, changed[id], f"The user says: {decision.feedback}"]))
@@ -97,7 +97,8 @@ def _carry_out(decided: list[Decision], tools: Mapping[str, Tool], turn: str) ->
                 "Held back, because you changed what it was built on: ", "因你更改了其依赖的操作，原版本未执行："
             )
             outcome.receipts.append(held + label(proposal))
-            outcome.remake.append((proposal, "\n".join([*reasons, f"So your proposal was held back:\n{shown}"])))
+            keep = " (the user wrote this version: keep their words where they still fit)" * ("edited" in proposal)
+            outcome.remake.append((proposal, "\n".join([*reasons, f"So your proposal was held back{keep}:\n{shown}"])))
         else:
             done, receipt = _once(proposal, tools[proposal["name"]])
             outcome.receipts.append(receipt)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
+from langchain_core.messages import BaseMessage
+
 from staffroom.engine.records import Job, Pending, Report
 
 PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)\}")
@@ -16,8 +18,8 @@ def outside(text: str) -> str:
     return "<outside>\n" + re.sub(r"(?i)<(?=\s*/?\s*outside)", "‹", text) + "\n</outside>"
 
 
-def without_outside(text: str) -> str:
-    return _OUTSIDE.sub(SET_ASIDE, text)
+def without_outside(message: BaseMessage) -> BaseMessage:
+    return message.model_copy(update={"content": _OUTSIDE.sub(SET_ASIDE, message.text)})
 
 
 def filled(template: str, inputs: Mapping[str, str]) -> str:

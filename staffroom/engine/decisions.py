@@ -15,12 +15,13 @@ from staffroom.errors import BadInput
 from staffroom.toolkit import Tool
 
 _YES = re.compile(
-    r"(?:yes|yeah|yep|y|ok|okay|sure|approved?|confirm(?:ed)?|goahead|doit|send(?:it)?|好的?|是的?|可以|行|对|同意|批准|确认|确定|发送?|没问题)"
+    r"(?:yes|yeah|yep|y|ok|okay|sure|approved?|confirm(?:ed)?|goahead|doit|send(?:it)?|好的?|是的?|可以|要|行|对|同意|批准|确认|确定|发送?|没问题)"
     r"{1,3}"
 )
 _NO = re.compile(
-    r"(?:no|nope|n|reject(?:ed)?|cancel|stop|(?:dont|donot)(?:send(?:it)?|doit)?|不(?:要|用|行|好|同意)?(?:发送?)?了?|别发了?|取消|拒绝|算了|否){1,3}"
+    r"(?:no|nope|n|reject(?:ed)?|cancel|stop|(?:dont|donot)(?:send(?:it)?|doit)?|不(?:要|用|行|好|是|可以|同意)?(?:发送?)?了?|别发了?|取消|拒绝|算了|否){1,3}"
 )
+_OF_THE_ACTION = re.compile(r"approve|reject|send|批准|拒绝|发", re.IGNORECASE)
 _MANNERS = re.compile(r"please|thanks|thankyou|谢谢|请|吧|啊|[\s,.!'’。、~]")
 
 
@@ -36,6 +37,11 @@ def yes_or_no(text: str) -> bool | None:
     """None for anything more than a plain yes or no: "yes, but at four" and "ok?" approve nothing."""
     words = _MANNERS.sub("", unicodedata.normalize("NFKC", text).casefold()) if len(text) < 40 else ""
     return True if _YES.fullmatch(words) else False if _NO.fullmatch(words) else None
+
+
+def decides(text: str, question_open: bool) -> bool:
+    """Where a specialist has also asked something, a bare "yes" may be meant for that."""
+    return yes_or_no(text) is not None and (not question_open or bool(_OF_THE_ACTION.search(text)))
 
 
 def question(proposals: list[Pending], tools: Mapping[str, Tool], fault: str) -> dict[str, Any]:

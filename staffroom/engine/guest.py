@@ -34,16 +34,17 @@ class OverBudget(Exception):
 
 
 class Meter(BaseCallbackHandler):
-    """Holds a guest to its share of the turn's budget, which it knows nothing about."""
+    """Counts a member's model calls. It also holds a guest to its share of the budget, which it knows nothing about."""
 
     raise_error = run_inline = True
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, guest: bool) -> None:
+        self.guest = guest
         self.allowed, self.until = job["calls"], time.monotonic() + job["seconds"]
         self.calls = self.tokens = 0
 
     def on_chat_model_start(self, *_: Any, **__: Any) -> None:
-        if self.calls >= self.allowed or time.monotonic() > self.until:
+        if self.guest and (self.calls >= self.allowed or time.monotonic() > self.until):
             raise OverBudget
         self.calls += 1
 

@@ -10,9 +10,9 @@ from langgraph.types import Command
 
 from staffroom.bridge import in_thread
 from staffroom.desk import at, say
-from staffroom.engine import approval, memory, thread
+from staffroom.engine import approval, memory, plan, thread
 from staffroom.engine.brief import outside
-from staffroom.engine.decisions import yes_or_no
+from staffroom.engine.decisions import decides
 from staffroom.engine.handoffs import fresh_id
 from staffroom.engine.member import node
 from staffroom.engine.records import FORMAT, Pending, Step, Turn, desk_for, new_turn, working_copy
@@ -44,7 +44,7 @@ async def take_in(state: Mapping[str, Any], team: "Team") -> tuple[Turn, list[Ba
         limit = f"{thread.MAX_MESSAGE:,}"
         raise BadInput(say(f"A message can have at most {limit} characters.", f"一条消息最多 {limit} 个字符。"))
     paused = before["proposals"] if before and before["phase"] == "approve" else []
-    if before and paused and yes_or_no(asked.text) is not None:
+    if before and paused and decides(asked.text, any(report["status"] == "asked" for report in plan.reports(before))):
         return working_copy(before) | {"heard": asked.id, "answer": asked.text}, [thread.stamped(asked, decision=True)]
     scene = await in_thread(thread.scene, state, await memory.recall())
     turn = new_turn(scene, asked.id, team.budget.calls, team.budget.seconds)

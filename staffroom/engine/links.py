@@ -30,4 +30,4 @@ def keep_known(text: str, known: Iterable[str]) -> str:
 
 
 def _label(match: re.Match[str], allowed: set[str]) -> str:
-    return keep_known(match[1] or "", allowed)
+    return keep_known(match[1], allowed) if match[2] else "[?]"

@@ -41,6 +41,7 @@ def scene_so_far(turn: Turn) -> Scene:
         *(report["text"] for report in found if report["status"] in _USABLE),
     ]
     scene["links"] = [*scene["links"], *(link for report in found + drafts for link in report["links"])]
+    scene["researched"] |= any(report["links"] for report in found + drafts)
     return scene
 
 

@@ -44,12 +44,14 @@ class Planner:
         if self.leads:
             known = brief.listing(turn["scene"]["preferences"]) or "Nothing."
             system.append(f"What you remember about the user:\n{known}")
-        if state.get("summary") and "summary" not in state.get("aside", ()):
-            system.append(f"Summary of earlier turns:\n{brief.outside(state['summary'])}")
+        if summary := thread.summary(state):
+            system.append(f"Summary of earlier turns:\n{brief.outside(summary)}")
         view = thread.for_supervisor(state, self.team.name, [tool.name for tool in self.tools])
         # A proposal that was being made again has no handoff call for its failure to answer.
         lost = [step for step in turn["steps"] if "call_id" not in step and step["report"]["status"] == "failed"]
         view += [HumanMessage(f"[This task failed: {step['task']}\n{brief.result(step['report'])}]") for step in lost]
+        if not self.leads and "aside" in turn:
+            view = list(map(brief.without_outside, view))
         return [SystemMessage("\n\n".join(filter(None, system))), *peers.with_handover(view, turn)]
 
     async def read_calls(self, turn: Turn, reply: AIMessage, scope: str) -> list[BaseMessage]:

@@ -31,6 +31,8 @@ class Scene(TypedDict):
     links: list[str]
     settled: list[str]
     """Ids of proposals that the user has decided in this turn. They cannot be made again."""
+    researched: bool
+    """The work rests on the web, so every link in it must come from a source."""
     inputs: NotRequired[dict[str, str]]
 
 

@@ -25,6 +25,8 @@ State = dict[str, Any]
 
 # A member watches its own time and ends with what it has. This stops one that cannot.
 _GRACE_SECONDS = 5
+# The budget is what ends a member's work. LangChain's default of 25 would end it at a dozen rounds.
+_GRAPH_STEPS = 10_000
 
 
 @dataclass
@@ -77,13 +79,17 @@ class _Sitting:
         self.job: Job = state["job"]
         self.step = self.job["step"]
         self.output: State = {}
+        self.reported = False
         self.report = report(self.step["id"], "failed")
         self.started = time.time()
-        self.meter = Meter(self.job) if isinstance(seat.member, Guest) else None
-        tags: RunnableConfig = {"metadata": {"step": self.step["id"], "member": self.name}}
-        self.config = merge_configs(config, tags, {"callbacks": [self.meter]} if self.meter else {})
+        self.guest = isinstance(seat.member, Guest)
+        self.meter = Meter(self.job, self.guest)
+        # merge_configs fills each part in from the surrounding run, whose step and limit would then win.
+        self.config = merge_configs(config, {"callbacks": [self.meter]})
+        self.config["metadata"] = {**self.config["metadata"], "step": self.step["id"], "member": self.name}
+        self.config["recursion_limit"] = _GRAPH_STEPS
         # Our members only read and propose, so after a crash a step starts over and needs no checkpoints of its own.
-        saved = config.get("configurable", {}).get("thread_id") and not self.meter
+        saved = config.get("configurable", {}).get("thread_id") and not self.guest
         self.options: dict[str, Any] = {"durability": "exit"} if saved else {}
 
     def __enter__(self) -> "_Sitting":
@@ -109,11 +115,11 @@ class _Sitting:
         if self.seat.reshape_input:
             given = self.seat.reshape_input(given, self.state)
         self.given = len(given.get("messages", []))
-        return given if self.meter else given | {"job": self.job}
+        return given if self.guest else given | {"job": self.job}
 
     def take(self, output: Mapping[str, Any]) -> None:
         made = list(output.get("messages", [])[self.given :])
-        own: Report | None = output.get("report") if not self.meter else None
+        own: Report | None = output.get("report") if not self.guest else None
         self.output = dict(output)
         if own and not (made and made[-1].type == "ai" and made[-1].text == own["text"]):
             self.output["messages"] = [*output["messages"], AIMessage(own["text"], name=self.name)]
@@ -122,6 +128,7 @@ class _Sitting:
         answers = convert_to_messages(self.output.get("messages", []))
         text = answers[-1].text if answers and answers[-1].type != "human" else ""
         if own:
+            self.reported = True
             self.report = own | {"text": text if answers else own["text"]}
             if self.report["text"] != own["text"]:
                 self.report.pop("data", None)
@@ -136,7 +143,7 @@ class _Sitting:
     def update(self, keys: frozenset[str] | None) -> State:
         done = self.report
         done["seconds"] = time.time() - self.started
-        if self.meter:
+        if not self.reported:
             done["calls"], done["tokens"] = self.meter.calls, self.meter.tokens
         outcome = {"status": done["status"], "text": done["text"][:2000], "seconds": round(done["seconds"], 3)}
         self._tell("result", **outcome)

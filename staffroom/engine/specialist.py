@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NotRequired
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, hook_config
 from langchain.tools.tool_node import ToolCallRequest
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langgraph.config import get_stream_writer
 from langgraph.errors import GraphBubbleUp
 
@@ -104,7 +104,7 @@ class Specialist(AgentMiddleware[StepState]):
         model: Any = ModelCall(context.model_of(self.agent), (), job["scene"]["language"], calls, seconds, hold)
         messages: Any = [message for message in request.messages if not outcome(message)["failure"]]
         if work.filtered:
-            messages = [_set_aside(message) for message in messages]
+            messages = list(map(without_outside, messages))
         added = request.system_message.text if request.system_message else ""
         prompt = filled(context.prompt_of(self.agent), job["scene"].get("inputs", {}))
         system = SystemMessage("\n\n".join(filter(None, [prompt, self.rules, added])))
@@ -185,7 +185,3 @@ def _crashed(name: str, error: Exception) -> dict[str, Any]:
     logging.getLogger(__name__).error("The tool %s failed", name, exc_info=error)
     text = f"{name} failed with {type(error).__name__}; the log has the details."
     return {"error": text, "notice": text}
-
-
-def _set_aside(message: BaseMessage) -> BaseMessage:
-    return message.model_copy(update={"content": without_outside(message.text)})

@@ -33,7 +33,7 @@ def add_summary(builder: StateGraph, lead: Member) -> None:
     async def summarise(state: Any) -> dict[str, Any]:
         old = [message for message in state["messages"][: _cut(state)] if message.type != "system"]
         said = thread.spoken({**state, "messages": old})
-        lines = [f"Summary so far: {state.get('summary', '')}", *(f"{m.type}: {m.text[:8000]}" for m in said)]
+        lines = [f"Summary so far: {thread.summary(state)}", *(f"{m.type}: {m.text[:8000]}" for m in said)]
         model = ModelCall(context.model_of(lead), calls=1, hold=math.inf)
         reply = await model.ainvoke([SystemMessage(PROMPT), HumanMessage(outside("\n".join(lines)))])
         if not reply.text:

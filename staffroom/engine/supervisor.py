@@ -63,7 +63,8 @@ class Supervisor:
 
     def _refuse(self, state: Any, error: StaffroomError) -> Command:
         if self.team.strict and isinstance(error, BadInput):
-            raise error
+            # A server hides the text of any but the built-in errors.
+            raise ValueError(str(error)) from None
         huge = [message for message in state["messages"] if len(message.text) > thread.MAX_MESSAGE]
         cut = [message.model_copy(update={"content": message.text[:200] + "…"}) for message in huge]
         update = {"messages": [*cut, answer.refusal(str(error), self.team.name)]}
@@ -111,11 +112,13 @@ class Supervisor:
         if not (ours := [step for step in ready if self.team.seat_of(step["member"])]):
             owner = next(peer for peer in self.others if any(m.name == ready[0]["member"] for m in peer.everyone()))
             return self._go(state, turn, new, LEAVE, active_agent=owner.name)
+        named = {step["member"] for step in ours}
+        turn["scene"]["researched"] |= any(member.cites for member in self.team.everyone() if member.name in named)
         job = state.get("job")
         conversation = job["conversation"] if job else []
         if self.leads and self.team.needs_conversation():
             said = thread.spoken(state)
-            conversation = [("user", brief.outside(state["summary"]))] if state.get("summary") else []
+            conversation = [("user", brief.outside(summary))] if (summary := thread.summary(state)) else []
             conversation += [(message.type, message.text) for message in said[: thread.last_asked(said)]]
         shared = {key: state[key] for key in self.team.keys if key in state}
         sends = []
@@ -146,6 +149,9 @@ class Supervisor:
 
     def _model_failed(self, state: Any, turn: Turn, failure: str, filtered: bool) -> Command:
         aside = state.get("aside", [])
+        if filtered and not self.leads and "aside" not in turn:
+            turn["aside"], turn["notices"] = [], [*turn["notices"], filter_notice()]
+            return self._go(state, turn, [], NAME)
         if filtered and self.leads:
             # First what may have come from the web or a mailbox, and only then the user's own earlier words.
             earlier = [message for message in state["messages"] if message.id not in (*aside, turn["heard"])]
@@ -154,7 +160,7 @@ class Supervisor:
                 turn["notices"].append(filter_notice())
                 turn["scene"]["last_exchange"] = ""
                 turn.setdefault("aside", aside)
-                return self._go(state, turn, [], NAME, aside=[*aside, *ids, "summary"])
+                return self._go(state, turn, [], NAME, aside=[*aside, *ids, thread.summary_id(state)])
             turn["notices"] = [notice for notice in turn["notices"] if notice != filter_notice()]
             # The new message was the cause, so the rest can come back.
             aside = [*turn.get("aside", aside), turn["heard"]]
@@ -166,6 +172,11 @@ class Supervisor:
         text = links.keep_known(reply.text, [*scene["links"], *links.find("\n".join(scene["grounds"]))])
         if any(report["proposals"] for report in plan.reports(turn)):
             text = without_claims(text)
+        elif turn["steps"] and not turn["receipts"]:
+            text = without_claims(text, passive=False)
+        elif not (turn["steps"] or turn["notices"] or thread.may_hold_a_receipt(state)):
+            nothing = say("This conversation has no receipt for that.", "本次对话中没有该操作的完成记录。")
+            text = without_claims(text, passive=False) or nothing
         said = records.report(handoffs.fresh_id(NAME, turn["steps"]), "done", text, unchecked=True)
         if self.team.check:
             step = Step(id=said["step"], member=self.team.name, task=scene["request"], after=[])

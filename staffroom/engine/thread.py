@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
+from zlib import crc32
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langgraph.config import get_config
@@ -23,6 +24,19 @@ def spoken(state: Mapping[str, Any]) -> list[BaseMessage]:
     """What the user wrote and was shown: no handoffs, no members' working, nothing that was set aside."""
     aside = state.get("aside") or ()
     return [message for message in state["messages"] if _is_spoken(message) and message.id not in aside]
+
+
+def summary_id(state: Mapping[str, Any]) -> str:
+    return f"summary-{crc32(state.get('summary', '').encode())}"
+
+
+def summary(state: Mapping[str, Any]) -> str:
+    return "" if summary_id(state) in (state.get("aside") or ()) else state.get("summary", "")
+
+
+def may_hold_a_receipt(state: Mapping[str, Any]) -> bool:
+    records = (message.response_metadata.get("staffroom", {}) for message in state["messages"])
+    return bool(state.get("summary")) or any(record.get("receipts") for record in records)
 
 
 def _is_spoken(message: BaseMessage) -> bool:
@@ -57,6 +71,7 @@ def scene(state: Mapping[str, Any], preferences: dict[str, str]) -> Scene:
         grounds=[state.get("summary", ""), *preferences.values(), *(message.text for message in [*earlier, asked])],
         links=[*typed, *(link for answer in answers for link in answer.get("links", []))],
         settled=[],
+        researched=bool(answers and answers[-1].get("links")),
     )
 
 

@@ -15,19 +15,35 @@ if TYPE_CHECKING:
     from staffroom.engine.agent import Agent
 
 _UNCITED_SOURCES = 5
-_CLAIM = re.compile(
-    r"\b(?:I(?:'ve| have)?|(?:has|have) been|is now|are now|successfully)\s+(?:\w+ly\s+|just\s+|now\s+)?"
+_DONE = (
     r"(?:sent|booked|scheduled|rescheduled|moved|created|added|updated|cancell?ed|deleted|archived|accepted|declined)\b"
+)
+_JUST = r"\s+(?:\w+ly\s+|just\s+|now\s+)?"
+_DONE_ZH = r"(?:[把将][^，。]{0,30})?(?:发送|发出|发给|预订|安排|创建|添加|改|移|取消|删除|归档|接受|拒绝|通知)"
+_OWN_CLAIM = re.compile(rf"\bI(?:['’]ve| have)?{_JUST}{_DONE}|(?:我已经?|已经?[为帮][你您]){_DONE_ZH}", re.IGNORECASE)
+_CLAIM = re.compile(
+    rf"\b(?:(?:has|have) been|is now|are now|was|were|successfully){_JUST}{_DONE}"
     r"|^\W*(?:\w+ )?(?:sent|booked|done|scheduled|moved|cancell?ed)\b"
-    r"|已经?(?:成功|[为帮][你您])?(?:[把将][^，。]{0,30})?(?:发送|发出|发给|预订|安排|创建|添加|改|移|取消|删除|归档|接受|拒绝|通知)",
+    rf"|已经?(?:成功)?{_DONE_ZH}|{_DONE_ZH}成功",
+    re.IGNORECASE,
+)
+_HEARSAY = re.compile(
+    r"\b(?:writes|wrote|says|said|according to)\b|(?:ed|sent) by\b|来信|提到|[说称][，：]|被[^，。发取安创添删]",
     re.IGNORECASE,
 )
 
 
-def without_claims(text: str) -> str:
-    """Only a receipt may say that something was sent or booked."""
-    sentences = re.split(r"(?<=[.!?]\s)|(?<=[。！？\n])", text)
-    return "".join(sentence for sentence in sentences if not _CLAIM.search(sentence)).strip()
+def without_claims(text: str, passive: bool = True) -> str:
+    """Only a receipt may say that something was sent or booked. `passive` covers "it was sent" as well as "I sent"."""
+
+    def is_claim(sentence: str) -> bool:
+        return bool(
+            _OWN_CLAIM.search(sentence) or (passive and _CLAIM.search(sentence) and not _HEARSAY.search(sentence))
+        )
+
+    return "".join(
+        sentence for sentence in re.split(r"(?<=[.!?]\s)|(?<=[。！？\n])", text) if not is_claim(sentence)
+    ).strip()
 
 
 def filter_notice() -> str:
@@ -143,7 +159,8 @@ class Work:
             step,
             status,
             "\n\n".join(filter(None, [*made.values(), text])),
-            refs={id: label for use in self.good for id, label in use.get("refs", {}).items()},
+            # A label may be the very text that tripped the filter.
+            refs={id: "" if self.filtered else label for use in self.good for id, label in use.get("refs", {}).items()},
             sources=sources or dict(list(self.sources.items())[:_UNCITED_SOURCES]),
             links=list(self.sources),
             grounds=self.grounds,
@@ -165,9 +182,9 @@ class Work:
         return done
 
     def _vetted(self, text: str) -> str:
-        if any(use["name"] in self.agent.actions() for use in self.uses):
-            text = without_claims(text)
-        if self.agent.cites or self.sources or self.job["scene"]["links"]:
+        if self.agent.actions():
+            text = without_claims(text, passive=any(map(self._ends_step, self.uses)))
+        if self.agent.cites or self.sources or self.job["scene"]["researched"]:
             desk = self.desk()
             text = links.keep_known(text, [*desk.links, *links.find("\n".join(desk.grounds or ()))])
         return text

@@ -8,9 +8,10 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+import httpx
 from langgraph_sdk import get_client
 from langgraph_sdk.client import LangGraphClient
-from langgraph_sdk.errors import APIStatusError, NotFoundError
+from langgraph_sdk.errors import NotFoundError
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from staffroom.server.storage import Saver, open_savers
@@ -79,6 +80,12 @@ async def _listed(server: LangGraphClient) -> dict[str, Any]:
     return listed
 
 
+async def _assistant(server: LangGraphClient, ran: dict[str, Any]) -> str:
+    with suppress(NotFoundError, KeyError):
+        return (await server.assistants.get(ran["assistant_id"]))["assistant_id"]
+    return ran["graph_id"]
+
+
 async def _refresh(server: LangGraphClient, saver: Saver, id: str, record: Any) -> None:
     """A run with no input changes nothing in a thread at rest, and gives its record the true status and values."""
     last = await saver.aget_tuple({"configurable": {"thread_id": id, "checkpoint_ns": ""}})
@@ -91,6 +98,7 @@ async def _refresh(server: LangGraphClient, saver: Saver, id: str, record: Any) 
         answered = any(channel == "__resume__" for _, channel, _ in last.pending_writes or ())
         if not answered and all(task["interrupts"] for task in state["tasks"]):
             ran: Any = last.metadata
-            await server.runs.wait(id, ran.get("assistant_id") or ran["graph_id"], raise_error=False)
-    except APIStatusError as error:
+            # The assistant that it last ran on may have been lost with the server's records.
+            await server.runs.wait(id, await _assistant(server, ran), raise_error=False)
+    except httpx.HTTPStatusError as error:
         logging.getLogger(__name__).warning("Thread %s is listed without its messages: %s", id, error)

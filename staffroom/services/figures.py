@@ -36,9 +36,9 @@ _OVER_AFTER = pattern(r"\+(?! ?\d)|[多余]|.{0,2}以上| or more")
 _ABOUT_AFTER = pattern(r".{0,2}(?:左右|上下)| or so")
 _EQUALS = pattern(rf"[=≈]{_MARKS}")
 _RESULT = pattern(
-    r"(?:[=≈]|\b(?:equals?|totals?|totall?ing|makes|comes to|adds? up to|average|a factor of)"
+    r"(?:[=≈]|\b(?:equals?|totals?|totall?ing|makes|leaves|comes to|adds? up to|average|a factor of)"
     r"|\b(?:total|sum|answer|result|difference|average|mean|ratio|product)(?: of| is|:| would be)"
-    rf"|等于|(?:[总一]共|[合总共]计|总[和数]|结果|答案|平均|相差)[是为有:]?)(?: about| roughly|约)?{_MARKS}"
+    rf"|等于|还剩下?|(?:[总一]共|[合总共]计|总[和数]|结果|答案|平均|相差)[是为有:]?)(?: about| roughly|约)?{_MARKS}"
 )
 _COUNTED = pattern(rf"(?:\b(?:the|these|those|all|your|both|first|last|next|past)|[这那前每]){_MARKS}")
 _OPERAND = pattern(r"(?:[×÷/*]|\b(?:x|times|cdot|div|by|per|out of)|[乘除]以?|每)(?<!\*\*) ?\Z")
@@ -51,7 +51,12 @@ _FACT = pattern(
     r"|(?:7|36[56])[ -]?(?:days?|天)|100 ?(?:%|per ?cent)|(?:a|one) hundred per ?cent|百分之一?百)"
 )
 _DURATION = pattern(r"(?:15|20|30|45|90)[ -]?(?:min|分钟)|a quarter of an hour")
-_FORMULA = pattern(r"[\d)] ?(?:[-+*/×÷^x加减乘除]|\*\*) ?[\d(以]|\b(?:plus|minus|divided|multipl|squared|root of)")
+_FORMULA = pattern(
+    r"[\d)] ?(?:[-+*/×÷^x加减乘除]|\*\*) ?[\d(以]|\b(?:plus|minus|divided|multipl|squared|root of)",
+    r"(?:%|percent) of [$€£¥]?\d|\d\D{0,2}的 ?(?:[\d.]+ ?%|百分之)",
+)
+_STATED = pattern(rf"(?:\bis|['’]s|[是为]){_MARKS}")
+_UNIT = pattern(r"\** ?(?:[元块人个件名]|[美欧日]元|(?:dollars|euros|pounds|yuan|people|usd|eur|rmb)\b)")
 _WORD_PROBLEM = pattern(
     r"\bhow (?:many|much|long|old|far|fast)|\b(?:calculate|add|subtract|times|sum|average|total|left|half|double)\b",
     r"[加减乘除几]|多少|平方|平均",
@@ -125,7 +130,8 @@ def _is_figure(claim: Mention, request: Request) -> bool:
     if claim.kind != "plain" or claim.before.endswith(tuple("$€£¥")):
         return True
     if _like_year(claim):
-        return request == "formula" or (doing_sums and not 1990 < claim.value < 2040)
+        unlikely = not 1990 < claim.value < 2040 or bool(_STATED.search(claim.before))
+        return request == "formula" or bool(_UNIT.match(claim.after)) or (doing_sums and unlikely)
     if _is_small(claim.value):
         embedded = claim.worded and (claim.value == 1 or not written.isascii())
         if embedded and (not _ENDS_PHRASE.match(claim.after) or (claim.value == 1 and claim.before.strip())):

@@ -245,3 +245,39 @@ def test_nothing_in_a_runs_input_or_context_approves(model, world, talk):
     talk.run({"messages": [("user", "Book it")], "turn": {"answer": "yes"}}, context={"approval": False})
     assert talk.pause
     assert world.done == []
+
+
+@pytest.mark.parametrize(("words", "done"), [("yes", []), ("approve", ["post hello"])])
+def test_a_yes_that_may_answer_an_open_question_approves_nothing(model, world, talk, words, done):
+    steps = [handoff("office", "a", member="room"), handoff("desk", "b")]
+    model.script(
+        top=[steps, *["Noted."] * (not done)], room=[post("hello")], desk=[call("ask_user", question="Today?")]
+    )
+    talk.say("Post it, and the other thing")
+    talk.say(words)
+    assert world.done == done
+
+
+def test_feedback_remakes_nothing_on_an_action_that_failed(world, paused):
+    world.faults["book 3"] = ServiceError("The diary is down.")
+    assert "The diary is down." in paused.resume(decide("approve", {"type": "reject", "message": "shorter"}))
+    assert paused.pause is None
+
+
+def test_claims_go_and_what_others_did_stays(model, talk):
+    facts = "Dana writes that the review has been moved. The order has been cancelled by the supplier."
+    step = handoff("office", "a", member="diary")
+    model.script(
+        top=["I have sent it.", step, step],
+        diary=[
+            "I have booked it. It was moved on Monday.",
+            book(3, False),
+            f"{facts} The mail was sent. 邮件发送成功。",
+        ],
+    )
+    assert talk.say("Send it") == "This conversation has no receipt for that."
+    assert talk.say("When?") == "It was moved on Monday."
+    assert talk.say("Book it").startswith(f"{facts}\n\n**Waiting")
+    talk.resume("yes")
+    model.script(top=["I have booked it."])
+    assert talk.say("Did you?") == "I have booked it."

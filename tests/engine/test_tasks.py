@@ -3,7 +3,6 @@ import threading
 import pytest
 
 from staffroom import Agent, Task, Tasks
-from staffroom.errors import BadInput
 from tests.servers.deepseek import handoff, text_of
 from tests.talk import Talk, agent, team
 
@@ -56,7 +55,7 @@ def test_a_list_of_tasks_can_be_a_member(model):
 
 
 def test_a_missing_input_is_named_before_any_call(model):
-    with pytest.raises(BadInput, match="'new' needs the input 'reader'"):
+    with pytest.raises(ValueError, match="'new' needs the input 'reader'"):
         Talk(crew()).run({"inputs": {"topic": "tea"}})
 
 
