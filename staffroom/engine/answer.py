@@ -1,5 +1,6 @@
 """Puts a turn's answer together from its steps' own words. No model retells anything."""
 
+from typing import Any
 from urllib.parse import quote
 
 from langchain_core.messages import AIMessage
@@ -57,24 +58,29 @@ def sources(report: Report) -> str:
 
 def refusal(text: str, name: str) -> AIMessage:
     """The answer to a message that opened no turn."""
-    record = {"format": FORMAT, "failed": True, "waiting_from": len(text), "model_calls": 0, "tokens": 0, "seconds": 0}
-    return AIMessage(text, name=name, response_metadata={"staffroom": record | {"steps": [], "refs": {}, "links": []}})
+    record = _record(records.report("", "broken"), waiting_from=len(text))
+    return AIMessage(text, name=name, response_metadata={"staffroom": record})
 
 
 def message(turn: Turn, name: str, id: str | None, broken: bool) -> AIMessage:
     whole = summed_up(turn)
+    whole["status"], whole["seconds"] = "broken" if broken else whole["status"], turn["seconds"]
     parts = [whole["text"], sources(whole), *whole["notices"], *turn["receipts"], waiting(turn["proposals"])]
     text = "\n\n".join(filter(None, parts)) or say("There was nothing to do.", "没有需要处理的事项。")
-    record = {
+    record = _record(whole, waiting_from=len(text) - len(parts[-1]), receipts=len(turn["receipts"]))
+    return AIMessage(text, id=id, name=name, response_metadata={"staffroom": record})
+
+
+def _record(whole: Report, waiting_from: int, receipts: int = 0) -> dict[str, Any]:
+    return {
         "format": FORMAT,
-        "failed": broken or whole["status"] == "broken",
-        "waiting_from": len(text) - len(parts[-1]),
-        "receipts": len(turn["receipts"]),
-        "model_calls": turn["calls"],
-        "tokens": turn["tokens"],
-        "seconds": round(turn["seconds"], 3),
+        "failed": whole["status"] == "broken",
+        "waiting_from": waiting_from,
+        "receipts": receipts,
+        "model_calls": whole["calls"],
+        "tokens": whole["tokens"],
+        "seconds": round(whole["seconds"], 3),
         "steps": whole["timeline"],
         "refs": dict(list(whole["refs"].items())[:_REFS]),
         "links": list(whole["sources"]),
     }
-    return AIMessage(text, id=id, name=name, response_metadata={"staffroom": record})

@@ -86,6 +86,7 @@ def move_series(schedule: Schedule, occurrence: Occurrence, start: Moment, end: 
     first, last = (schedule.wall(local(moment, zone) if not is_day(moment) else moment) for moment in (start, end))
     shift, length = first - occurrence.slot, last - first
     origin = schedule.wall(schedule.start)
+    usual_length = schedule.wall(schedule.end) - origin
     days = ((origin + shift).date() - origin.date()).days
 
     def moved(name: str, moment: Moment) -> Property:
@@ -98,7 +99,7 @@ def move_series(schedule: Schedule, occurrence: Occurrence, start: Moment, end: 
         each.event.put("RECURRENCE-ID", [moved("RECURRENCE-ID", schedule.moment(each.slot))])
         if schedule.wall(each.start) == each.slot:
             own = schedule.wall(each.end) - each.slot
-            follows = each.slot == occurrence.slot or own == schedule.wall(schedule.end) - origin
+            follows = each.slot == occurrence.slot or own == usual_length
             place(each.event, each.slot, length if follows else own)
     for name in ("EXDATE", "RDATE"):
         dates = list(schedule.dates(name))
@@ -108,7 +109,7 @@ def move_series(schedule: Schedule, occurrence: Occurrence, start: Moment, end: 
     for name in ("RRULE", "EXRULE"):
         master.put(name, [_moved_rule(schedule, line, shift, days) for line in master.all(name) if line.value])
     keeps_length = length == schedule.wall(occurrence.end) - occurrence.slot
-    place(master, origin, schedule.wall(schedule.end) - origin if keeps_length else length)
+    place(master, origin, usual_length if keeps_length else length)
     if not Schedule(schedule.series).at(first):
         raise _cannot_move()
     return first

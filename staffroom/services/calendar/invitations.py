@@ -106,7 +106,7 @@ def _beyond(events: list[Component], about: Event) -> list[str]:
     shown = {"", about.title, about.details["location"], about.details["notes"], *about.details["attendees"]}
     told = [_readable(line) for event in events for name in _TEXTS for line in event.all(name)]
     told += [mailbox(line) for event in events for line in event.all("ATTENDEE")]
-    return [text for text in dict.fromkeys(told) if text not in shown]
+    return [text for text in told if text not in shown]
 
 
 def _readable(line: Property) -> str:

@@ -70,9 +70,8 @@ def split(root: Component) -> list[Series]:
         zones, by_uid = Zones(calendar), defaultdict(list)
         for event in calendar.children:
             if event.name == "VEVENT":
-                by_uid[
-                    event.text("UID") or digest(likeness(event) + event.text("DTEND") + event.text("DURATION"))
-                ].append(event)
+                uid = event.text("UID") or digest(likeness(event) + event.text("DTEND") + event.text("DURATION"))
+                by_uid[uid].append(event)
         for uid, events in by_uid.items():
             for group in (groups := _unrelated(events)):
                 key = f"{uid} {digest(likeness(group[0]))}" if groups[1:] or uid in found else uid
