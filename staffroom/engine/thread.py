@@ -71,7 +71,7 @@ def scene(state: Mapping[str, Any], preferences: dict[str, str]) -> Scene:
         grounds=[state.get("summary", ""), *preferences.values(), *(message.text for message in [*earlier, asked])],
         links=[*typed, *(link for answer in answers for link in answer.get("links", []))],
         settled=[],
-        researched=bool(answers and answers[-1].get("links")),
+        researched=any(answer.get("links") for answer in answers),
     )
 
 

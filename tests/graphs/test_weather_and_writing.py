@@ -66,3 +66,14 @@ def test_sources_survive_a_writer_and_an_editor_who_drop_or_invent_links(model, 
     )
     assert talk.say("Write about Acme") == f"Acme is large.\n\n{SOURCES}"
     assert LINK in text_of(model.asked("writer")[0])
+
+
+def test_an_invented_link_is_taken_out_some_turns_after_the_research(model, web, talk):
+    model.script(
+        supervisor=[search, "You are welcome.", handoff("writing", "write", member="writer")],
+        research_expert=[FOUND],
+        writer=["[Acme](https://example.net) is large."],
+    )
+    talk.say("Look up Acme")
+    talk.say("Thanks")
+    assert talk.say("Now write it up") == "Acme is large."
