@@ -83,7 +83,8 @@ def test_kills_at_random_points_lose_nothing_and_repeat_nothing(office, tmp_path
         user.check_and_settle(server)
         for thread in user.turns:
             # A receipt that a kill kept from the user follows the answer.
-            assert say(server, thread, "still there?")["messages"][-1]["content"].startswith("Heard: still there?")
+            reply = say(server, thread, "still there?")["messages"][-1]["content"]
+            assert reply.partition("\n\n")[0] == "Heard: still there?"
     assert user.receipts
     print(f"{kills} kills {dict(landed)}: {len(user.approved)} approved, {len(office.sent())} sent")
 
