@@ -13,5 +13,14 @@ class ServiceError(StaffroomError):
     """A service or a setting is at fault and nothing was changed. The user is told."""
 
 
+class PartlyDone(StaffroomError):
+    """An action's main part happened and the rest did not. The text is its receipt, in Markdown."""
+
+    def __init__(self, receipt: str, rest: tuple[str, dict[str, object]] | None = None) -> None:
+        """`rest` is the name and arguments of a proposing tool that would finish the job. The user is offered it."""
+        super().__init__(receipt)
+        self.rest = rest
+
+
 class OutcomeUnknown(StaffroomError):
     """An action was started and may or may not have happened, so it must not be repeated."""

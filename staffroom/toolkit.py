@@ -25,7 +25,9 @@ class Proposal:
     description: str
     """The same in Markdown, in the user's language."""
     sealed: dict[str, Any] = field(default_factory=dict)
-    """JSON that the action needs and the user cannot edit, such as the version of the event that was read."""
+    """JSON that the action needs and the user cannot edit."""
+    version: str = ""
+    """The version of what it would change. An edit that finds another version is shown again, not carried out."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,9 @@ class Tool:
 
     async def run(self, args: Mapping[str, Any]) -> Result:
         try:
-            checked = dict(self._arguments.model_validate(args))
+            checked = dict(
+                self._arguments.model_validate({key: value for key, value in args.items() if value is not None})
+            )
         except ValidationError as error:
             raise BadInput(f"{self.name}: {explain(error)}") from None
         if inspect.iscoroutinefunction(self.function):
