@@ -3,8 +3,17 @@
 from staffroom.services.mail.account import can_send
 from staffroom.services.mail.diagnosis import diagnose
 from staffroom.services.mail.importing import import_file
-from staffroom.services.mail.mailbox import invitation
+from staffroom.services.mail.mailbox import addressed_to, invitation, invitations
 from staffroom.services.mail.outbox import send_calendar
 from staffroom.services.mail.people import recipients
 
-__all__ = ["can_send", "diagnose", "import_file", "invitation", "recipients", "send_calendar"]
+__all__ = [
+    "addressed_to",
+    "can_send",
+    "diagnose",
+    "import_file",
+    "invitation",
+    "invitations",
+    "recipients",
+    "send_calendar",
+]

@@ -147,3 +147,20 @@ def invitation(mail_id: str) -> bytes:
         if part.is_calendar:
             return text.decode(part.data, part.charset).encode()
     raise BadInput(f"Mail {mail_id} holds no invitation.")
+
+
+def invitations(mail_id: str) -> list[bytes]:
+    """Each distinct calendar part of a mail, in UTF-8. Many senders put the same one in twice."""
+    with open_mailbox() as box:
+        _, mail = box.read(mail_id)
+    if not (calendars := mail.calendars):
+        raise BadInput(f"Mail {mail_id} holds no invitation.")
+    return [calendar.encode() for calendar in calendars]
+
+
+def addressed_to(mail_id: str) -> list[str]:
+    """The addresses that a mail was delivered or written to, in lower case."""
+    with open_mailbox() as box:
+        _, mail = box.read(mail_id)
+    people = mail.people("delivered-to") + mail.people("x-original-to") + mail.to + mail.cc
+    return list(dict.fromkeys(person.key for person in people))

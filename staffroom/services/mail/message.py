@@ -113,6 +113,11 @@ class Mail:
                 return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
         return None
 
+    @property
+    def calendars(self) -> list[str]:
+        texts = [text.decode(each.data, each.charset) for each in self.attachments if each.is_calendar]
+        return list({"".join(each.split()): each for each in texts}.values())
+
     def attachment(self, name: str) -> Attachment:
         for attachment in self.attachments:
             if attachment.name == name:
