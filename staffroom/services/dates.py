@@ -1,11 +1,12 @@
-"""Date arithmetic. A model gives fields and code works out the day, since models and phrase parsers both miscount."""
+"""Date arithmetic. A model names a day in a fixed grammar and code works it out, since models miscount."""
 
+import re
 from calendar import monthrange
 from datetime import date as Date
 from datetime import timedelta
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from staffroom.desk import say
 from staffroom.errors import BadInput
@@ -14,14 +15,47 @@ Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 Part = Literal["morning", "afternoon", "evening"]
 PART_HOURS: dict[Part, tuple[int, int]] = {"morning": (6, 12), "afternoon": (12, 18), "evening": (18, 24)}
 
+_FORMS = "2027-03-04, today, +1, -7, fri (the coming one), fri+0w (this week's), fri+1w (next week's), fri-1w"
+_NEAR = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_GRAMMAR = re.compile(
+    r"(?:(?P<date>\d{4}-\d\d-\d\d)|(?P<near>yesterday|today|tomorrow)"
+    r"|(?P<weekday>(?:mon|fri|sun)(?:day)?|tue(?:sday)?|wed(?:nesday)?|thu(?:rsday)?|sat(?:urday)?))?"
+    r"(?:(?P<count>[+-]\d{1,7}|^\d{1,3})(?P<unit>[dw]?))?"
+)
+
 
 class Day(BaseModel):
+    """A day counted from today. Models are shown one string, because they fill four fields in contradiction."""
+
     model_config = ConfigDict(extra="forbid")
 
     date: Date | None = None
-    day_offset: int = Field(default=0, description="1 is tomorrow")
-    weekday: Weekday | None = Field(default=None, description="alone: the coming one")
-    week_offset: int | None = Field(default=None, description="0 this week (from Monday), 1 next week")
+    day_offset: int = 0
+    weekday: Weekday | None = None
+    week_offset: int | None = None
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, *_: Any) -> dict[str, Any]:
+        return {"type": "string", "description": _FORMS}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_either_form(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            return {name: value for name, value in given.items() if value not in (None, "")}
+        if not isinstance(given, str | int | Date):
+            return given
+        parts = _GRAMMAR.fullmatch(re.sub(r"\s*([+-])\s*", r"\1", str(given).strip().lower()))
+        if parts is None or (parts["weekday"] and parts["count"] and parts["unit"] != "w"):
+            raise ValueError(f"write a day as one of: {_FORMS}")
+        fields: dict[str, Any] = {"date": parts["date"], "day_offset": _NEAR.get(parts["near"], 0)}
+        if parts["weekday"]:
+            fields["weekday"] = parts["weekday"][:3]
+        if parts["unit"] == "w":
+            fields["week_offset"] = int(parts["count"])
+        elif parts["count"]:
+            fields["day_offset"] = _NEAR.get(parts["near"], 0) + int(parts["count"])
+        return fields
 
     def resolve(self, today: Date) -> Date:
         """Weeks start on Monday. Offsets count from `date` where it is given."""

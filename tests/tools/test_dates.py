@@ -4,7 +4,7 @@ import pytest
 
 from staffroom.desk import Desk, at
 from staffroom.errors import BadInput
-from staffroom.services.dates import weekdays_between
+from staffroom.services.dates import Day, weekdays_between
 from tools.dates import resolve_date
 
 
@@ -30,6 +30,40 @@ def early_on_wednesday_31_january_2024_in_shanghai(monkeypatch):
 )
 async def test_fields_give_the_day(args, expected):
     assert (await resolve_date.run(args)).data["date"] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    {
+        "2027-03-04": "2027-03-04",
+        "2027-03-04-7": "2027-02-25",
+        "today": "2024-01-31",
+        "": "2024-01-31",
+        "Tomorrow": "2024-02-01",
+        "+1": "2024-02-01",
+        1: "2024-02-01",
+        "-7": "2024-01-24",
+        "+2w": "2024-02-14",
+        "wed": "2024-01-31",
+        "mon": "2024-02-05",
+        "mon+0w": "2024-01-29",
+        "Friday + 1w": "2024-02-09",
+        "fri-1w": "2024-01-26",
+    }.items(),
+)
+def test_one_string_gives_the_day(text, expected):
+    assert Day.model_validate(text).resolve(date(2024, 1, 31)).isoformat() == expected
+
+
+@pytest.mark.parametrize("text", ["next friday", "fri+1", "20270304", "2027", "2027-03", "03/04/2027", True])
+async def test_a_day_outside_the_grammar_is_answered_with_the_grammar(text):
+    with pytest.raises(BadInput, match=r"fri\+1w"):
+        await resolve_date.run({"day": text})
+
+
+def test_models_are_shown_a_day_as_one_string():
+    shown = resolve_date.parameters["properties"]["day"]
+    assert shown.keys() == {"type", "description"} and shown["type"] == "string" and "fri+1w" in shown["description"]
 
 
 async def test_next_wednesday_in_chinese():
