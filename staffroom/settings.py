@@ -5,12 +5,12 @@ import os
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from dotenv import load_dotenv
 from platformdirs import user_data_path
 
+from staffroom import disk, env_file
 from staffroom.errors import ServiceError
 
-load_dotenv(".env")
+env_file.load(Path(".env"))
 
 
 def text(name: str, default: str = "") -> str:
@@ -37,8 +37,12 @@ def switch(name: str) -> bool:
 def folder(name: str) -> Path:
     """A folder under the home folder, made on first use and closed to other users."""
     home = Path(text("STAFFROOM_HOME") or user_data_path("staffroom")).expanduser().absolute()
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (home / name).mkdir(mode=0o700, exist_ok=True)
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (home / name).mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        unusable = ServiceError(f"{error.filename} cannot be used as a folder: {error.strerror}. Check STAFFROOM_HOME.")
+        raise disk.fault(error) or unusable from None
     return home / name
 
 

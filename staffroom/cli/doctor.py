@@ -1,13 +1,14 @@
 """`staffroom doctor`: tries every service at once, and sends and changes nothing."""
 
 import asyncio
+import tempfile
 from argparse import Namespace
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from langchain_core.messages import HumanMessage
 
-from staffroom import settings
+from staffroom import disk, settings
 from staffroom.engine import ledger
 from staffroom.errors import ServiceError, StaffroomError
 from staffroom.models.call import ModelCall, outcome
@@ -17,6 +18,7 @@ from staffroom.services import calendar, mail, places, search, weather
 from staffroom.services.dates import Day
 
 QUESTION = "Reply with the word OK."
+_ROOM_FOR_A_TURN = 1024 * 1024
 
 
 def run(options: Namespace) -> int:
@@ -41,7 +43,8 @@ def run(options: Namespace) -> int:
 
 def _attempt(check: Callable[[], str]) -> tuple[bool, str]:
     try:
-        return True, check()
+        with disk.faults_named():
+            return True, check()
     except StaffroomError as error:
         return False, str(error)
     except OSError as error:
@@ -70,5 +73,8 @@ def _weather() -> str:
 
 def _storage() -> str:
     asyncio.run(storage.check())
+    # Files that exist still open on a full disk.
+    with tempfile.TemporaryFile(dir=settings.folder("")) as probe:
+        probe.write(bytes(_ROOM_FOR_A_TURN))
     ledger.state_of("")
-    return f"Threads, memory and the record of actions can be opened. The home folder is {settings.folder('')}."
+    return f"Threads, memory and the record of actions can be opened and written, in {settings.folder('')}."

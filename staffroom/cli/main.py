@@ -4,6 +4,7 @@ import argparse
 import sys
 from importlib import import_module
 
+from staffroom import disk
 from staffroom.errors import StaffroomError
 
 
@@ -55,7 +56,8 @@ def parser() -> argparse.ArgumentParser:
 def main() -> int:
     options = parser().parse_args()
     try:
-        return int(import_module(f"staffroom.cli.{options.module}").run(options))
+        with disk.faults_named():
+            return int(import_module(f"staffroom.cli.{options.module}").run(options))
     except StaffroomError as error:
         print(f"staffroom: {error}", file=sys.stderr)
         return 1
