@@ -58,4 +58,8 @@ def _write_hosted(folder: Path) -> None:
     for key in ("checkpointer", "store"):
         if hosted.get(key, {}).get("path", "").startswith("staffroom.server."):
             del hosted[key]
+    for graph in hosted.get("graphs", {}).values():
+        # `langgraph dockerfile` puts the graphs between single quotes and escapes nothing.
+        if isinstance(graph, dict) and "description" in graph:
+            graph["description"] = graph["description"].replace("'", "’")
     (folder / HOSTED).write_text(json.dumps(hosted, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

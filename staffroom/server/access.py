@@ -13,6 +13,7 @@ from staffroom import settings
 from staffroom.server.refusal import Refusal
 
 STUDIO = "https://smith.langchain.com"
+_REGIONAL_STUDIOS = [f"https://{region}.smith.langchain.com" for region in ("eu", "apac", "aws")]
 
 _HEALTH = ("/ok", "/live", "/ready")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "cf-connecting-ip")
@@ -25,7 +26,7 @@ class Access:
         self.app = app
         self.token = settings.text("STAFFROOM_TOKEN")
         self.hosts = _listed("STAFFROOM_HOSTS")
-        self.origins = [STUDIO, "https://eu.smith.langchain.com", *_listed("STAFFROOM_ORIGINS")]
+        self.origins = [STUDIO, *_REGIONAL_STUDIOS, *_listed("STAFFROOM_ORIGINS")]
         # The server's own CORS rules refuse the preflight that a browser sends before it calls a private address.
         self.shared = CORSMiddleware(app, self.origins, ["*"], ["*"], allow_private_network=True)
 

@@ -13,15 +13,18 @@ from starlette.middleware import Middleware
 from staffroom import page
 from staffroom.errors import ServiceError
 from staffroom.models import clients
+from staffroom.server import queue, runtime
 from staffroom.server.access import Access
+from staffroom.server.deletion import StopRunsOfDeleted
 from staffroom.server.recovery import KeepRecords, recover
+from staffroom.server.refusal import NameDiskFaults
 from staffroom.server.screening import Screening
 from staffroom.server.storage import open_savers
 
 
 @asynccontextmanager
 async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-    if open_savers:
+    if open_savers and runtime.is_dev():
         await recover(open_savers[0])
     warming = asyncio.create_task(_warm_up())
     yield
@@ -34,13 +37,24 @@ async def _warm_up() -> None:
         await clients.client(clients.choose("supervisor", None, None, None))
 
 
+try:
+    runtime.refuse_files_in_a_deployment()
+except ServiceError as error:
+    # The server would bury an exception's text in pages of traceback.
+    sys.exit(f"staffroom: {error}")
+
 # The dev server has made this folder by now, open to all, and copies thread text into it.
 if (own_files := Path(".langgraph_api")).is_dir():
     own_files.chmod(0o700)
     os.umask(0o077)
 
-middleware = [Middleware(Access), Middleware(Screening), Middleware(KeepRecords)]
-if "aegra_api" in sys.modules:
+middleware = [Middleware(Access), Middleware(NameDiskFaults), Middleware(Screening)]
+if runtime.is_dev():
+    from langgraph_runtime_inmem.ops import Runs
+
+    middleware += [Middleware(StopRunsOfDeleted), Middleware(KeepRecords)]
+    middleware.append(Middleware(queue.WakeQueue, pace=queue.patch(Runs)))
+elif runtime.is_aegra():
     from staffroom.server import aegra
 
     middleware.append(Middleware(aegra.OneRunAtATime, database=aegra.share_ledger()))

@@ -53,7 +53,8 @@ async def recover(saver: Saver) -> None:
     if any(record["status"] == "busy" for record in listed.values()):
         with suppress(NotFoundError):
             await server.runs.cancel_many(status="all")
-    for id in listed.keys() - stored.keys():
+    # A thread that is merely missing may belong to another home folder, or to a file that will be restored.
+    for id in (listed.keys() - stored.keys()) & await saver.deleted_threads():
         await server.threads.delete(id)
     behind = []
     for id, (metadata, checkpoint) in stored.items():

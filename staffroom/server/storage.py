@@ -14,12 +14,13 @@ from filelock import FileLock
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.store.sqlite import AsyncSqliteStore, SqliteStore
 
-from staffroom import settings
+from staffroom import disk, settings
 from staffroom.bridge import in_thread
 from staffroom.errors import ServiceError
+from staffroom.server import runtime
+from staffroom.server.saving import GuardedSaver
 
 FORMAT = 1
 _STARTED_MS = time.time_ns() // 1_000_000
@@ -28,7 +29,7 @@ open_savers: list["Saver"] = []
 """A server opens the checkpointer itself and does not hand it to its app, which finds it here."""
 
 
-class Saver(AsyncSqliteSaver):
+class Saver(GuardedSaver):
     """Checkpoints, and beside them each thread's metadata, which the dev server saves only every ten seconds."""
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
@@ -55,9 +56,14 @@ class Saver(AsyncSqliteSaver):
             found[id] = (found.pop(id, ({}, None))[0] | ran, checkpoint)
         return found
 
+    async def deleted_threads(self) -> set[str]:
+        """The ids that have ever been deleted. One may be in use again."""
+        async with self.lock:
+            return {id for (id,) in await self.conn.execute_fetchall("SELECT thread_id FROM deleted")}
+
     async def adelete_thread(self, thread_id: str) -> None:
-        tables = ("checkpoints", "writes", "threads")
-        await self._change([f"DELETE FROM {table} WHERE thread_id = ?" for table in tables], str(thread_id))
+        erase = [f"DELETE FROM {table} WHERE thread_id = ?" for table in ("checkpoints", "writes", "threads")]
+        await self._change([*erase, "INSERT OR IGNORE INTO deleted VALUES (?)"], str(thread_id))
         # The write-ahead log still holds the deleted text.
         await self._change(["PRAGMA wal_checkpoint(TRUNCATE)"])
 
@@ -72,9 +78,13 @@ class Saver(AsyncSqliteSaver):
 
     async def _change(self, statements: list[str], *values: str) -> None:
         async with self.lock:
-            for statement in statements:
-                await self.conn.execute_fetchall(statement, values)
-            await self.conn.commit()
+            try:
+                for statement in statements:
+                    await self.conn.execute_fetchall(statement, values)
+                await self.conn.commit()
+            except sqlite3.Error:
+                await self.conn.rollback()
+                raise
 
 
 def _is_from_before_start(run_id: str) -> bool:
@@ -88,6 +98,7 @@ async def checkpointer() -> AsyncIterator[Saver]:
     async with _connection("threads", _lay_out_threads) as connection:
         saver = Saver(connection)
         await saver.setup()
+        await connection.execute_fetchall("CREATE TABLE IF NOT EXISTS deleted (thread_id TEXT PRIMARY KEY)")
         open_savers.append(saver)
         try:
             yield saver
@@ -117,6 +128,7 @@ def _lay_out_threads(database: sqlite3.Connection) -> None:
 async def _connection(
     name: str, lay_out: Callable[[sqlite3.Connection], None], **options: Any
 ) -> AsyncIterator[aiosqlite.Connection]:
+    runtime.refuse_files_in_a_deployment()
     async with aiosqlite.connect(await in_thread(_file, name, lay_out), timeout=30, **options) as connection:
         await connection.execute_fetchall("PRAGMA secure_delete = ON")
         yield connection
@@ -131,7 +143,8 @@ def _file(name: str, lay_out: Callable[[sqlite3.Connection], None]) -> Path:
         with closing(sqlite3.connect(path, timeout=30)) as database:
             version = database.execute("PRAGMA user_version").fetchone()[0]
     except (sqlite3.Error, OSError) as error:
-        raise ServiceError(f"{name}/{name}.sqlite in the home folder (STAFFROOM_HOME) is unusable: {error}.") from None
+        unusable = ServiceError(f"{name}/{name}.sqlite in the home folder (STAFFROOM_HOME) is unusable: {error}.")
+        raise disk.fault(error) or unusable from None
     if version > FORMAT:
         raise ServiceError(f"{path} was written by a newer Staffroom. Upgrade Staffroom.")
     return path

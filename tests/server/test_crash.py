@@ -60,9 +60,8 @@ def test_kills_at_random_points_lose_nothing_and_repeat_nothing(office, tmp_path
             thread = chance.choice([*user.turns, *[None] * len(user.turns), None]) or new_thread(server)
             user.turns.setdefault(thread, [])
             point, subject = ("propose", "approve", "send")[number % 3], f"crash-{number}"
-            # An approval first waits up to a second in the server's queue.
             timer = threading.Timer(
-                chance.uniform(0, {"propose": 0.06, "approve": 1.1, "send": 0.02}[point]), server.kill
+                chance.uniform(0, {"propose": 0.06, "approve": 0.15, "send": 0.02}[point]), server.kill
             )
             try:
                 if point == "propose":
@@ -85,7 +84,10 @@ def test_kills_at_random_points_lose_nothing_and_repeat_nothing(office, tmp_path
             # A receipt that a kill kept from the user follows the answer.
             reply = say(server, thread, "still there?")["messages"][-1]["content"]
             assert reply.partition("\n\n")[0] == "Heard: still there?"
-    assert user.receipts
+        user.propose(server, thread, "undisturbed")
+        user.decide(server, thread, "undisturbed")
+        user.check_and_settle(server)
+    assert "undisturbed" in user.receipts
     print(f"{kills} kills {dict(landed)}: {len(user.approved)} approved, {len(office.sent())} sent")
 
 
@@ -137,3 +139,15 @@ def test_an_old_copy_of_the_servers_own_records_undoes_nothing(office, tmp_path)
         server.terminate()
         assert server.wait(60) == 0
     assert files_holding(tmp_path, "to-be-erased") == []
+
+
+def test_threads_outlive_a_start_without_their_file(office, tmp_path):
+    with serving(tmp_path, office.settings) as server:
+        thread = new_thread(server)
+        say(server, thread, "hello")
+        server.terminate()
+        server.wait(60)
+    (tmp_path / "home/threads").rename(tmp_path / "away")
+    with serving(tmp_path, office.settings) as server:
+        [record] = server.client.threads.search()
+        assert record["thread_id"] == thread and record["values"]["messages"][0]["content"] == "hello"

@@ -1,6 +1,7 @@
 """Plain `langgraph dev` on our langgraph.json, with no flags and no token."""
 
 import json
+import threading
 from uuid import uuid4
 
 import httpx
@@ -10,6 +11,7 @@ from starlette.responses import Response
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+from staffroom.server import queue
 from staffroom.server.access import STUDIO, Access
 from staffroom.server.screening import MAX_BYTES
 from tests.server.office import APPROVE, PASSWORD, answer, files_holding, new_thread, say, texts, waiting
@@ -21,6 +23,7 @@ FOREIGN = {
     "origin": {"Origin": "https://evil.example"},
     "sandboxed page": {"Origin": "null"},
     "look-alike of Studio": {"Origin": f"{STUDIO}.evil.example"},
+    "look-alike of a region": {"Origin": "https://apac.smith.langchain.com.evil.example"},
     "another local port": {"Origin": "http://127.0.0.1:1"},
     "rebound name": {"Host": "evil.example", "Origin": "http://evil.example"},
     "host": {"Host": "localhost.evil.example"},
@@ -89,6 +92,18 @@ def test_studio_and_the_page_are_served(server):
     assert server.http.post("/threads/search", json={}, headers={"Origin": server.url}).status_code == 200
     link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
     assert server.http.get("/app/", headers=link).status_code == 200
+
+
+@pytest.mark.parametrize("region", ["eu", "apac", "aws"])
+def test_studio_is_served_in_every_region(server, region):
+    origin = f"https://{region}.smith.langchain.com"
+    found = server.http.post("/assistants/search", json={}, headers={"Origin": origin})
+    assert found.status_code == 200 and found.headers["access-control-allow-origin"] in (origin, "*")
+
+
+def test_the_queue_is_patched_and_a_delayed_run_still_starts(server):
+    assert queue.PATCHED in (server.folder / "server.log").read_text()
+    assert say(server, new_thread(server), "later", after_seconds=1)["messages"][-1]["content"] == "Heard: later"
 
 
 def test_a_websocket_follows_the_same_rules(server, paused):
@@ -182,3 +197,31 @@ def test_deleting_a_thread_erases_its_text_from_the_home_folder(server):
     assert files_holding(server.folder / "home", secret)
     server.client.threads.delete(thread)
     assert files_holding(server.folder / "home", secret) == []
+
+
+@pytest.mark.parametrize("how", ["delete", "prune"])
+def test_deleting_a_thread_stops_its_runs_for_good(server, office, monkeypatch, how):
+    secret, planning, release = uuid4().hex, threading.Event(), threading.Event()
+    monkeypatch.setattr(office, "on_plan", lambda said: secret in said and (planning.set(), release.wait(60)))
+    thread = new_thread(server)
+    for subject in (secret, f"queued-{secret}"):
+        message = {"role": "user", "content": f"Mail ann@example.com: {subject}"}
+        server.client.runs.create(thread, "assistant", input={"messages": [message]})
+    assert planning.wait(60)
+    if how == "delete":
+        server.client.threads.delete(thread)
+    else:
+        server.http.post("/threads/prune", json={"thread_ids": [thread]}).raise_for_status()
+    release.set()
+    # This server runs one job at a time, so the other run is over when this one is.
+    say(server, new_thread(server), "next")
+    assert len([request for request in office.model.requests if secret in str(request)]) == 1
+    assert files_holding(server.folder / "home", secret) == []
+    new_thread(server, thread_id=thread)
+    say(server, thread, "afresh")
+    assert texts(server, thread) == ["afresh", "Heard: afresh"]
+
+
+@pytest.mark.parametrize(("thread", "status"), [(uuid4(), 404), ("no-id", 422)])
+def test_deleting_what_is_no_thread_is_still_refused(server, thread, status):
+    assert server.http.delete(f"/threads/{thread}").status_code == status

@@ -1,6 +1,7 @@
 """The built wheel, in a new environment outside the checkout. It borrows this one's libraries, to need no network."""
 
 import json
+import shlex
 import subprocess
 import sys
 import sysconfig
@@ -33,6 +34,18 @@ def installed(tmp_path_factory):
     return SimpleNamespace(python=python, packages=packages, wheel=wheel)
 
 
+def image_settings(dockerfile):
+    """The ENV lines, split as Docker splits them: by the shell's rules for quotes."""
+    words = [shlex.split(line) for line in dockerfile.read_text().splitlines() if line.startswith("ENV ")]
+    assert {len(line) for line in words} == {2}
+    return dict(line[1].split("=", 1) for line in words)
+
+
+def as_deployed(image, program, folder):
+    env = environment(folder, image | {"LANGGRAPH_RUNTIME_EDITION": "postgres"})
+    return subprocess.run([sys.executable, "-c", program], cwd=folder, env=env, capture_output=True, text=True)
+
+
 def files_in(folder):
     return {path for path in folder.rglob("*") if "__pycache__" not in path.parts}
 
@@ -62,21 +75,37 @@ def test_init_gives_a_project_that_langgraph_accepts(installed, tmp_path):
     assert "already has graphs" in command(installed.python, "staffroom", "init", project, folder=tmp_path, status=1)
     assert (project / "graphs/writing.py").read_text() == "# edited"
 
+    local = json.loads((project / "langgraph.json").read_text())
+    local["graphs"]["writing"]["description"] = "Mei's writer"
+    (project / "langgraph.json").write_text(json.dumps(local))
     command(installed.python, "staffroom", "init", "--hosted", ".", folder=project)
-    local, hosted = (json.loads((project / name).read_text()) for name in ("langgraph.json", "langgraph.hosted.json"))
+    hosted = json.loads((project / "langgraph.hosted.json").read_text(encoding="utf-8"))
+    local["graphs"]["writing"]["description"] = "Mei’s writer"
     assert hosted == {key: value for key, value in local.items() if key not in ("checkpointer", "store")}
     assert "is valid" in command(installed.python, "langgraph_cli", "validate", folder=project)
     command(
         installed.python, "langgraph_cli", "dockerfile", "-c", "langgraph.hosted.json", "Dockerfile", folder=project
     )
-    image = (project / "Dockerfile").read_text()
-    assert "staffroom.server.app:app" in image and "LANGGRAPH_CHECKPOINTER" not in image
+    image = image_settings(project / "Dockerfile")
+    assert json.loads(image["LANGSERVE_GRAPHS"])["writing"]["description"] == "Mei’s writer"
+    assert json.loads(image["LANGGRAPH_HTTP"])["app"] == "staffroom.server.app:app"
+    assert not {"LANGGRAPH_CHECKPOINTER", "LANGGRAPH_STORE"} & image.keys()
+    started = as_deployed(image, "import staffroom.server.app", project)
+    assert started.returncode == 0, started.stderr
 
 
-def test_the_checkout_itself_passes_validate_and_dockerfile(tmp_path):
+def test_the_checkout_gives_a_sound_dockerfile_whose_server_refuses_to_use_local_files(tmp_path):
     assert "is valid" in command(sys.executable, "langgraph_cli", "validate", folder=ROOT)
     command(sys.executable, "langgraph_cli", "dockerfile", tmp_path / "Dockerfile", folder=ROOT)
-    assert "graphs/supervisor.py" in (tmp_path / "Dockerfile").read_text()
+    image = image_settings(tmp_path / "Dockerfile")
+    graphs = json.loads((ROOT / "langgraph.json").read_text())["graphs"]
+    built = json.loads(image["LANGSERVE_GRAPHS"])
+    assert [graph["description"] for graph in built.values()] == [graph["description"] for graph in graphs.values()]
+    opening = "import asyncio, staffroom.server.storage as storage; asyncio.run(storage.check())"
+    for program in ("import staffroom.server.app", opening):
+        refused = as_deployed(image, program, tmp_path)
+        assert refused.returncode == 1 and "staffroom init --hosted" in refused.stderr
+    assert not (tmp_path / "home").exists()
 
 
 def test_help_imports_no_langchain():
