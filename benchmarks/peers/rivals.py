@@ -1,13 +1,15 @@
 """The peers that run on LangGraph, built from the same agents and tools as Staffroom."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import langgraph_supervisor
 import langgraph_swarm
 import openai
 from langchain.agents import create_agent
+from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool, StructuredTool
 from langchain_deepseek import ChatDeepSeek
 from langgraph.warnings import LangGraphDeprecatedSinceV10
@@ -21,14 +23,27 @@ from staffroom.toolkit import Tool
 _TASK = {"type": "object", "properties": {"task": {"type": "string"}}, "required": ["task"]}
 
 
+def modelled(url: str) -> BaseChatModel:
+    """A client for the benchmark's own model server."""
+    # The default transport is shared between event loops, and fails when one of them has closed.
+    transport = openai.DefaultAsyncHttpxClient()
+    return ChatDeepSeek(model="deepseek-flash", base_url=url, stream_usage=True, http_async_client=transport)
+
+
+@dataclass
 class Rivals:
     """Each public method builds the graph of that name. `options` are those of `compile`."""
 
-    def __init__(self, team: Team, url: str, first_agent: str = prompts.FRONT_DESK) -> None:
-        self.team, self.agents, self.first_agent = team, stand_ins.agents(team), first_agent
-        # The default transport is shared between event loops, and fails when one of them has closed.
-        transport = openai.DefaultAsyncHttpxClient()
-        self.model = ChatDeepSeek(model="deepseek-flash", base_url=url, stream_usage=True, http_async_client=transport)
+    team: Team
+    model: BaseChatModel
+    first_agent: str = prompts.FRONT_DESK
+    use: Callable[[Tool, dict[str, Any]], Awaitable[str]] = stand_ins.use
+    tools: Callable[[Agent], list[Tool]] = stand_ins.tools
+    note: str = ""
+    """Added to every prompt."""
+
+    def __post_init__(self) -> None:
+        self.agents = stand_ins.agents(self.team)
 
     def supervisor_nested(self, **options: Any) -> Any:
         return self._nested(self.team, **options)
@@ -60,24 +75,30 @@ class Rivals:
             self._specialist(agent, [tool for other, tool in handoffs.items() if other != agent])
             for agent in self.agents
         ]
-        desk = create_agent(
-            self.model, list(handoffs.values()), system_prompt=prompts.front_desk(), name=prompts.FRONT_DESK
-        )
+        desk = self._agent(prompts.front_desk(), list(handoffs.values()), name=prompts.FRONT_DESK)
         return langgraph_swarm.create_swarm([desk, *peers], default_active_agent=self.first_agent).compile(**options)
 
     def one_agent(self, **options: Any) -> Any:
-        tools = [_tool(tool) for tool in stand_ins.tools(*self.agents)]
-        return create_agent(self.model, tools, system_prompt=prompts.one_agent(self.agents), **options)
+        tools = [self._tool(tool) for agent in self.agents for tool in self.tools(agent)]
+        return self._agent(prompts.one_agent(self.agents), tools, **options)
+
+    def _noted(self, prompt: str) -> str:
+        return f"{prompt} {self.note}".rstrip()
+
+    def _agent(self, prompt: str, tools: Sequence[BaseTool], **options: Any) -> Any:
+        return create_agent(self.model, tools, system_prompt=self._noted(prompt), **options)
 
     def _specialist(self, agent: Agent, handoffs: Sequence[BaseTool] = (), **options: Any) -> Any:
         prompt = prompts.specialist(agent, prompts.HANDS_OVER if handoffs else "")
-        tools = [*map(_tool, stand_ins.tools(agent)), *handoffs]
-        return create_agent(self.model, tools, system_prompt=prompt, name=agent.name, **options)
+        tools = [*map(self._tool, self.tools(agent)), *handoffs]
+        return self._agent(prompt, tools, name=agent.name, **options)
 
-    def _supervised(self, members: list[Any], **options: Any) -> Any:
+    def _supervised(self, members: list[Any], prompt: str, **options: Any) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", LangGraphDeprecatedSinceV10)
-            return langgraph_supervisor.create_supervisor(members, model=self.model, **options)
+            return langgraph_supervisor.create_supervisor(
+                members, model=self.model, prompt=self._noted(prompt), **options
+            )
 
     def _nested(self, member: Any, **options: Any) -> Any:
         if isinstance(member, Agent):
@@ -92,7 +113,7 @@ class Rivals:
 
     def _delegating(self, team: Team, members: Sequence[Member], **options: Any) -> Any:
         tools = [self._delegate(member) for member in members]
-        return create_agent(self.model, tools, system_prompt=prompts.supervisor(team), name=team.name, **options)
+        return self._agent(prompts.supervisor(team), tools, name=team.name, **options)
 
     def _delegate(self, member: Any) -> BaseTool:
         if isinstance(member, Agent):
@@ -105,9 +126,8 @@ class Rivals:
 
         return StructuredTool(name=member.name, description=member.description, args_schema=_TASK, coroutine=delegate)
 
+    def _tool(self, tool: Tool) -> BaseTool:
+        async def call(**args: Any) -> str:
+            return await self.use(tool, args)
 
-def _tool(tool: Tool) -> BaseTool:
-    async def call(**args: Any) -> str:
-        return await stand_ins.use(tool, args)
-
-    return StructuredTool(name=tool.name, description=tool.description, args_schema=tool.parameters, coroutine=call)
+        return StructuredTool(name=tool.name, description=tool.description, args_schema=tool.parameters, coroutine=call)

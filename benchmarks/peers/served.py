@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.peers import workload
-from benchmarks.peers.rivals import Rivals
+from benchmarks.peers.rivals import Rivals, modelled
 from benchmarks.peers.stand_ins import StandIns
 from graphs.supervisor import graph, team
 
@@ -15,4 +15,4 @@ _tools.scale = float(os.environ["BENCHMARK_SCALE"])
 _for_good.enter_context(_tools.installed(team))
 
 staffroom = graph
-supervisor_nested = Rivals(team, f"{os.environ['BENCHMARK_MODEL']}/supervisor_nested").supervisor_nested()
+supervisor_nested = Rivals(team, modelled(f"{os.environ['BENCHMARK_MODEL']}/supervisor_nested")).supervisor_nested()

@@ -13,7 +13,7 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
 from benchmarks.peers import marks, prompts
-from benchmarks.peers.rivals import Rivals
+from benchmarks.peers.rivals import Rivals, modelled
 from benchmarks.peers.workload import BenchmarkError, Turn
 from staffroom import Team
 
@@ -88,7 +88,7 @@ def start(
         os.environ["DEEPSEEK_API_BASE"] = url
         graph = team.compile(checkpointer=checkpointer, store=InMemoryStore())
     else:
-        graph = getattr(Rivals(team, url, first_agent), system)(checkpointer=checkpointer)
+        graph = getattr(Rivals(team, modelled(url), first_agent), system)(checkpointer=checkpointer)
     return lambda: GraphChat(graph)
 
 
