@@ -1,15 +1,15 @@
 """Tells the figures that came from a source from those that a model worked out in its head."""
 
 import re
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal, localcontext
-from functools import lru_cache
 from typing import Literal
 
-from staffroom.services.mentions import IDS, Mention, mentions, pattern
-from staffroom.services.numerals import SCALES, WIDE, Numeral, fold
+from staffroom.services import everyday
+from staffroom.services.derived import Derived
+from staffroom.services.mentions import Mention, mentions, pattern, unlabelled
+from staffroom.services.numerals import WIDE, Numeral
+from staffroom.services.sourced import EQUALS, MARKS, Known, like_year, significant
 
 Request = Literal["formula", "word problem", "talk"]
 
@@ -26,21 +26,12 @@ _CONSTANTS = frozenset(
     for constant in group.split()
 )
 
-_MARKS = r"[ \u202f*_`$€£¥\\({-]*\Z"
-_ABOUT = pattern(
-    r"(?:\b(?:about|around|roughly|approximately|approx\.?|nearly|almost|some|close to|under|less than)"
-    rf"|[~≈约近]为?|大概|差不多|不到|不足){_MARKS}"
-)
-_OVER = pattern(rf"(?:\b(?:over|more than|above|at least|exceeds?|exceeding|upwards of)|[>超逾]过?了?|至少){_MARKS}")
-_OVER_AFTER = pattern(r"\+(?! ?\d)|[多余]|.{0,2}以上| or more")
-_ABOUT_AFTER = pattern(r".{0,2}(?:左右|上下)| or so")
-_EQUALS = pattern(rf"[=≈]{_MARKS}")
 _RESULT = pattern(
     r"(?:[=≈]|\b(?:equals?|totals?|totall?ing|makes|leaves|comes to|adds? up to|average|a factor of)"
     r"|\b(?:total|sum|answer|result|difference|average|mean|ratio|product)(?: of| is|:| would be)"
-    rf"|等于|还剩下?|(?:[总一]共|[合总共]计|总[和数]|结果|答案|平均|相差)[是为有:]?)(?: about| roughly|约)?{_MARKS}"
+    rf"|等于|还剩下?|(?:[总一]共|[合总共]计|总[和数]|结果|答案|平均|相差)[是为有:]?)(?: about| roughly|约)?{MARKS}"
 )
-_COUNTED = pattern(rf"(?:\b(?:the|these|those|all|your|both|first|last|next|past)|[这那前每]){_MARKS}")
+_COUNTED = pattern(rf"(?:\b(?:the|these|those|all|your|both|first|last|next|past)|[这那前每]){MARKS}")
 _OPERAND = pattern(r"(?:[×÷/*]|\b(?:x|times|cdot|div|by|per|out of)|[乘除]以?|每)(?<!\*\*) ?\Z")
 _NAME = re.compile(r"[a-z,] (?!USD|EUR|GBP|CNY|RMB|JPY)[A-Z][A-Za-z]+ \Z")
 _DOUBLING = pattern(r"twice|(?:doubl|tripl|quadrupl)[a-z]+|half|一半|[两翻加]倍|翻一?番")
@@ -50,43 +41,63 @@ _FACT = pattern(
     r"(?:12[ -]?(?:months?|个月)|24[ -]?(?:hours?|个?小时)|60[ -]?(?:minutes?|seconds?|分钟|秒)|52[ -]?(?:weeks?|周)"
     r"|(?:7|36[56])[ -]?(?:days?|天)|100 ?(?:%|per ?cent)|(?:a|one) hundred per ?cent|百分之一?百)"
 )
-_DURATION = pattern(r"(?:15|20|30|45|90)[ -]?(?:min|分钟)|a quarter of an hour")
 _FORMULA = pattern(
-    r"[\d)] ?(?:[-+*/×÷^x加减乘除]|\*\*) ?[\d(以]|\b(?:plus|minus|divided|multipl|squared|root of)",
+    r"[\d)] ?(?:[+*/×÷^x加减乘除]|\*\*) ?[\d(以]|\b(?:plus|minus|divided|multipl|squared|root of)",
+    r"[\d)] ?- ?(?:\(|\d[\d,.]*+(?![ -]?(?:[a-z]|(?![等是得])[一-鿿])))",
     r"(?:%|percent) of [$€£¥]?\d|\d\D{0,2}的 ?(?:[\d.]+ ?%|百分之)",
 )
-_STATED = pattern(rf"(?:\bis|['’]s|[是为]){_MARKS}")
+_STATED = pattern(rf"(?:\bis|['’]s|[是为]){MARKS}")
 _UNIT = pattern(r"\** ?(?:[元块人个件名]|[美欧日]元|(?:dollars|euros|pounds|yuan|people|usd|eur|rmb)\b)")
 _WORD_PROBLEM = pattern(
-    r"\bhow (?:many|much|long|old|far|fast)|\b(?:calculate|add|subtract|times|sum|average|total|left|half|double)\b",
-    r"[加减乘除几]|多少|平方|平均",
+    r"\bhow (?:many|much|long|old|far|fast)",
+    r"\b(?:calculate|add(?! an? )|subtract|times|sum|average|total|left|half|double)\b",
+    r"(?<![添参])加(?![一个到入班])|(?<!删)除|[减乘]|几(?![点号])|多少|平方|平均",
 )
-_TABLE_SCALE = pattern(
-    r"(?:\bin |\(|[$€£] ?)(?:(?:us)?[$€£] ?|usd )?(thousand|million|billion|trillion)s?\b",
-    r"\b(thousand|million|billion)s of (?:u\.?s\.? )?(?:dollars|euros|pounds|yuan)",
-    r"(?:单位: ?(?:人民币)?|\()([十百千]?[万亿]{1,2}|千)",
+_ALSO_FACTS = pattern(
+    r"\b(?:total|add up|how (?:many|much)|calculate|compare|search|look up|research|and tell|then|also)\b",
+    "多少|[总一]共|合计|[计再]算|比较|[搜查]|然后|另外|顺便",
 )
-_PERCENT_HEADING = pattern(r"(?<!\d)(?<!\d )(?:%|percent)|百分比|占比")
-_FOREIGN = re.compile(r"(?<![\d.,])\d{1,3}(?:(?:[. ]\d{3}){1,6}(?:,\d{1,2})?|,\d{1,2})(?!\d)")
 
 
 def unsupported(text: str, grounds: Sequence[str], asked: str) -> list[str]:
     """The figures in `text`, as written there, that neither `grounds` nor the user's message `asked` supports."""
-    claims = mentions(text)
-    if not claims:
+    prose = everyday.without_names(text)
+    found = mentions(prose)
+    if not found:
         return []
     with localcontext(WIDE):
-        known = _Known([*grounds, asked], dates=False)
         request = _request(asked)
-        doubted = (claim for claim in claims if _is_figure(claim, request) and not known.supports(claim))
-        return list(dict.fromkeys(text[claim.start : claim.end] for claim in doubted))
+        known = Known([*grounds, asked], dates=False)
+        quoted = {mention: known.supports(mention) for mention in found}
+        claims = [claim for claim in found if not quoted[claim] and _is_figure(claim, request)]
+        if not claims:
+            return []
+        derived = Derived(prose, [mention for mention in found if quoted[mention]], [*grounds, asked])
+        fiction = request != "formula" and everyday.wants_fiction(asked, grounds)
+        sourceless = not known and not derived.has_times
+        doubted = []
+        for claim in claims:
+            stated = bool(_RESULT.search(claim.before))
+            if fiction and not _breaks_fiction(claim, derived, asked):
+                continue
+            if not stated and everyday.is_harmless(claim, doing_sums=request != "talk", sourceless=sourceless):
+                continue
+            if not derived.confirms(claim):
+                doubted.append(text[claim.start : claim.end])
+        return list(dict.fromkeys(doubted))
+
+
+def _breaks_fiction(claim: Mention, derived: Derived, asked: str) -> bool:
+    """One message can ask for a poem and for a real total."""
+    beside_facts = any(significant(fact.value) > 2 or fact.money for fact in derived.beside(claim))
+    return bool(_ALSO_FACTS.search(asked)) and (beside_facts or bool(_RESULT.search(claim.before)))
 
 
 def unsourced(operands: Iterable[tuple[str, Numeral]], grounds: Sequence[str]) -> list[str]:
     """The operands of a calculation, as written, that are neither constants nor in `grounds`."""
     with localcontext(WIDE):
         doubted = {written: operand for written, operand in operands if not _is_constant(operand.value)}
-        known = _Known(grounds if doubted else (), dates=True)
+        known = Known(grounds if doubted else (), dates=True)
         return [written for written, operand in doubted.items() if not known.offers(operand)]
 
 
@@ -98,19 +109,11 @@ def _is_small(value: Decimal) -> bool:
     return value <= SMALL and value == value.to_integral_value()
 
 
-def _significant(value: Decimal) -> int:
-    return len(value.normalize().as_tuple().digits)
-
-
-def _like_year(mention: Mention) -> bool:
-    return len(mention.written) == 4 and mention.written.isdigit() and 1800 <= mention.value < 2100
-
-
 def _request(asked: str) -> Request:
     numbers = mentions(asked)
-    if numbers and _FORMULA.search(fold(asked)):
+    if numbers and _FORMULA.search(unlabelled(asked)):
         return "formula"
-    enough = sum(not _like_year(number) for number in numbers) > (len(asked) > 40)
+    enough = sum(not like_year(number) for number in numbers) > (len(asked) > 40)
     return "word problem" if enough and _WORD_PROBLEM.search(asked) else "talk"
 
 
@@ -119,9 +122,7 @@ def _is_figure(claim: Mention, request: Request) -> bool:
     written, doing_sums = claim.written, request != "talk"
     if _RESULT.search(claim.before) and claim.kind == "plain":
         return not (claim.worded and claim.value == 1 and not _ENDS_PHRASE.match(claim.after))
-    if _FACT.match(written + claim.after) and request != "formula" and not _EQUALS.search(claim.before):
-        return False
-    if _DURATION.match(written + claim.after) and not doing_sums:
+    if _FACT.match(written + claim.after) and request != "formula" and not EQUALS.search(claim.before):
         return False
     if _OPERAND.search(claim.before) and claim.kind == "plain" and _is_constant(claim.value):
         return False
@@ -129,7 +130,7 @@ def _is_figure(claim: Mention, request: Request) -> bool:
         return bool(_COMPARED.match(claim.after)) or (written == "两倍" and claim.before.endswith("的"))
     if claim.kind != "plain" or claim.before.endswith(tuple("$€£¥")):
         return True
-    if _like_year(claim):
+    if like_year(claim):
         unlikely = not 1990 < claim.value < 2040 or bool(_STATED.search(claim.before))
         return request == "formula" or bool(_UNIT.match(claim.after)) or (doing_sums and unlikely)
     if _is_small(claim.value):
@@ -138,114 +139,3 @@ def _is_figure(claim: Mention, request: Request) -> bool:
             return False
         return doing_sums and not _COUNTED.search(claim.before)
     return doing_sums or len(written) > 4 or claim.value != claim.mantissa or not _NAME.search(claim.before)
-
-
-class _Known:
-    """The values in some texts, sorted, on shelves by what they can stand for."""
-
-    def __init__(self, texts: Sequence[str], dates: bool) -> None:
-        self._shelves: dict[str, list[Decimal]] = defaultdict(list)
-        for text in dict.fromkeys(texts):
-            for shelf, value in _values(text, dates):
-                self._shelves[shelf].append(value)
-        for values in self._shelves.values():
-            values.sort()
-
-    def supports(self, claim: Mention) -> bool:
-        about = bool(_ABOUT.search(claim.before) or _ABOUT_AFTER.match(claim.after))
-        over = bool(_OVER.search(claim.before) or _OVER_AFTER.match(claim.after) or re.search("[多余]", claim.written))
-        if claim.kind == "share":
-            return self._has(("part", "result"), claim.value * Decimal("0.9"), claim.value * Decimal("1.1"))
-        # A stray 3 or 25 in a long page does not make "3 times" or "25%" a sourced figure.
-        telling = claim.kind == "plain" or _significant(claim.value) > 2 or (claim.kind, claim.value) == ("ratio", 2)
-        shelves = ("plain",) if telling else (claim.kind, "result")
-        return (
-            self._has(shelves, *_span(claim.value, about, over))
-            or (claim.other is not None and self._has(("plain",), *_span(claim.other, about, over)))
-            or (claim.kind == "percent" and self._has(("part", "result"), *_span(claim.value.scaleb(-2), about, over)))
-            or (claim.kind == "plain" and self._has(("year", "mantissa"), claim.value, claim.value))
-            or self._heading_lost(claim.mantissa)
-        )
-
-    def offers(self, operand: Numeral) -> bool:
-        value = operand.value
-        # A model may work in millions or 亿, whatever the source wrote.
-        powers = (0, 3, 4, 6, 8, 9, 12) if _significant(value) > 1 else (0,)
-        return (
-            any(self._has(("plain",), *_span(value.scaleb(power))) for power in powers)
-            or self._has(("year", "mantissa"), value, value)
-            or self._has(("part",), value / 100, value / 100)
-            or self._heading_lost(operand.mantissa)
-        )
-
-    def _heading_lost(self, mantissa: Decimal) -> bool:
-        """An excerpt of a table often lacks the heading that says "in millions"."""
-        return _significant(mantissa) > 2 and self._has(("plain",), mantissa, mantissa)
-
-    def _has(self, shelves: Iterable[str], low: Decimal, high: Decimal) -> bool:
-        for shelf in shelves:
-            values = self._shelves[shelf]
-            index = bisect_left(values, low)
-            if index < len(values) and (values[index] < high or values[index] == low):
-                return True
-        return False
-
-
-def _span(value: Decimal, about: bool = False, over: bool = False) -> tuple[Decimal, Decimal]:
-    """The values that a writer could fairly have shortened to this one. The upper end is left out."""
-    step = _last_place(value)
-    if step >= 1 and (about or over or (value >= 10_000 and _significant(value) > 1)):
-        step = _last_place(value.normalize())
-    slack = step / 2 if about and value < 10 else min(step / 2, value / 10)
-    rough = about or _last_place(value) > 1
-    cut_short = over or (step != 1 and step <= value / (10 if rough else 100))
-    return value - slack, value + (step if cut_short else slack)
-
-
-def _last_place(value: Decimal) -> Decimal:
-    return Decimal(1).scaleb(int(value.as_tuple().exponent))
-
-
-@lru_cache(maxsize=128)
-def _values(text: str, dates: bool) -> tuple[tuple[str, Decimal], ...]:
-    """Kept, because one turn checks against the same search results several times."""
-    folded = fold(text)
-    scales = {_scale(match[match.lastindex or 0]) for match in _TABLE_SCALE.finditer(folded)}
-    percent_column = bool(_PERCENT_HEADING.search(folded))
-    values = [
-        entry
-        for mention in (mentions(text, IDS) if dates else mentions(text))
-        for entry in _readings(mention, scales, percent_column)
-    ]
-    for match in _FOREIGN.finditer(IDS.sub(" ", folded)):
-        values.append(("mantissa", Decimal(re.sub("[. ]", "", match[0]).replace(",", "."))))
-    return tuple(set(values))
-
-
-def _scale(words: str) -> Decimal:
-    return SCALES.get(words.lower()) or SCALES[words[0]] * _scale(words[1:])
-
-
-def _readings(mention: Mention, scales: set[Decimal], percents: bool) -> Iterator[tuple[str, Decimal]]:
-    value, written = mention.value, mention.written
-    if _EQUALS.search(mention.before):
-        yield "result", value
-    elif _like_year(mention) and not scales:
-        yield "year", value
-        return
-    yield "plain", value
-    yield mention.kind, value
-    yield "mantissa", mention.mantissa
-    if mention.other is not None:
-        yield "plain", mention.other
-    if mention.kind == "percent":
-        yield from (("plain", value / 100), ("part", value / 100))
-    elif 0 < value < 1 or mention.kind == "share":
-        yield "part", value
-    if mention.kind == "plain" and value == mention.mantissa:
-        yield from (("plain", value * scale) for scale in scales)
-        if percents:
-            yield "percent", value
-    if re.fullmatch(r"\d{3}(?:[, ][1-9]\d\d)+", written):
-        # 120,340,560 may be a row of three numbers.
-        yield from (("mantissa", Decimal(part)) for part in re.split("[, ]", written))

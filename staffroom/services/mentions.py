@@ -37,7 +37,6 @@ IDS = pattern(
 )
 _LABELS = pattern(
     IDS.pattern,
-    r"^```(?!text|math|latex)[a-z]++\n[^`]*+```",
     r"(?<!\()[\[【]\^?\d{1,3}(?:[-–,] ?\d{1,3}){0,9}[\]】]",
     r"^[ \t>#*-]{0,12}\(?\d{1,3}(?:(?:\.\d{1,2})?[.)](?=\**[ \t]+\S|[^\x00-\x7f])|、)",
     r"^#{1,6} \d{1,2}(?:\.\d{1,2})+",
@@ -95,6 +94,10 @@ _SUFFIX = pattern(
     r"|(?P<letter>(?-i:[mbMB]))\b)"
 )
 _RANGE = pattern(r" ?(?:[-–—~到至]|to|and|or) ?[$€£¥]?")
+_CURRENCY_BEFORE = pattern(r"(?:[$€£¥￥]|\b(?:usd|eur|gbp|cny|rmb) ?)\Z")
+_CURRENCY_AFTER = pattern(r"\** ?(?:[美欧日港]?元|块|英镑|€|(?:dollars|euros|yuan|usd|eur|gbp|cny|rmb)\b)")
+_SENTENCE_END = re.compile(r"[.!?](?=[\s*]|\Z)|[。\n]|[!?](?![!-~])")
+_REACH = 200
 
 
 @dataclass(frozen=True)
@@ -106,6 +109,7 @@ class Mention:
     kind: Kind
     before: str
     after: str
+    sentence: str
     other: Decimal | None = None
     """A second reading: 5m is metres or millions, and the 3 of "3 to 5 million" is probably millions."""
 
@@ -114,13 +118,17 @@ class Mention:
         return self.start + len(self.written)
 
     @property
+    def money(self) -> bool:
+        return bool(_CURRENCY_BEFORE.search(self.before) or _CURRENCY_AFTER.match(self.after))
+
+    @property
     def worded(self) -> bool:
         return self.written[0].isalpha()
 
 
 def mentions(text: str, skipping: re.Pattern[str] = _LABELS) -> list[Mention]:
     folded = fold(text)
-    found = list(_scan(skipping.sub(lambda label: "\0" * len(label[0]), folded)))
+    found = list(_scan(unlabelled(text, skipping), folded))
     for index, (low, high) in enumerate(pairwise(found)):
         if low.kind == "plain" and low.value == low.mantissa and _RANGE.fullmatch(folded, low.end, high.start):
             if high.value != high.mantissa:
@@ -130,7 +138,18 @@ def mentions(text: str, skipping: re.Pattern[str] = _LABELS) -> list[Mention]:
     return found
 
 
-def _scan(text: str) -> Iterator[Mention]:
+def unlabelled(text: str, labels: re.Pattern[str] = _LABELS) -> str:
+    """The folded text with its labels blanked, so that positions hold."""
+    return labels.sub(lambda label: "\0" * len(label[0]), fold(text))
+
+
+def _sentence(text: str, start: int, end: int) -> str:
+    opening = _SENTENCE_END.split(text[max(0, start - _REACH) : start + 1])[-1]
+    closing = _SENTENCE_END.search(text, end, end + _REACH)
+    return opening + text[start + 1 : closing.end() if closing else end + _REACH]
+
+
+def _scan(text: str, whole: str) -> Iterator[Mention]:
     for match in _QUANTITY.finditer(text):
         start, end = match.span()
         value, mantissa, kind = _meaning(match)
@@ -142,7 +161,7 @@ def _scan(text: str) -> Iterator[Mention]:
                 kind, end = "ratio" if suffix["ratio"] else "percent", suffix.end()
                 value = mantissa = WIDE.scaleb(value, 1) if suffix["tenths"] else value
         before, after = text[max(0, start - 40) : start], text[end : end + 40]
-        yield Mention(start, text[start:end], value, mantissa, kind, before, after, other)
+        yield Mention(start, text[start:end], value, mantissa, kind, before, after, _sentence(whole, start, end), other)
 
 
 def _meaning(match: re.Match[str]) -> tuple[Decimal, Decimal, Kind]:

@@ -6,6 +6,7 @@ import pytest
 
 from staffroom.services.figures import unsupported
 from staffroom.services.numerals import NUMERAL, fold, numeral
+from tests.tools.answers import score
 from tests.tools.gsm8k import STEP, problems
 
 GROUNDS = [
@@ -158,6 +159,23 @@ def test_random_text_yields_only_its_own_substrings():
         assert unsupported(text, [text], "") == [], text
 
 
+def test_answers_of_every_agent():
+    alarms, sound, misses, wrong = score()
+    assert sound and wrong and (alarms, misses) == ([], [])
+
+
+def test_a_wrong_result_seldom_matches_by_chance():
+    chance, missed = random.Random(5), 0
+    for _ in range(300):
+        prices = chance.sample(range(100, 999), 4)
+        listed = ", ".join(f"${price}" for price in prices)
+        gap = abs(prices[0] - prices[1])
+        right, wrong = (f"They cost {listed}, so you save ${gap + slip}." for slip in (0, chance.randint(1, 99)))
+        assert unsupported(right, [listed], "") == []
+        missed += not unsupported(wrong, [listed], "")
+    assert missed <= 9
+
+
 def test_gsm8k_false_alarms_and_misses():
     """Run with -s to see the counts."""
     alarms, misses, results = [], [], 0
@@ -170,7 +188,9 @@ def test_gsm8k_false_alarms_and_misses():
         # A result that is also a figure in the question cannot be told from a quotation.
         if final not in re.findall(r"\d[\d,]*", asked):
             results += 1
-            if not unsupported(f"That gives {final}.", [], asked) or not unsupported(worked, [], asked):
+            slip = str(int(final.replace(",", "")) + 1)
+            slipped = re.sub(rf"(?<![\d.,]){final}(?!\d|,\d)", slip, worked)
+            if not unsupported(f"That gives {final}.", [], asked) or not unsupported(slipped, [], asked):
                 misses.append((asked, final))
     print(f"false alarms: {len(alarms)} of {len(problems())}; misses: {len(misses)} of {results}")
     assert len(alarms) <= results / 100 and len(misses) <= results / 20, (alarms, misses)
