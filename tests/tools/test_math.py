@@ -10,7 +10,7 @@ import pytest
 
 from staffroom.desk import Desk, at
 from staffroom.errors import BadInput
-from staffroom.services import arithmetic
+from staffroom.services import arithmetic, figures
 from tests.tools.gsm8k import STEP, problems
 from tools.math import calculate
 
@@ -131,6 +131,30 @@ async def test_sourced_operands_and_constants_pass(expression):
 async def test_an_operand_worked_out_by_head_is_refused(operand):
     with at(Desk(grounds=GROUNDS)), pytest.raises(BadInput, match=f"{operand}. Write the whole expression"):
         await calculate.run({"expression": f"{operand} * 2"})
+
+
+@pytest.mark.parametrize(
+    ("expression", "say", "shown"),
+    [
+        ("total = 1551000 + 164000; total * 2", "**{total}**, doubled {2}.", "**1,715,000**, doubled 3,430,000."),
+        ("合计 = 1200 + 0.5", "一共{合计}元。", "一共1,200.50元。"),
+        ("10000 / 3; 1 / 7000", "${1} each, or { 2 }.", "≈$3,333.33 each, or ≈0.000143."),
+        ("2100 - 3297; 1 / 16", "${1} and {2}", "-$1,197 and 0.0625"),
+        ("1000 * 1.05^10", "{1}", "≈1,628.89"),
+        ("10^40 + 1/3; 10^-9", "{1} {2}", "≈10" + ",000" * 13 + ".33 0.000000001"),
+        ("2 + 3", " ", "2 + 3 = 5"),
+    ],
+)
+async def test_code_puts_the_results_into_the_sentence(expression, say, shown):
+    result = await calculate.run({"expression": expression, "say": say})
+    assert result.shown == shown
+    assert figures.unsupported(shown, [result.text], "") == []
+
+
+@pytest.mark.parametrize("say", ["It is 6.", "{0}", "{2}", "{}", "{sum}", "{1:.2f}", "{1.real}", "{{1}}", "{1} {"])
+async def test_a_bad_placeholder_is_refused_with_the_good_ones(say):
+    with pytest.raises(BadInput, match=r"\{1\}, \{total\}"):
+        await calculate.run({"expression": "total = 2 + 3", "say": say})
 
 
 def test_random_expressions_agree_with_fractions():
