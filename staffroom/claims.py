@@ -24,7 +24,7 @@ _THING = (
     r"|appointment|booking|reservation|lunch|dinner|review|sync|stand-?up|1:1|slot|room|reminder|calendar|schedule"
     r"|file|newsletter|change|cancellation|guest|attendee|preference|request|everything|everyone)s?\b"
 )
-_NOT_BY_US = r"(?![^.\n]{0,40}\b(?:by (?!e-?mail|me\b)|in (?:1\d|20)\d\d\b))"
+_NOT_BY_US = r"(?![^.\n]{0,40}\b(?:by (?!e-?mail|me\b|an? |half|\d)|in (?:1\d|20)\d\d\b))"
 _START = r"(?:^|(?<=[.!,;:—–] )|(?<=[—。！，]))[^\w\n]{0,6}"
 _DONE_ZH = (
     "(?:发[送出给到了好过]|寄出|送[出达]|转发|回[复了]|答复|通知|告诉|告知|邀请|提交|预[订定约]|[订约定排][好了在上下]|安排"
@@ -38,6 +38,9 @@ _START_ZH = r"(?:^|(?<=[，。！；：,!\s]))"
 _CLAIM = _any_of(
     rf"\b(?:I|we)(?:'ve| have)?{_ADVERBS} (?:{_DONE}|told\b|wrote (?:to|back)|written (?:to|back)|took care"
     r"|let \w+ know|(?:made|did) (?:it|that|the (?:change|booking))|got (?:it|that|you)\b|reached out|passed)",
+    rf"\bI(?:'ve| have)? (?:\w++ ){{1,8}}and{_ADVERBS} {_DONE}|\bI{_ADVERBS} (?:shot|dropped|fired|pinged|texted)\b",
+    rf"{_START}(?:sending|booking it|cancell?ing|success\b)|{_THING} (?:complete|successful)",
+    r"\bin (?:his|her|their) inbox|\bcalendar now\b|\bno longer\b[^.\n]{0,20}\b(?:calendar|inbox)",
     rf"\bI(?:'m| am){_ADVERBS} (?:sending|booking|cancell?ing|moving|saving|forwarding|deleting|adding)\b",
     r"\bI(?:'ll| will) (?:remind you|remember|keep that in mind)",
     rf"(?:\b(?:has|have)|'s|'ve){_ADVERBS} been{_ADVERBS} {_DONE}{_NOT_BY_US}",
@@ -48,11 +51,13 @@ _CLAIM = _any_of(
     rf"{_START}(?:(?:just|all|and|ok|okay) )?(?!set|put|sorted by|(?:updated|sent):){_DONE}{_NOT_BY_US}",
     rf"{_START}(?:[\w']{{1,20}} ){{0,3}}{_THING}(?: (?:to|with|for)(?: [\w@.]{{1,40}}){{1,3}})? {_DONE}{_NOT_BY_US}",
     r"\b(?:all set|consider it|good to go|on (?:its|their) way|off it goes|taken care of|locked in)\b|[✅✓✔]",
-    rf"(?:{_THING}|\bit|\bthat)[^.!?\n]{{0,30}} (?:went (?:out|through|to)|has gone|is (?:gone|off|out|now)\b)",
-    r"(?:'s|\bis|\bare|\bnow)(?: now)? (?:in|on|off) (?:your|the) (?:calendar|diary|schedule|books|drafts|sent)",
+    rf"(?:{_THING}|\bit|\bthat)[^.!?\n]{{0,30}} (?:went (?:out|through|to)|has gone|(?:is|are) (?:gone|off|out|now)\b)",
+    r"(?<!what)(?<!what )(?:'s|\bis|\bare|\bnow)(?: now)? (?:in|on|off) (?:your|the) "
+    r"(?:calendar|diary|schedule|books|drafts|sent)",
     rf"\b(?:should (?:now )?(?:have|get|receive|see)|will (?:get|receive)|now has)\b[^.\n]{{0,20}}{_THING}",
     rf"(?:我们?|{_THING_ZH}{_CLAUSE_ZH}{{0,12}}|{_START_ZH}[都均也现]?)(?:已经?|刚刚?){_CLAUSE_ZH}{{0,30}}{_DONE_ZH}",
     rf"已经?(?:成功|[为帮替给][你您]|[把将]){_CLAUSE_ZH}{{0,30}}{_DONE_ZH}|已经?(?:发[送出给]|预[订约]|归档|保存)",
+    r"已经?(?:改[到期]|[移挪]到|取消|删除|添加|加入日|[订约]好|安排)",
     rf"(?:我|[帮替为给][你您]|{_THING_ZH}){_CLAUSE_ZH}{{0,20}}(?={_DONE_ZH}){_CLAUSE_ZH}{{1,16}}[了啦]",
     rf"{_START_ZH}(?={_DONE_ZH}){_CLAUSE_ZH}{{1,12}}[了啦]|{_DONE_ZH}(?:成功|完[成毕]|好[了啦])",
     rf"搞定|[办弄][好妥]了|妥了|{_START_ZH}(?:都?好了|完成了?|已完成|已发|OK了)(?![一-鿿])|我会(?:提醒|记[住得])",

@@ -30,13 +30,14 @@ _OPENERS = (
 _OPENER = re.compile(rf"\W*(?:{_OPENERS})\b", re.ASCII | re.IGNORECASE)
 _GRAMMAR = re.compile(
     "a|about|an|and|at|be|for|from|in|it|me|my|not|of|on|or|that|the|this|to|was|we|will|with|you|your"
-    f"|today|tomorrow|hello|hey|hi|thanks|sure|stop|continue|{_OPENERS}",
+    f"|today|tomorrow|hello|hey|hi|thanks|sure|stop|continue|good|inbox|agenda|{_OPENERS}",
     re.IGNORECASE,
 )
-_UNIVERSAL = re.compile("o+k+|okay|yes|no|[ap]m|lol|.", re.IGNORECASE)
+_UNIVERSAL = re.compile("o+k+|okay|yes|no|[ap]m|lol|vs|.", re.IGNORECASE)
 _GRAMMAR_ZH = re.compile(
     "[的了吗呢吧么把给帮请我你您他她这那哪是在和跟与几不没要个些谁]|[今明后昨]天|[上下]午|(?:周|星期)[一二三四五六日末]"
-    "|发送|邮件|会议|开会|日程|天气|取消|回复|转发|提醒|安排|搜索|查|删除|介绍|多少|如何|一下|谢谢|继续|马上|[写改订]"
+    "|发送|邮件|会议|开会|日程|天气|取消|回复|转发|抄送|邀请|方案|提醒|安排|搜索|查|删除|介绍|多少|如何|一下|谢谢|继续|马上"
+    "|[写改订]"
 )
 _NAME_ZH = re.compile(
     "(?:欧阳|司马|上官|诸葛|司徒|皇甫|慕容|[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩邓冯曹彭曾肖田董潘袁蔡"
@@ -92,13 +93,18 @@ def _likeness_to_a_request(part: str, language: Language) -> tuple[int, int]:
 def _of_part(part: str) -> Language | None:
     if len(_KANA_OR_HANGUL.findall(part)) > 1 and not _GRAMMAR_ZH.search(part):
         return "en"
-    runs = [run for run in _HAN.findall(part) if _GRAMMAR_ZH.search(run) or not _NAME_ZH.fullmatch(run)]
+    runs = [run for run in _HAN.findall(part) if not _is_name(run)]
     words = [word for word in _WORD.findall(part) if not _UNIVERSAL.fullmatch(word)]
     # A capital marks a name, unless the word is a common one.
     words = [word for word in words if word.islower() or _GRAMMAR.fullmatch(word) or _ABOUT_A_TEXT["en"].match(word)]
     if runs and words:
         return _of_mixture(part, runs, words)
     return "zh" if runs else "en" if words else None
+
+
+def _is_name(run: str) -> bool:
+    """和 means "and", but is common in given names too."""
+    return bool(_NAME_ZH.fullmatch(run)) and not _GRAMMAR_ZH.search(run.replace("和", ""))
 
 
 def _of_mixture(part: str, runs: list[str], words: list[str]) -> Language:
@@ -109,7 +115,7 @@ def _of_mixture(part: str, runs: list[str], words: list[str]) -> Language:
     chinese = sum(len(_GRAMMAR_ZH.findall(run)) for run in runs)
     english = sum(bool(_GRAMMAR.fullmatch(word)) for word in words)
     if _OPENER.match(part.lstrip()[:20]) and not _HAN.match(part.lstrip()):
-        return "zh" if len(words) == 1 and chinese > 1 else "en"
+        return "zh" if len(words) == 1 and words[0].islower() and chinese > 1 else "en"
     if _GRAMMAR_ZH.match(part.lstrip()) or (chinese and chinese >= english):
         return "zh"
     return "en" if english or 2 * len(words) >= sum(map(len, runs)) else "zh"

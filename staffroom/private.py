@@ -28,8 +28,10 @@ _STREET = re.compile(
 )
 _CODE = r"(?-i:[A-Z\d]{1,32}+(?:[ -][A-Z\d]{2,32}+\b){0,7})(?![a-z])"
 _ANNOUNCED = re.compile(
-    r"(?:\b(?:code|pin|otp|passcode|order|account|booking|confirmation|reference|ref|ticket|invoice|ending in)\b"
-    rf"(?: number| no\.?| id)?|[码碼]|[单账帐尾编卡]号)(?: is|[是为])?[\s:#*]{{0,6}}({_CODE})"
+    r"(?:\b(?:code|pin|otp|passcode|order|account|booking|confirmation|reference|ref|ticket|invoice"
+    r"|ending in|use|enter)\b"
+    rf"(?: number| no\.?| id|(?: [a-z]{{1,20}}){{1,4}}(?= is))?|[码碼]|输入|[单账帐尾编卡]号)"
+    rf"(?: is|[是为])?[\s:#*]{{0,6}}({_CODE})"
     rf"|\b({_CODE}) is your\b"
     r"|(?:\b(?:password|passphrase|token|secret|api key)(?: is:?|:| ?=)|密[码钥][是为:]{1,2}) ?([!-~]{6,64})",
     re.ASCII | re.IGNORECASE,

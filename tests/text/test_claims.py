@@ -21,6 +21,10 @@ I let Ana know.
 Raj has been notified.
 The review is now at 4 pm.
 Draft saved.
+I found a slot and booked it.
+The meeting was pushed back by 30 minutes.
+Cancellation complete.
+和王总的1:1已改到周三
 Ana wrote: "Can we move?" I have replied.
 邮件已发送。
 搞定了
@@ -39,6 +43,7 @@ Rain is likely after 3 pm, so take an umbrella.
 The first telegram was sent in 1844, and the capital was moved to Ankara.
 The treaty was cancelled in 1939.
 The sun has set, the day is gone, / and still the river wanders on.
+Here's what's on your calendar tomorrow.
 Hello! How can I help?
 I can send it to Raj if you like.
 Shall I book it?

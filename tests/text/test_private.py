@@ -8,7 +8,7 @@ MAIL = [
     "From: Raj Patel <raj.patel@example.com>\nDate: 2027-01-04T10:30:00+08:00\nYour code is 482913. Door PIN: 7731.",
     "Parcel 1Z 999 AA1 01 2345 6784, order 112-7654321-1234567, booking reference QXZPLM, invoice INV-2027-0142.",
     "Call +1 (415) 555-0123. Come to 42 Elm Street. Key sk-aBcdEfgHijKlmNopQrs. Password: tulip-horse",
-    "Reset at https://portal.example.com/reset/start?u=raj. Seat code X7K9PQ.",
+    "Reset at https://portal.example.com/reset/start?u=raj. Seat code X7K9PQ. Your code for Acme is 8472.",
     "验证码：５５８２１４，请寄到北京市海淀区中关村大街27号，电话13800138000。",
     "The 30-minute COVID-19 talk on 2027-03-04 at 14:30 costs $12500 for 1500 people, or 50000 in 2026-2027. iPhone15.",
 ]
@@ -22,6 +22,7 @@ MAIL = [
         "4-8-2-9-1-3",
         "x482913y",
         "7731",
+        "8472",
         "1z999aa10123456784",
         "112 7654321 1234567",
         "7654321",
