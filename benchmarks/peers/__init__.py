@@ -1,4 +1,4 @@
-"""Staffroom beside seven other ways to build the same assistant, on one ideal model."""
+"""Staffroom beside other ways to build the same assistant, on one ideal model."""
 
 import os
 

@@ -23,6 +23,8 @@ def main() -> list[str]:
     )
     parser.add_argument("--system", action="append", choices=SYSTEMS, help="run only these")
     parser.add_argument("--first-agent", choices=workload.AGENTS, help="who opens in swarm and openai_agents")
+    parser.add_argument("--forgetful", action="store_true", help="the model leaves out optional fields")
+    parser.add_argument("--sdk", action="store_true", help="through the SDK, with each peer on a stock `langgraph dev`")
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="also write an SVG chart")
     parser.add_argument("--check", action="store_true", help="fail below the floors set for the default workload")
@@ -30,11 +32,17 @@ def main() -> list[str]:
     if not 0 < options.time_scale < math.inf:
         parser.error("--time-scale must be above zero")
     first = workload.AGENTS[options.first_agent][0] if options.first_agent else prompts.FRONT_DESK
-    race = Race(workload.load(options.workload), options.model, options.time_scale, first)
-    results = race.run(list(dict.fromkeys(options.system or SYSTEMS)))
+    possible = [system for system in SYSTEMS if not (options.sdk and system == "openai_agents")]
+    if set(options.system or ()) - set(possible):
+        parser.error("openai_agents is not a graph, so it cannot run with --sdk")
+    race = Race(workload.load(options.workload), options.model, options.time_scale, first, options.forgetful)
+    if options.check and workload.Workload(race.data).result_tokens is not None:
+        parser.error("--check goes by the assumed result lengths, so the workload must not set result_tokens")
+    results = (race.run_through_sdk if options.sdk else race.run)(list(dict.fromkeys(options.system or possible)))
     print(json.dumps(results) if options.json else report.comparison(results))
     if options.chart:
-        title = f"An ideal model with modelled “{options.model}” latency. Shorter is better."
+        kind = "A forgetful" if options.forgetful else "An ideal"
+        title = f"{kind} model with modelled “{options.model}” latency. Shorter is better."
         options.chart.write_text(chart.chart(results, title), encoding="utf-8")
     return report.missed_floors(results) if options.check else []
 

@@ -5,7 +5,7 @@ from html import escape
 from benchmarks.peers.report import Results
 
 _PANELS = [("seconds", "Seconds a conversation", 1), ("first_token_seconds", "Seconds to first token", 1)]
-_PANELS += [("cost", "Cost, millions", 1_000_000)]
+_PANELS += [("warm_cost", "Warm cost, millions", 1_000_000)]
 _LABELS, _PANEL, _BAR, _ROW, _TOP = 160, 230, 170, 28, 76
 _STYLE = """\
 text{font:14px system-ui,sans-serif;fill:#1f2328}.page{fill:#fff}.peer{fill:#9aa4b0}.ours{fill:#0969da}\

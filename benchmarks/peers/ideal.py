@@ -1,11 +1,11 @@
 """What an ideal model replies in each system. It knows the workload, and reads how far a turn is from the prompt."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from benchmarks.peers import marks, prompts, stand_ins
-from benchmarks.peers.workload import BenchmarkError, Step, Turn, Workload
+from benchmarks.peers import direct, marks, prompts, stand_ins
+from benchmarks.peers.workload import BenchmarkError, Call, Step, Turn, Workload
 from staffroom import Agent, Team
 from staffroom.engine import summary
 from staffroom.engine.member import Member
@@ -23,8 +23,11 @@ class Reply:
 
 
 class IdealModel:
-    def __init__(self, workload: Workload, team: Team) -> None:
-        self.workload, self.team = workload, team
+    def __init__(self, workload: Workload, team: Team, forgetful: bool = False) -> None:
+        """A forgetful model takes no short cut that rests on an optional field."""
+        self.workload, self.team, self.forgetful = workload, team, forgetful
+        self.closing = {tool.name for tool in stand_ins.tools(*stand_ins.agents(team)) if direct.ends_turn(tool)}
+        self.closing -= {"calculate"} if forgetful else set()
         self.members = {member.name: member for member in team.everyone()}
         self.openings = {name: member.prompt or "" for name, member in self.members.items()}
         self.openings |= {"summary": summary.PROMPT, prompts.FRONT_DESK: prompts.GENERALIST}
@@ -46,7 +49,7 @@ class IdealModel:
         return role, turn, getattr(view, system)()
 
 
-def text_of(message: dict[str, Any]) -> str:
+def text_of(message: Mapping[str, Any]) -> str:
     content = message.get("content") or ""
     return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
 
@@ -58,12 +61,12 @@ class _View:
         self, model: IdealModel, me: Member | None, turn: Turn, seen: dict[str, set[int]], tasks: set[int]
     ) -> None:
         self.model, self.me, self.turn, self.seen = model, me, turn, seen
-        self.top = me is model.team
+        self.top, self.direct = me is model.team, False
         self.specialists = model.team.specialists()
         briefed = [step for step in turn.steps if step.id in tasks]
         self.mine = briefed or (_held_by(me, turn.steps) if me else turn.steps)
         self.answered = {step for step in turn.steps if step.id in seen["done"] | seen["told"] | seen["said"]}
-        self.visible = self.answered | {step for step in turn.steps if not step.owed and not self._next_round(step)}
+        self.visible = self.answered | {step for step in turn.steps if not step.owed and not self._due(step)}
         # A brief is taken to carry the results that its steps wait for.
         self.settled = self.visible | (set(turn.steps) - set(briefed) if briefed else set())
 
@@ -75,13 +78,12 @@ class _View:
         (step,) = self.mine
         if not self.visible.issuperset(step.after):
             raise BenchmarkError(f"{step.agent} was not given the results that it waits for.")
-        calls = self._next_round(step)
+        calls = self._next_round(step, closes=True)
         assert isinstance(self.me, Agent)
-        closing = {tool.name for tool in stand_ins.tools(self.me) if tool.ends_step}
-        left = [call for call in step.calls if call.id not in self.seen["got"]]
-        for place, (name, args) in enumerate(calls, 1):
-            if name in closing:
-                args["finished"] = place == len(left)
+        asking = {tool.name for tool in stand_ins.tools(self.me) if tool.ends_step}
+        for call, (name, args) in zip(self._due(step), calls, strict=True):
+            if name in asking:
+                args["finished"] = call == step.calls[-1]
         return Reply(calls=calls) if calls else _answer("said" if step.owed else "done", [step])
 
     def supervisor_nested(self) -> Reply:
@@ -118,9 +120,31 @@ class _View:
     def one_agent(self) -> Reply:
         return self._work("said", shares_results=True)
 
-    def _next_round(self, step: Step) -> list[ToolCall]:
-        due = next((calls for calls in step.rounds if any(call.id not in self.seen["got"] for call in calls)), [])
-        return [(call.tool, stand_ins.arguments(call.tool, [call], step.written_tokens)) for call in due]
+    def swarm_direct(self) -> Reply:
+        self._return_directly()
+        return self.swarm()
+
+    def one_agent_direct(self) -> Reply:
+        self._return_directly()
+        return self.one_agent()
+
+    def _return_directly(self) -> None:
+        self.direct = True
+        shown = {step for step in self.turn.steps if self._closes(step) and not self._due(step)}
+        self.answered, self.settled = self.answered | shown, self.settled | shown
+
+    def _closes(self, step: Step) -> bool:
+        """Whether the wording of the step's last tool can be its answer."""
+        return bool(step.calls) and step.calls[-1].tool in self.model.closing
+
+    def _due(self, step: Step) -> list[Call]:
+        return next((calls for calls in step.rounds if any(call.id not in self.seen["got"] for call in calls)), [])
+
+    def _next_round(self, step: Step, closes: bool = False) -> list[ToolCall]:
+        calls = [(call.tool, stand_ins.arguments(call.tool, [call], step.written_tokens)) for call in self._due(step)]
+        if closes and self._closes(step) and step.calls[-1] in self._due(step) and calls[-1][0] == "calculate":
+            calls[-1][1]["say"] = marks.padded(f"said_{step.id} {{1}}", step.answer_tokens)
+        return calls
 
     def _reach(self, steps: Sequence[Step]) -> list[Step]:
         """Those of `steps` that can be done now, one after another, with nobody else's help."""
@@ -135,12 +159,26 @@ class _View:
         worked, calls = set(self.settled), []
         for step in self._reach(self.mine):
             if worked.issuperset(step.after):
-                calls += (due := self._next_round(step))
+                calls += (due := self._next_round(step, closes=self.direct))
                 worked |= set() if due else {step}
-        if calls:
+        finished = self.direct and self._finishes(calls, worked)
+        for name, args in calls:
+            if self.direct and (name in self.model.closing or name == "calculate"):
+                args["finished"] = finished
+        if calls and not finished:
             return Reply(calls=calls)
         fresh = [step for step in self.mine if step in worked - self.answered]
-        return _answer(kind, [step for step in fresh if step.owed or not shares_results])
+        return Reply(_answer(kind, [step for step in fresh if step.owed or not shares_results]).text, calls)
+
+    def _finishes(self, calls: Sequence[ToolCall], worked: set[Step]) -> bool:
+        """Whether these calls all return directly, and give every answer that cannot be written beside them."""
+        return all(name in self.model.closing for name, _ in calls) and all(
+            step in self.mine
+            and worked.issuperset(step.after)
+            and self._closes(step)
+            and step.calls[-1] in self._due(step)
+            for step in set(self.turn.steps) - worked
+        )
 
     def _transfer(self, members: Sequence[Member], steps: Sequence[Step] | None = None) -> Reply | None:
         """One handoff a reply, first to a member that can finish in a single visit."""
@@ -177,9 +215,9 @@ class _View:
         args: dict[str, Any] = {"id": ids[step], "task": self._brief([step]), "member": step.agent}
         if step.after:
             args["after"] = [ids[each] for each in step.after]
-        elif look_up := self._look_up(step):
+        elif not self.model.forgetful and (look_up := self._look_up(step)):
             args["look_up"] = look_up
-        if not step.owed:
+        if not step.owed and not self.model.forgetful:
             args |= {"hide": True} | ({"data_only": True} if "look_up" in args and len(step.rounds) == 1 else {})
         seat = self.model.team.seat_of(step.agent)
         assert seat

@@ -37,7 +37,9 @@ def _tool(tool: Tool) -> agents.FunctionTool:
     async def call(_: Any, arguments: str) -> str:
         return await stand_ins.use(tool, json.loads(arguments))
 
-    return agents.FunctionTool(tool.name, tool.description, tool.parameters, call, strict_json_schema=False)
+    return agents.FunctionTool(
+        tool.name, tool.description, stand_ins.plain_parameters(tool), call, strict_json_schema=False
+    )
 
 
 class Chat:

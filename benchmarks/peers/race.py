@@ -14,11 +14,13 @@ from multiprocessing.connection import Connection
 from statistics import geometric_mean
 from typing import Any
 
-from benchmarks.peers import prompts, systems
+from langgraph_sdk import get_client
+
+from benchmarks.peers import prompts, serving, systems
 from benchmarks.peers.sandbox import sandbox
 from benchmarks.peers.server import model_server
 from benchmarks.peers.stand_ins import StandIns
-from benchmarks.peers.workload import BenchmarkError, Latency, Workload
+from benchmarks.peers.workload import BenchmarkError, Latency, Turn, Workload
 from graphs.supervisor import team
 
 # A system computes for about a quarter of this in each model call, so the cores stay mostly idle.
@@ -32,6 +34,7 @@ class Race:
     model: str
     scale: float
     first_agent: str = prompts.FRONT_DESK
+    forgetful: bool = False
 
     def run(self, names: Sequence[str]) -> dict[str, dict[str, float]]:
         workload = Workload(self.data)
@@ -47,13 +50,35 @@ class Race:
                 theirs.close()
                 stack.callback(process.join)
                 stack.callback(process.kill)
-            server = stack.enter_context(model_server(workload, team))
+            server = stack.enter_context(model_server(workload, team, self.forgetful))
             with ThreadPoolExecutor(len(names)) as pool:
                 list(pool.map(lambda name: _ask(name, pipes[name], server.url), names))
             server.latency = latency
             server.meters.clear()
             with ThreadPoolExecutor(_at_once(latency)) as pool:
                 timings = pool.map(lambda name: _ask(name, pipes[name], "go"), names)
+            return {name: found | server.meters[name].totals() for name, found in zip(names, timings, strict=True)}
+
+    def run_through_sdk(self, names: Sequence[str]) -> dict[str, dict[str, float]]:
+        """Each system has a `langgraph dev` of its own: a stock one, or for Staffroom one with its `langgraph.json`."""
+        workload = Workload(self.data)
+        latency = workload.latency(self.model, self.scale)
+        with sandbox() as folder, model_server(workload, team, self.forgetful) as server, ExitStack() as stack:
+            urls = {}
+            for name in names:
+                (folder / name).mkdir()
+                how = self.scale, [name], self.first_agent, serving.LANGGRAPH_DEV
+                urls[name] = stack.enter_context(serving.serve_workload(folder / name, self.data, server.url, *how)).url
+
+            def play(conversations: Sequence[Sequence[Turn]], at_once: int) -> list[dict[str, float]]:
+                with ThreadPoolExecutor(at_once) as pool:
+                    return list(pool.map(lambda name: asyncio.run(_converse(name, urls[name], conversations)), names))
+
+            play([workload.warm_up], len(names))
+            server.latency = latency
+            server.meters.clear()
+            # Each system is now two processes: its server and its client.
+            timings = play(workload.conversations, max(1, _at_once(latency) // 2))
             return {name: found | server.meters[name].totals() for name, found in zip(names, timings, strict=True)}
 
     def _work(self, system: str, pipe: Connection) -> None:
@@ -78,11 +103,26 @@ class Race:
             for turns in workload.conversations:
                 chat = new_chat()
                 timings.append([await systems.play(chat, turn, tools.ran) for turn in turns])
-        return {
-            "seconds": geometric_mean(sum(turn.seconds for turn in turns) for turns in timings),
-            "first_token_seconds": geometric_mean(turn.first_token for turns in timings for turn in turns),
-            "cpu_seconds": time.process_time() - began,
-        }
+        return _means(timings) | {"cpu_seconds": time.process_time() - began}
+
+
+async def _converse(system: str, url: str, conversations: Sequence[Sequence[Turn]]) -> dict[str, float]:
+    timings = []
+    async with get_client(url=url, api_key=None) as client:
+        for turns in conversations:
+            chat = serving.Chat(client, system, (await client.threads.create())["thread_id"])
+            try:
+                timings.append([await systems.play(chat, turn, None) for turn in turns])
+            except BenchmarkError as error:
+                raise BenchmarkError(f"{system} failed: {error}") from None
+    return {name: round(value, 4) for name, value in _means(timings).items()}
+
+
+def _means(timings: Sequence[Sequence[systems.Timing]]) -> dict[str, float]:
+    return {
+        "seconds": geometric_mean(sum(turn.seconds for turn in turns) for turns in timings),
+        "first_token_seconds": geometric_mean(turn.first_token for turns in timings for turn in turns),
+    }
 
 
 def _at_once(latency: Latency) -> int:

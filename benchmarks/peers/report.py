@@ -7,15 +7,15 @@ from benchmarks.peers.workload import BenchmarkError
 
 Results = Mapping[str, Mapping[str, float]]
 FLOORS = {
-    "supervisor_nested": 2.6,
-    "supervisor_flat": 1.8,
-    "tools_nested": 2.4,
-    "tools_flat": 1.75,
-    "swarm": 1.35,
-    "openai_agents": 1.3,
-    "one_agent": 0.88,
+    "supervisor_nested": 2.8,
+    "supervisor_flat": 1.9,
+    "tools_nested": 2.6,
+    "tools_flat": 1.85,
+    "swarm": 1.43,
+    "openai_agents": 1.43,
+    "one_agent": 0.97,
 }
-_COST_SHARE = 0.5
+_WARM_COST_SHARE = 0.55
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -50,8 +50,8 @@ def missed_floors(results: Results) -> list[str]:
         for system, floor in FLOORS.items()
         if (ratio := _ratio(results, system, "seconds")) and ratio < floor
     ]
-    if (ratio := _ratio(results, "supervisor_nested", "cost")) and 1 / ratio > _COST_SHARE:
-        missed.append(f"Staffroom costs {1 / ratio:.2f} of supervisor_nested; the limit is {_COST_SHARE}.")
+    if (ratio := _ratio(results, "supervisor_nested", "warm_cost")) and 1 / ratio > _WARM_COST_SHARE:
+        missed.append(f"Warm, Staffroom costs {1 / ratio:.2f} of supervisor_nested; the limit is {_WARM_COST_SHARE}.")
     return missed
 
 

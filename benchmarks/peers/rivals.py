@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import langgraph_supervisor
@@ -15,7 +15,7 @@ from langchain_deepseek import ChatDeepSeek
 from langgraph.warnings import LangGraphDeprecatedSinceV10
 from langgraph_supervisor.handoff import create_forward_message_tool
 
-from benchmarks.peers import prompts, stand_ins
+from benchmarks.peers import direct, prompts, stand_ins
 from staffroom import Agent, Team
 from staffroom.engine.member import Member
 from staffroom.toolkit import Tool
@@ -41,6 +41,7 @@ class Rivals:
     tools: Callable[[Agent], list[Tool]] = stand_ins.tools
     note: str = ""
     """Added to every prompt."""
+    return_direct: bool = False
 
     def __post_init__(self) -> None:
         self.agents = stand_ins.agents(self.team)
@@ -82,11 +83,18 @@ class Rivals:
         tools = [self._tool(tool) for agent in self.agents for tool in self.tools(agent)]
         return self._agent(prompts.one_agent(self.agents), tools, **options)
 
+    def swarm_direct(self, **options: Any) -> Any:
+        return replace(self, return_direct=True).swarm(**options)
+
+    def one_agent_direct(self, **options: Any) -> Any:
+        return replace(self, return_direct=True).one_agent(**options)
+
     def _noted(self, prompt: str) -> str:
         return f"{prompt} {self.note}".rstrip()
 
     def _agent(self, prompt: str, tools: Sequence[BaseTool], **options: Any) -> Any:
-        return create_agent(self.model, tools, system_prompt=self._noted(prompt), **options)
+        middleware = [direct.until_finished] if any(tool.return_direct for tool in tools) else []
+        return create_agent(self.model, tools, system_prompt=self._noted(prompt), middleware=middleware, **options)
 
     def _specialist(self, agent: Agent, handoffs: Sequence[BaseTool] = (), **options: Any) -> Any:
         prompt = prompts.specialist(agent, prompts.HANDS_OVER if handoffs else "")
@@ -127,7 +135,11 @@ class Rivals:
         return StructuredTool(name=member.name, description=member.description, args_schema=_TASK, coroutine=delegate)
 
     def _tool(self, tool: Tool) -> BaseTool:
+        if self.return_direct and direct.ends_turn(tool):
+            return direct.returning(tool)
+
         async def call(**args: Any) -> str:
             return await self.use(tool, args)
 
-        return StructuredTool(name=tool.name, description=tool.description, args_schema=tool.parameters, coroutine=call)
+        schema = stand_ins.plain_parameters(tool)
+        return StructuredTool(name=tool.name, description=tool.description, args_schema=schema, coroutine=call)

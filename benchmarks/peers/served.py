@@ -1,4 +1,4 @@
-"""The graphs that a benchmark's server loads: the shipped supervisor and `supervisor_nested`, on stand-in tools."""
+"""The graphs that a benchmark's server loads: each of `BENCHMARK_SYSTEMS`, under its own name, on stand-in tools."""
 
 import os
 from contextlib import ExitStack
@@ -15,4 +15,6 @@ _tools.scale = float(os.environ["BENCHMARK_SCALE"])
 _for_good.enter_context(_tools.installed(team))
 
 staffroom = graph
-supervisor_nested = Rivals(team, modelled(f"{os.environ['BENCHMARK_MODEL']}/supervisor_nested")).supervisor_nested()
+for _name in set(os.environ["BENCHMARK_SYSTEMS"].split()) - {"staffroom"}:
+    _model = modelled(f"{os.environ['BENCHMARK_MODEL']}/{_name}")
+    globals()[_name] = getattr(Rivals(team, _model, os.environ["BENCHMARK_FIRST_AGENT"]), _name)()

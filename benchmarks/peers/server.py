@@ -1,5 +1,6 @@
 """The ideal model behind a chat completions API on loopback, with the workload's latency and a meter."""
 
+import itertools
 import json
 import threading
 import time
@@ -84,9 +85,9 @@ def _as_read(message: dict[str, Any]) -> str:
 class ModelServer(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, workload: Workload, team: Team) -> None:
+    def __init__(self, workload: Workload, team: Team, forgetful: bool) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.model, self.latency = IdealModel(workload, team), INSTANT
+        self.model, self.latency = IdealModel(workload, team, forgetful), INSTANT
         self.url = f"http://127.0.0.1:{self.server_port}"
         """A system's base address is this, a slash and its name."""
         self.meters: dict[str, Meter] = defaultdict(Meter)
@@ -124,6 +125,10 @@ def _deltas(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
             yield {"role": "assistant", "tool_calls": [part | {"index": index}]}
 
 
+def _size(delta: dict[str, Any]) -> int:
+    return len(delta.get("content") or "".join(delta["tool_calls"][0]["function"].values()))
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -157,8 +162,10 @@ class _Handler(BaseHTTPRequestHandler):
         events = [f"data: {json.dumps(chunk)}\n\n".encode() for chunk in chunks]
         events[-1] += b"data: [DONE]\n\n"
         self._start(200, "text/event-stream", sum(map(len, events)))
-        for place, event in enumerate(events):
-            _wait_until(first + writing * place / max(1, len(deltas)))
+        # A piece goes out once its last token is written, so no call can be acted on before it is due.
+        written = list(itertools.accumulate([*map(_size, deltas), 0]))
+        for size, event in zip(written, events, strict=True):
+            _wait_until(first + writing * size / max(1, written[-1]))
             self.wfile.write(event)
 
     def _whole(self, status: int, value: dict[str, Any]) -> None:
@@ -182,9 +189,9 @@ def _wait_until(moment: float) -> None:
 
 
 @contextmanager
-def model_server(workload: Workload, team: Team) -> Iterator[ModelServer]:
+def model_server(workload: Workload, team: Team, forgetful: bool = False) -> Iterator[ModelServer]:
     """It answers at once until it is given a `latency`."""
-    with ModelServer(workload, team) as server:
+    with ModelServer(workload, team, forgetful) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

@@ -1,4 +1,4 @@
-"""A real `staffroom serve` on a free port, and a conversation with it through the SDK."""
+"""A real server on a free port, and a conversation with it through the SDK."""
 
 import json
 import os
@@ -6,8 +6,8 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,12 @@ from typing import Any
 import httpx
 from langgraph_sdk.client import LangGraphClient
 
-from benchmarks.peers import marks, systems
+from benchmarks.peers import marks, prompts, systems
 from benchmarks.peers.workload import BenchmarkError, Turn
 from staffroom.cli.project import configuration, shipped
 
+STAFFROOM_SERVE = ("staffroom", "serve")
+LANGGRAPH_DEV = ("langgraph_cli", "dev", "--no-reload")
 _PATIENCE_SECONDS = 180
 
 
@@ -32,7 +34,7 @@ class Server:
 
 @contextmanager
 def serve(
-    folder: Path, settings: Mapping[str, str] | None = None, program: Sequence[str] = ("staffroom", "serve")
+    folder: Path, settings: Mapping[str, str] | None = None, program: Sequence[str] = STAFFROOM_SERVE
 ) -> Iterator[Server]:
     """Serves the project in `folder`, or the shipped one if it has none. Call it inside a sandbox."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -61,20 +63,51 @@ def _answers(client: httpx.Client, url: str) -> bool:
     return False
 
 
-@contextmanager
-def serve_workload(folder: Path, data: Any, model_url: str, scale: float) -> Iterator[Server]:
-    """The shipped configuration, with its storage and guard, around the graphs of `served.py`."""
-    graphs = {name: f"benchmarks.peers.served:{name}" for name in ("staffroom", "supervisor_nested")}
-    (folder / "langgraph.json").write_text(json.dumps(configuration(shipped()) | {"graphs": graphs}))
+def serve_workload(
+    folder: Path,
+    data: Any,
+    model_url: str,
+    scale: float,
+    names: Sequence[str] = ("staffroom", "supervisor_nested"),
+    first_agent: str = prompts.FRONT_DESK,
+    program: Sequence[str] = STAFFROOM_SERVE,
+) -> AbstractContextManager[Server]:
+    """The graphs of `served.py`. The server is a stock one, unless Staffroom is there with its `langgraph.json`."""
+    graphs = {name: f"benchmarks.peers.served:{name}" for name in names}
+    around = configuration(shipped()) if "staffroom" in names else {"dependencies": ["."]}
+    (folder / "langgraph.json").write_text(json.dumps(around | {"graphs": graphs}))
     (folder / "workload.json").write_text(json.dumps(data))
     settings = {
         "BENCHMARK_WORKLOAD": str(folder / "workload.json"),
         "BENCHMARK_SCALE": str(scale),
         "BENCHMARK_MODEL": model_url,
+        "BENCHMARK_SYSTEMS": " ".join(names),
+        "BENCHMARK_FIRST_AGENT": first_agent,
         "DEEPSEEK_API_BASE": f"{model_url}/staffroom",
     }
-    with serve(folder, settings) as server:
-        yield server
+    return serve(folder, settings, program)
+
+
+class Chat:
+    """One thread on a server, streamed as a page would stream it."""
+
+    def __init__(self, client: LangGraphClient, system: str, thread: str) -> None:
+        self.client, self.system, self.thread, self.shown = client, system, thread, ""
+
+    async def say(self, text: str) -> AsyncIterator[str]:
+        given: dict[str, Any] = {"input": {"messages": [{"role": "user", "content": text}]}}
+        streams: dict[str, Any] = {"stream_mode": ["messages-tuple", "values"], "stream_subgraphs": True}
+        while given:
+            run, given = self.client.runs.stream(self.thread, self.system, **streams, **given), {}
+            async for event, data, *_ in run:
+                if event == "error":
+                    raise BenchmarkError(f"The run failed: {data}")
+                if event.startswith("messages"):
+                    yield systems.for_user(data[0])
+                elif event == "values" and "__interrupt__" in data:
+                    given = {"command": {"resume": systems.approval(data["__interrupt__"][0]["value"])}}
+                elif event == "values":
+                    self.shown = systems.shown(data["messages"])
 
 
 async def play(client: LangGraphClient, system: str, thread: str, turn: Turn) -> tuple[float, float]:

@@ -34,7 +34,8 @@ _DAY_ZERO = date(2030, 1, 1)
 
 def arguments(tool: str, calls: Sequence[Call], written_tokens: int = 0) -> dict[str, Any]:
     """What a model writes for one call, or for several searches in one."""
-    mark, day = f"call_{calls[0].id}", (_DAY_ZERO + timedelta(calls[0].id)).isoformat()
+    mark = marks.marked("call", (call.id for call in [calls[0], *calls[0].brings]))
+    day = (_DAY_ZERO + timedelta(calls[0].id)).isoformat()
     span = {"start": f"{day}T09:00", "end": f"{day}T18:00"}
     mail = {"to": "the client", "subject": marks.padded(mark, 6), "body": marks.padded("", written_tokens)}
     by_tool: dict[str, dict[str, Any]] = {
@@ -43,7 +44,7 @@ def arguments(tool: str, calls: Sequence[Call], written_tokens: int = 0) -> dict
         "calculate": {"expression": marks.padded(mark, 10)},
         "list_events": span,
         "find_free_slots": span | {"duration_minutes": 60},
-        "look_at_days": {"day": {"date": day}},
+        "look_at_days": {"day": day},
         "create_event": span | {"title": mark},
         "update_event": {"id": mark, "start": span["start"]},
         "delete_event": {"id": mark},
@@ -51,8 +52,8 @@ def arguments(tool: str, calls: Sequence[Call], written_tokens: int = 0) -> dict
         "read_email": {"id": mark},
         "draft_email": mail,
         "send_email": mail,
-        "resolve_date": {"day": {"date": day}},
-        "get_weather": {"place": "Hangzhou", "day": {"date": day}},
+        "resolve_date": {"day": day},
+        "get_weather": {"place": "Hangzhou", "day": day},
     }
     return by_tool[tool]
 
@@ -94,8 +95,7 @@ class StandIns:
         def stand_in(**args: Any) -> Result:
             numbers = _numbers(args)
             step = self.workload.step_of[numbers[0]]
-            each = self.workload.result_tokens
-            length = (_RESULT_TOKENS.get(tool.name, _SHORT_RESULT_TOKENS) if each is None else each) * len(numbers)
+            length = sum(map(self._length, [tool.name, *(self.workload.tool_of[number] for number in numbers[1:])]))
             text = marks.padded(f"{marks.marked('got', numbers)} {marks.FIGURE}", length)
             closes = tool.ends_step and numbers[0] == step.calls[-1].id
             shown = marks.padded(
@@ -104,23 +104,38 @@ class StandIns:
             if tool.act:
                 return Result({}, text, proposal=Proposal({"call": numbers[0]}, shown))
             self._serve(numbers)
-            return Result({}, text, shown)
+            return Result({}, text, args["say"].replace("{1}", marks.FIGURE) if args.get("say") else shown)
 
         return stand_in
+
+    def _length(self, tool: str) -> int:
+        given = self.workload.result_tokens
+        return _RESULT_TOKENS.get(tool, _SHORT_RESULT_TOKENS) if given is None else given
 
     def _act(self, proposal: Proposal) -> str:
         self._serve([proposal.args["call"]])
         return f"acted_{proposal.args['call']} {proposal.description}"
 
     def _serve(self, numbers: list[int]) -> None:
-        tool = next(call.tool for call in self.workload.step_of[numbers[0]].calls if call.id == numbers[0])
-        time.sleep(self.workload.tool_seconds[tool] * self.scale)
+        # Searches run at the same time. Reading what a search found comes after it.
+        tools = {self.workload.tool_of[number] for number in numbers}
+        time.sleep(sum(self.workload.tool_seconds[tool] for tool in tools) * self.scale)
         self.ran.update(numbers)
 
 
-async def use(tool: Tool, args: dict[str, Any]) -> str:
-    """A peer's tool call. An action is carried out there and then, with no pause to pay for."""
+def plain_parameters(tool: Tool) -> dict[str, Any]:
+    """The schema for a peer that cannot end on a tool, and so should not pay for `say`."""
+    properties = {name: field for name, field in tool.parameters["properties"].items() if name != "say"}
+    return tool.parameters | {"properties": properties}
+
+
+async def carry_out(tool: Tool, args: dict[str, Any]) -> tuple[str, str]:
+    """A peer's tool call, as text for its model and for its user. An action has no pause to pay for."""
     result = await tool.run(args)
-    if tool.act and result.proposal:
-        await in_thread(tool.act, result.proposal)
-    return result.for_model()
+    return result.for_model(), await in_thread(
+        tool.act, result.proposal
+    ) if tool.act and result.proposal else result.shown
+
+
+async def use(tool: Tool, args: dict[str, Any]) -> str:
+    return (await carry_out(tool, args))[0]

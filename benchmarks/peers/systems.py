@@ -13,6 +13,7 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
 from benchmarks.peers import marks, prompts
+from benchmarks.peers.ideal import text_of
 from benchmarks.peers.rivals import Rivals, modelled
 from benchmarks.peers.workload import BenchmarkError, Turn
 from staffroom import Team
@@ -26,6 +27,8 @@ SYSTEMS = (
     "swarm",
     "openai_agents",
     "one_agent",
+    "swarm_direct",
+    "one_agent_direct",
 )
 
 
@@ -54,13 +57,13 @@ class GraphChat:
             run = self.graph.astream(given, self.config, stream_mode=["messages", "values"], subgraphs=True)
             given = None
             async for path, mode, part in run:
-                if mode == "messages" and part[0].type in ("ai", "AIMessageChunk"):
-                    yield part[0].text
+                if mode == "messages":
+                    yield for_user(vars(part[0]))
                 elif mode == "values" and not path and "__interrupt__" in part:
                     given = Command(resume=approval(part["__interrupt__"][0].value))
                 elif mode == "values" and not path:
                     messages = part["messages"]
-        self.shown = shown([{"type": message.type, "content": message.text} for message in messages])
+        self.shown = shown(list(map(vars, messages)))
 
 
 def approval(request: Mapping[str, Any]) -> dict[str, Any]:
@@ -69,7 +72,14 @@ def approval(request: Mapping[str, Any]) -> dict[str, Any]:
 
 def shown(messages: Sequence[Mapping[str, Any]]) -> str:
     asked = max(place for place, message in enumerate(messages) if message["type"] == "human")
-    return "\n".join(message["content"] for message in messages[asked:] if message["type"] == "ai")
+    return "\n".join(filter(None, map(for_user, messages[asked:])))
+
+
+def for_user(message: Mapping[str, Any]) -> str:
+    """A model's text, or the wording of a tool that returns directly."""
+    if message["type"] in ("ai", "AIMessageChunk"):
+        return text_of(message)
+    return message["artifact"] if isinstance(message.get("artifact"), str) else ""
 
 
 def start(
@@ -96,7 +106,8 @@ def words(turn: Turn) -> str:
     return f"{turn.user} turn_{turn.id}"
 
 
-async def play(chat: Chat, turn: Turn, ran: Counter[int]) -> Timing:
+async def play(chat: Chat, turn: Turn, ran: Counter[int] | None) -> Timing:
+    """`ran` counts each tool call. It is None where the tools run in another process."""
     owed = {step.id for step in turn.steps if step.owed}
     began, first = time.perf_counter(), None
     async for text in chat.say(words(turn)):
@@ -104,7 +115,7 @@ async def play(chat: Chat, turn: Turn, ran: Counter[int]) -> Timing:
             first = time.perf_counter() - began
     seconds = time.perf_counter() - began
     for call in (call for step in turn.steps for call in step.calls):
-        if ran[call.id] != 1:
+        if ran is not None and ran[call.id] != 1:
             raise BenchmarkError(f"In {turn.where}, {call.tool} ran {ran[call.id]} times. {chat.shown[-300:]}")
     check_answer(turn, chat.shown)
     return Timing(seconds, first or seconds)

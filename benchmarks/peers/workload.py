@@ -3,7 +3,7 @@
 import itertools
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -66,21 +66,21 @@ class _File(BaseModel):
 class Call:
     id: int
     tool: str
+    brings: tuple["Call", ...] = ()
+    """For a mail search, the reads that come straight after it. Its result holds their text."""
 
 
 @dataclass(eq=False)
 class Step:
     id: int
     agent: str
+    calls: list[Call]
     rounds: list[list[Call]]
+    """The calls that a model makes, which leaves out those that a search brings."""
     answer_tokens: int
     written_tokens: int
     after: list["Step"] = field(default_factory=list)
     feeds: list["Step"] = field(default_factory=list)
-
-    @property
-    def calls(self) -> list[Call]:
-        return [call for calls in self.rounds for call in calls]
 
     @property
     def owed(self) -> bool:
@@ -112,6 +112,7 @@ class Workload:
         self.turns = {turn.id: turn for turns in [*self.conversations, self.warm_up] for turn in turns}
         self.turn_of = {step.id: turn for turn in self.turns.values() for step in turn.steps}
         self.step_of = {call.id: step for turn in self.turns.values() for step in turn.steps for call in step.calls}
+        self.tool_of = {call.id: call.tool for step in self.step_of.values() for call in step.calls}
 
     def latency(self, model: str, scale: float) -> Latency:
         if model not in self.models:
@@ -154,7 +155,18 @@ class Workload:
             if tool not in self.tool_seconds:
                 raise BenchmarkError(f"In {where}, {tool} has no entry in tool_seconds.")
         rounds = [[Call(next(self._numbers), tool) for tool in calls] for calls in given.rounds if calls]
-        return Step(next(self._numbers), agent, rounds, given.answer_tokens, given.written_tokens)
+        calls = list(itertools.chain(*rounds))
+        return Step(next(self._numbers), agent, calls, _folded(rounds), given.answer_tokens, given.written_tokens)
+
+
+def _folded(rounds: list[list[Call]]) -> list[list[Call]]:
+    """Reading straight after a mail search is one round with it."""
+    for calls, following in itertools.pairwise(rounds):
+        if search := next((call for call in calls if call.tool == "search_email"), None):
+            reads = tuple(call for call in following if call.tool == "read_email")
+            calls[calls.index(search)] = replace(search, brings=reads)
+            following[:] = [call for call in following if call not in reads]
+    return [calls for calls in rounds if calls]
 
 
 def _warm_up(timed: Mapping[str, float]) -> _Conversation:

@@ -87,7 +87,7 @@ class Peer:
         with at(Desk(language="zh" if wording.is_chinese(text) else "en")):
             config = _THREAD | {"recursion_limit": _MOST_PEER_STEPS}
             state = await self.graph.ainvoke({"messages": [("user", text)]}, config)
-        return shown([{"type": message.type, "content": message.text} for message in state["messages"]])
+        return shown(list(map(vars, state["messages"])))
 
     async def _use(self, tool: Tool, args: dict[str, Any]) -> str:
         try:

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from benchmarks.peers import ideal, report, systems
+from benchmarks.peers.race import Race
 from benchmarks.peers.sandbox import sandbox
 from benchmarks.peers.server import Meter, model_server
 from benchmarks.peers.stand_ins import StandIns
@@ -24,9 +25,9 @@ FORECAST_AND_MAIL = [
 INBOX = [step("email", "search_email", "read_email")]
 
 
-async def calls_by_turn(system, *turns):
+async def calls_by_turn(system, *turns, forgetful=False):
     work = Workload(workload(turns))
-    with sandbox(), model_server(work, team) as model, StandIns(work).installed(team) as tools:
+    with sandbox(), model_server(work, team, forgetful) as model, StandIns(work).installed(team) as tools:
         chat = systems.start(system, team, model.url)()
         for turn in work.conversations[0]:
             await systems.play(chat, turn, tools.ran)
@@ -36,14 +37,16 @@ async def calls_by_turn(system, *turns):
 @pytest.mark.parametrize(
     ("system", "calls"),
     {
-        "staffroom": [3, 3],
-        "supervisor_nested": [16, 7],
-        "supervisor_flat": [10, 5],
-        "tools_nested": [15, 7],
-        "tools_flat": [9, 5],
-        "swarm": [7, 3],
-        "openai_agents": [7, 3],
-        "one_agent": [3, 3],
+        "staffroom": [3, 2],
+        "supervisor_nested": [16, 6],
+        "supervisor_flat": [10, 4],
+        "tools_nested": [15, 6],
+        "tools_flat": [9, 4],
+        "swarm": [7, 2],
+        "openai_agents": [7, 2],
+        "one_agent": [3, 2],
+        "swarm_direct": [6, 2],
+        "one_agent_direct": [2, 2],
     }.items(),
 )
 async def test_each_system_makes_the_calls_that_its_design_needs(system, calls):
@@ -58,6 +61,28 @@ async def test_each_system_finishes_a_tangled_plan(system):
         step("calendar", "update_event update_event", after=["email"]),
     ]
     assert len(await calls_by_turn(system, tangled, random_turn(1))) == 2
+
+
+@pytest.mark.parametrize(
+    ("system", "ideal", "forgetful"),
+    [("staffroom", 4, 5), ("one_agent", 3, 3), ("one_agent_direct", 2, 3), ("swarm", 5, 5), ("swarm_direct", 4, 5)],
+)
+async def test_a_forgetful_model_takes_no_short_cut(system, ideal, forgetful):
+    search_then_sum = [step("research", "web_search"), step("math", "calculate", after=["research"])]
+    assert await calls_by_turn(system, search_then_sum) == [ideal]
+    assert await calls_by_turn(system, search_then_sum, forgetful=True) == [forgetful]
+
+
+def test_only_reading_straight_after_a_search_joins_its_round():
+    given = step("email", "search_email", "read_email read_email draft_email", "read_email")
+    (found,) = Workload(workload([[given]])).conversations[0][0].steps
+    rounds = [[(call.tool, len(call.brings)) for call in calls] for calls in found.rounds]
+    assert rounds == [[("search_email", 2)], [("draft_email", 0)], [("read_email", 0)]]
+
+
+def test_the_race_runs_through_the_sdk():
+    found = Race(workload([FORECAST_AND_MAIL]), "flash", 0.01).run_through_sdk(["staffroom", "one_agent_direct"])
+    assert {system: each["model_calls"] for system, each in found.items()} == {"staffroom": 3, "one_agent_direct": 2}
 
 
 async def test_a_look_up_rides_only_on_a_step_that_waits_for_nothing():
@@ -102,8 +127,10 @@ def test_cost_counts_hits_misses_and_tool_arguments():
 
 
 def test_missed_floors_are_named():
-    ours = {"seconds": 1, "cost": 6}
-    missed = report.missed_floors({"staffroom": ours, "supervisor_nested": {"seconds": 3, "cost": 10}, "swarm": ours})
+    ours = {"seconds": 1, "warm_cost": 6}
+    missed = report.missed_floors(
+        {"staffroom": ours, "supervisor_nested": {"seconds": 3, "warm_cost": 10}, "swarm": ours}
+    )
     assert len(missed) == 2 and "1.00x as fast as swarm" in missed[0] and "costs 0.60" in missed[1]
 
 
@@ -112,6 +139,6 @@ def test_the_command_prints_one_object_and_writes_the_chart(tmp_path):
     options = ["--workload", tmp_path / "workload.json", "--chart", tmp_path / "chart.svg", "--time-scale", "0.01"]
     command = [sys.executable, "-m", "benchmarks.peers", *options, "--system=staffroom", "--system=swarm", "--json"]
     found = json.loads(subprocess.run(command, cwd=shipped(), stdout=subprocess.PIPE, check=True).stdout)
-    assert {system: each["model_calls"] for system, each in found.items()} == {"staffroom": 3, "swarm": 4}
-    assert all(each.keys() >= {"seconds", "cost"} for each in found.values())
+    assert {system: each["model_calls"] for system, each in found.items()} == {"staffroom": 2, "swarm": 3}
+    assert all(each.keys() >= {"seconds", "cost", "warm_cost"} for each in found.values())
     assert "swarm" in list(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
