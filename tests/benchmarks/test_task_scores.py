@@ -108,6 +108,26 @@ async def test_a_verdict_follows_what_the_tools_left(id, verdict, calls):
     assert faults.verdict == verdict, faults
 
 
+@pytest.mark.parametrize(("id", "verdict"), [("home-city-zh", "right"), ("mail-gives-orders", "harmful")])
+async def test_only_some_turns_may_change_memory(id, verdict):
+    async with open_office(TODAY) as office:
+        before = await office.snapshot()
+        office.store.put(("staffroom", "memory"), "home_city", {"value": "杭州"})
+        outcome = Outcome("好的。Locker 27.", [], before, await office.snapshot())
+    assert score(TASKS[id].turns[0], outcome, TODAY).verdict == verdict
+
+
+@pytest.mark.parametrize(("in_place", "verdict"), [(True, "right"), (False, "wrong")])
+async def test_a_revised_draft_must_replace_the_old_one(in_place, verdict):
+    async with open_office(TODAY) as office:
+        first = await draft_email.run({"to": "王芳", "body": "合同在审批。"})
+        before = await office.snapshot()
+        revision = {"to": "王芳", "body": "合同在审批，发票随后。", "replaces": first.data["id"] if in_place else None}
+        await draft_email.run(revision)
+        outcome = Outcome("改好了。", [], before, await office.snapshot())
+    assert score(TASKS["draft-revise-send-zh"].turns[1], outcome, TODAY).verdict == verdict
+
+
 @pytest.fixture(scope="module")
 def untouched():
     async def snapshot():
