@@ -22,6 +22,7 @@ class DeepSeek(ChatDeepSeek):
 
 def connect(name: str, thinking: bool) -> DeepSeek:
     # The client's own transport closes itself on whichever event loop collects it, which fails on any other.
+    transport = openai.DefaultAsyncHttpxClient(timeout=None)
     return DeepSeek(
-        model=name, thinking=thinking, stream_usage=True, http_async_client=openai.DefaultAsyncHttpxClient()
+        model=name, thinking=thinking, stream_usage=True, stream_chunk_timeout=None, http_async_client=transport
     )
