@@ -88,7 +88,8 @@ def get_weather(
     if now:
         lines.insert(0, f"- {say('Now', '现在')} ({now['time'][11:]}): {_sentence(now, scale)}")
     summary = f"**{plain(chosen.label)}** ({say('local time', '当地时间')})\n\n" + "\n".join(lines)
-    table = _table(hours if part else hours[6::3], scale, dated=days > 1)
+    every_third = [hour for hour in hours if int(hour["time"][11:13]) in range(6, 24, 3)]
+    table = _table(hours if part and days == 1 else every_third, scale, dated=days > 1)
     rows = _rows(hours, dated=days > 1)
     data = {"place": chosen.label, "timezone": str(chosen.timezone), "now": now, "days": daily, "hours": hours}
     return Result(
@@ -119,22 +120,30 @@ def _sentence(reading: Reading, scale: str) -> str:
     return say(", ", "，").join(map(str.strip, phrases))
 
 
+def _hour(reading: Reading, dated: bool) -> str:
+    return reading["time"][5 if dated else 11 :].replace("T", " ")
+
+
 def _rows(hours: list[Reading], dated: bool) -> list[list[str]]:
     """A row of field names, then one for each hour."""
     names = [name for name in _FIELDS if any(name in hour for hour in hours)]
-    rows = [
-        [hour["time"][5 if dated else 11 :].replace("T", " "), *(str(hour.get(name, "")) for name in names)]
-        for hour in hours
-    ]
+    rows = [[_hour(hour, dated), *(str(hour.get(name, "")) for name in names)] for hour in hours]
     return [["time", *names], *rows] if rows else []
 
 
 def _table(hours: list[Reading], scale: str, dated: bool) -> str:
+    """Four short columns, to fit a phone. The rest is in the day's line, and the model reads it all."""
     if not hours:
         return ""
-    (_, *names), *rows = _rows(hours, dated)
-    heads = [
-        say("time", "时间"),
-        *(f"{say(*_FIELDS[name][:2])} {_unit(name, scale).strip()}".strip() for name in names),
+    rain = "rain_chance" if any("rain_chance" in hour for hour in hours) else "precipitation"
+    heads = [say("Time", "时间"), say("Sky", "天气"), f"°{scale}", say("Rain", "降水")]
+    rows = [
+        [
+            _hour(hour, dated),
+            hour.get("sky", ""),
+            str(round(hour["temperature"])),
+            f"{hour[rain]}{_unit(rain, scale)}" if rain in hour else "",
+        ]
+        for hour in hours
     ]
-    return "\n".join(f"| {' | '.join(row)} |" for row in [heads, ["---"] * len(heads), *rows])
+    return "\n".join(f"| {' | '.join(row)} |" for row in [heads, ["---", "---", "---:", "---:"], *rows])

@@ -14,6 +14,9 @@ from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
 
 DEADLINE = 15.0
+# The service refuses more than five at once from one address, and another process may be asking too.
+_AT_ONCE = asyncio.Semaphore(4)
+_PAUSES = (0.25, 0.5, 1.0)
 _HOSTS = {"forecast": "api", "archive": "archive-api", "search": "geocoding-api"}
 
 Service = Literal["forecast", "archive", "search"]
@@ -36,12 +39,23 @@ def get(url: str, shape: type[Reply], *queries: Mapping[str, Any]) -> list[Reply
 
     async def together() -> list[httpx.Response]:
         async with asyncio.timeout(DEADLINE):
-            return await asyncio.gather(*(client.get(url, params={**query, **key}) for query in queries))
+            return await asyncio.gather(*(_in_turn(client, url, {**query, **key}) for query in queries))
 
     try:
         return [shape.model_validate_json(_accepted(response).content) for response in bridge.wait(together())]
     except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, ValidationError) as error:
         raise _failed(type(error).__name__) from None
+
+
+async def _in_turn(client: httpx.AsyncClient, url: str, query: Mapping[str, Any]) -> httpx.Response:
+    async with _AT_ONCE:
+        response = await client.get(url, params=query)
+        for pause in _PAUSES:
+            if response.status_code != 429 or "concurrent" not in response.text.lower():
+                break
+            await asyncio.sleep(pause)
+            response = await client.get(url, params=query)
+        return response
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
@@ -11,6 +11,7 @@ from staffroom.errors import BadInput
 from staffroom.services import open_meteo
 
 _COUNTRIES = {"usa": "us", "america": "us", "uk": "gb", "britain": "gb", "uae": "ae"}
+_TOWN = 5000
 
 
 class Place(BaseModel):
@@ -31,7 +32,14 @@ class Place(BaseModel):
 
     def lies_in(self, region: str) -> bool:
         known = {_key(part) for part in (self.admin1, self.admin2, self.country, self.country_code)}
-        return bool({_key(region), _COUNTRIES.get(_key(region))} & known)
+        return bool({_key(region), _COUNTRIES.get(_key(region))} & known) or self.is_in_state(region)
+
+    def is_in_state(self, abbreviation: str) -> bool:
+        """By its code, as in "IL" or "NSW", or by its first letters, as in "Calif."."""
+        short, state = _key(abbreviation), _key(self.admin1)
+        if abbreviation.endswith(".") and len(short) > 2 and state.startswith(short):
+            return True
+        return len(short) <= 3 and short.isascii() and (state, short) in _state_codes(self.country_code)
 
 
 class _Matches(BaseModel):
@@ -42,6 +50,8 @@ def find(wanted: str) -> tuple[Place, list[Place]]:
     """The likeliest place for "Name" or "Name, Region", and any others that are nearly as likely."""
     name, *regions = [part.strip() for part in re.split("[,，]", wanted) if part.strip()] or [wanted]
     matches = _search(open_meteo.address("search"), name)
+    if not matches and not regions and (spaced := re.fullmatch(r"(.+) ([A-Z]{2,3})", name)):
+        return find(f"{spaced[1]}, {spaced[2]}")
     if not matches:
         raise BadInput(f'No place called {name!r} was found. Try "City, Region", its English name, or a city nearby.')
 
@@ -53,13 +63,19 @@ def find(wanted: str) -> tuple[Place, list[Place]]:
     fitting = [place for place in ranked if all(map(place.lies_in, regions))]
     if not fitting:
         choices = "; ".join(dict.fromkeys(place.label for place in ranked[:8]))
-        raise BadInput(f"No {name} was found in {', '.join(regions)}. Write the region in full. Found: {choices}.")
-    best, *others = fitting
+        raise BadInput(f"No {name} was found in {', '.join(regions)}. Found: {choices}.")
+
+    def in_named_state(place: Place) -> bool:
+        return any(map(place.is_in_state, regions))
+
+    # "Salem, IN" is more likely Indiana's town than India's city. The other reading is named whatever its size.
+    towns = (place for place in fitting if place.population >= _TOWN and _key(place.name) == _key(name))
+    best = next(filter(in_named_state, towns), fitting[0])
     rivals = [
         place
-        for place in others
+        for place in fitting
         if _key(place.name) == _key(best.name)
-        and weight(place) * 4 > weight(best)
+        and (weight(place) * 4 > weight(best) or in_named_state(place) != in_named_state(best))
         and abs(place.latitude - best.latitude) + abs(place.longitude - best.longitude) > 1
     ]
     return best, rivals[:3]
@@ -74,6 +90,15 @@ def _search(url: str, name: str) -> tuple[Place, ...]:
     replies = open_meteo.get(url, _Matches, *queries)
     found = {(place.latitude, place.longitude): place for reply in replies for place in reply.results if place.timezone}
     return tuple(found.values())
+
+
+@cache
+def _state_codes(country: str) -> frozenset[tuple[str, str]]:
+    """The holiday library knows the names and codes of most countries' states."""
+    import holidays
+
+    aliases = getattr(getattr(holidays, country, None), "subdivisions_aliases", {})
+    return frozenset((_key(name), _key(code)) for name, code in aliases.items())
 
 
 def _key(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Web search and page text from Tavily: langchain-tavily with a key, Tavily's own client without one."""
+"""Web search and page text from Tavily: through langchain-tavily, or Tavily's own client where that cannot serve."""
 
 import asyncio
 import re
@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
+from urllib.request import getproxies
 
 from pydantic import BaseModel
 
@@ -16,6 +17,7 @@ from staffroom.errors import BadInput, ServiceError, StaffroomError
 MAX_QUERY = 400
 RESULTS = 5
 _LONGEST_PAUSE = 3
+_PROXY_SCHEMES = ("http", "https", "all", "tavily_http", "tavily_https")
 
 _Call = Callable[[str], Awaitable[Any]]
 
@@ -56,11 +58,13 @@ def _client() -> _Client:
     if not url.startswith(("http://", "https://")):
         raise ServiceError("STAFFROOM_TAVILY_URL must start with https:// or http://.")
     key = settings.text("TAVILY_API_KEY")
-    return _keyed(url, key) if key else _keyless(url)
+    proxies = tuple((scheme, address) for scheme, address in getproxies().items() if scheme in _PROXY_SCHEMES)
+    # langchain-tavily needs a key, and ignores proxy settings.
+    return _through_langchain(url, key) if key and not proxies else _through_tavily(url, key, proxies)
 
 
 @lru_cache(maxsize=4)
-def _keyed(url: str, key: str) -> _Client:
+def _through_langchain(url: str, key: str) -> _Client:
     from langchain_tavily import TavilyExtract, TavilySearch
 
     searcher = TavilySearch(tavily_api_key=key, api_base_url=url, max_results=RESULTS, handle_tool_error=True)
@@ -80,10 +84,18 @@ def _keyed(url: str, key: str) -> _Client:
 
 
 @lru_cache(maxsize=4)
-def _keyless(url: str) -> _Client:
+def _through_tavily(url: str, key: str, _proxies: object) -> _Client:
     from tavily import AsyncTavilyClient
 
-    client = AsyncTavilyClient(api_key="", api_base_url=url)
+    try:
+        client = AsyncTavilyClient(api_key=key, api_base_url=url)
+    except ValueError:
+        raise ServiceError(
+            say(
+                "The proxy in HTTPS_PROXY or ALL_PROXY must start with http://, https:// or socks5://.",
+                "HTTPS_PROXY 或 ALL_PROXY 中的代理地址须以 http://、https:// 或 socks5:// 开头。",
+            )
+        ) from None
     return _Client(partial(client.search, max_results=RESULTS), lambda page: client.extract([page]))
 
 

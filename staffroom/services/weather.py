@@ -1,7 +1,7 @@
 """The weather at a place: forecasts, recent days and the archive, in the place's own time."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from typing import Any
 
 from pydantic import BaseModel
@@ -13,7 +13,8 @@ from staffroom.services.places import Place
 
 MAX_DAYS = 31
 FIRST_DAY = date(1940, 1, 1)
-_AHEAD = timedelta(days=15)
+_DAY = timedelta(days=1)
+_AHEAD = 15 * _DAY
 
 Reading = dict[str, Any]
 
@@ -44,6 +45,7 @@ class _Reply(BaseModel):
     daily: dict[str, list[Any]]
     hourly: dict[str, list[Any]] = {}
     current: Reading = {}
+    utc_offset_seconds: int | None = None
 
 
 @dataclass(frozen=True)
@@ -69,21 +71,45 @@ def look_up(place: Place, day: Day, count: int, *, hourly: bool, fahrenheit: boo
     first, last = max(start, FIRST_DAY), min(wanted[-1], horizon)
     archived = (today - first).days > MAX_DAYS
     query: dict[str, Any] = {"latitude": place.latitude, "longitude": place.longitude, "timezone": place.timezone}
-    query |= {"start_date": first, "end_date": last, "temperature_unit": "fahrenheit" if fahrenheit else "celsius"}
+    # The service cuts its days by today's offset, so across a clock change an hour of ours lies in the next of its.
+    margin = _DAY if hourly and _offsets(first, last + _DAY, place.timezone) != {moment.utcoffset()} else timedelta()
+    query |= {"start_date": max(first - margin, FIRST_DAY), "end_date": min(last + margin, horizon)}
+    query["temperature_unit"] = "fahrenheit" if fahrenheit else "celsius"
     blocks = (("daily", _DAILY, True), ("hourly", _HOURLY, hourly), ("current", _CURRENT, first <= today <= last))
     for block, fields, needed in blocks:
         if needed:
             query[block] = ",".join(field for name, field in fields.items() if not (archived and name in _NOT_ARCHIVED))
     [reply] = open_meteo.get(open_meteo.address("archive" if archived else "forecast"), _Reply, query)
-    days = [reading for reading in _rows(reply.daily, _DAILY) if "high" in reading]
+
+    def asked_for(columns: dict[str, list[Any]], fields: dict[str, str]) -> list[Reading]:
+        readings = (_on_the_clock(row, reply.utc_offset_seconds, place.timezone) for row in _rows(columns, fields))
+        return [reading for reading in readings if str(first) <= reading.get("time", "")[:10] <= str(last)]
+
+    days = [reading for reading in asked_for(reply.daily, _DAILY) if "high" in reading]
     if not days:
         raise BadInput(f"Open-Meteo has no weather for {start} at that place. Tell the user so.")
     return Weather(
-        now=_reading(reply.current, _CURRENT),
+        now=_on_the_clock(_reading(reply.current, _CURRENT), reply.utc_offset_seconds, place.timezone),
         days=days,
-        hours=[reading for reading in _rows(reply.hourly, _HOURLY) if "temperature" in reading],
+        hours=[reading for reading in asked_for(reply.hourly, _HOURLY) if "temperature" in reading],
         missing=[each for each in wanted if all(reading["time"] != each.isoformat() for reading in days)],
     )
+
+
+def _offsets(first: date, last: date, zone: tzinfo | None) -> set[timedelta | None]:
+    return {datetime.combine(day, time(), zone).utcoffset() for day in (first, last)}
+
+
+def _on_the_clock(reading: Reading, offset: int | None, zone: tzinfo | None) -> Reading:
+    """The service writes all its times with one offset, whatever the clocks there showed on the day."""
+    if offset is None:
+        return reading
+    written = timezone(timedelta(seconds=offset))
+    return reading | {
+        name: f"{datetime.fromisoformat(reading[name]).replace(tzinfo=written).astimezone(zone):%Y-%m-%dT%H:%M}"
+        for name in ("time", "sunrise", "sunset")
+        if "T" in reading.get(name, "")
+    }
 
 
 def _rows(columns: dict[str, list[Any]], fields: dict[str, str]) -> list[Reading]:

@@ -1,5 +1,7 @@
 """A stand-in for Open-Meteo's geocoding, forecast and archive that refuses what the real ones refuse."""
 
+import threading
+from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
@@ -17,6 +19,10 @@ PLACES = [
     ("Paris/巴黎", "Île-de-France/法兰西岛", "France/法国", "FR", 48.9, 2.3, "Europe/Paris", 2_138_551),
     ("Springfield", "Illinois", "United States", "US", 39.8, -89.6, "America/Chicago", 114_394),
     ("Springfield", "Missouri", "United States", "US", 37.2, -93.3, "America/Chicago", 169_176),
+    ("Salem", "Tamil Nadu", "India", "IN", 11.7, 78.2, "Asia/Kolkata", 829_267),
+    ("Salem", "Indiana", "United States", "US", 38.6, -86.1, "America/Indiana/Indianapolis", 6_217),
+    ("Perth", "Western Australia", "Australia", "AU", -32.0, 115.9, "Australia/Perth", 1_896_548),
+    ("Perth", "Ontario", "Canada", "CA", 44.9, -76.2, "America/Toronto", 5_930),
     ("Bathinda", "Punjab", "India", "IN", 30.2, 74.9, "Asia/Kolkata", 285_788),
     ("Bath", "England", "United Kingdom", "GB", 51.4, -2.4, "Europe/London", 94_782),
     ("London/伦敦", "England/英格兰", "United Kingdom/英国", "GB", 51.5, -0.1, "Europe/London", 8_961_989),
@@ -54,7 +60,10 @@ class OpenMeteo:
     daily: dict = field(default_factory=DAILY.copy)
     hourly: dict = field(default_factory=HOURLY.copy)
     """The value of each variable, the same on every day and in every hour."""
+    on_request: Callable[[], object] = lambda: None
+    """Runs before each reply, so a test can hold replies back."""
     _failures: list[tuple[int, str]] = field(default_factory=list)
+    _slots: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(5))
 
     def fail(self, status, reason="Daily API request limit exceeded.", times=1):
         self._failures = [(status, reason)] * times
@@ -63,6 +72,10 @@ class OpenMeteo:
         address = urlsplit(request.path)
         query = dict(parse_qsl(address.query))
         self.requests.append({"path": address.path, "query": query})
+        if not self._slots.acquire(blocking=False):
+            return request.reply(429, {"error": True, "reason": "Too many concurrent requests"})
+        self.on_request()
+        self._slots.release()
         if self._failures:
             status, reason = self._failures.pop()
             return request.reply(status, {"error": True, "reason": reason})
@@ -86,6 +99,8 @@ class OpenMeteo:
         days = [str(first + timedelta(offset)) for offset in range((last - first).days + 1)]
         hours = [f"{day}T{hour:02}:00" for day in days for hour in range(24)]
         reply = {"latitude": float(query["latitude"]), "longitude": float(query["longitude"])}
+        # Today's offset, whatever the dates.
+        reply["utc_offset_seconds"] = int(now.utcoffset().total_seconds())
         for block, times, values in (("daily", days, self.daily), ("hourly", hours, self.hourly)):
             if block in query:
                 reply[block] = {"time": times} | {

@@ -1,4 +1,5 @@
 import asyncio
+import os
 import threading
 
 import pytest
@@ -15,6 +16,8 @@ PAGE = {"title": "Acme staff", "url": "https://example.com/acme", "content": "Ac
 
 @pytest.fixture(params=["key", "keyless"])
 def key(request, monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
     monkeypatch.setenv("TAVILY_API_KEY", KEY if request.param == "key" else " ")
     return request.param == "key"
 
@@ -36,6 +39,29 @@ async def test_search_returns_pages_and_sources(tavily, key, args):
     [request] = tavily.requests
     assert request["headers"].get("authorization") == (f"Bearer {KEY}" if key else None)
     assert request["headers"]["x-client-source"] == ("langchain-tavily" if key else "tavily-python-keyless")
+
+
+@pytest.mark.parametrize("setting", ["HTTP_PROXY", "all_proxy", "TAVILY_HTTP_PROXY"])
+async def test_a_proxy_is_used(tavily, key, monkeypatch, setting):
+    relayed = []
+
+    def relay(request):
+        relayed.append(request.path)
+        request.path = request.path.removeprefix(tavily.url)
+        tavily.answer(request)
+
+    with http(relay) as proxy:
+        monkeypatch.setenv(setting, proxy)
+        assert (await web_search.run({"query": "a"})).data == {"results": [PAGE]}
+        assert (await read_page.run({"url": PAGE["url"]})).sources
+    assert relayed == [f"{tavily.url}/search", f"{tavily.url}/extract"]
+    assert tavily.requests[0]["headers"].get("authorization") == (f"Bearer {KEY}" if key else None)
+
+
+async def test_a_proxy_of_an_unknown_kind_is_named(tavily, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", tavily.url.replace("http", "socks"))
+    with pytest.raises(ServiceError, match="ALL_PROXY"):
+        await web_search.run({"query": "a"})
 
 
 def test_the_schema_has_one_list():

@@ -1,5 +1,7 @@
+import asyncio
 import logging
 import threading
+import time
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -43,6 +45,13 @@ async def test_one_call_answers_a_run_and_an_umbrella():
         ("Paris, Texas", "Paris, Texas, United States"),
         ("Paris, USA", "Paris, Texas, United States"),
         ("Springfield, Illinois, US", "Springfield, Illinois, United States"),
+        ("Springfield, IL", "Springfield, Illinois, United States"),
+        ("Springfield IL", "Springfield, Illinois, United States"),
+        ("Springfield, Ill.", "Springfield, Illinois, United States"),
+        ("paris, tx, usa", "Paris, Texas, United States"),
+        ("Paris, FR", "Paris, Île-de-France, France"),
+        ("Perth, ON", "Perth, Ontario, Canada"),
+        ("Perth, W.A.", "Perth, Western Australia, Australia"),
         ("Bath", "Bath, England, United Kingdom"),
     ],
 )
@@ -57,7 +66,7 @@ async def test_a_real_rival_is_a_caution():
 
 
 @pytest.mark.parametrize(
-    ("place", "words"), [("Atlantis", "No place called"), ("Paris, TX", "Found: .*Texas"), (" ", "Ask the user")]
+    ("place", "words"), [("Atlantis", "No place called"), ("Paris, OH", "Found: .*Texas"), (" ", "Ask the user")]
 )
 async def test_an_unknown_place_is_never_guessed(place, words):
     with pytest.raises(BadInput, match=words):
@@ -129,3 +138,52 @@ def test_a_key_selects_the_paid_hosts(monkeypatch):
     assert open_meteo.address("search") == "https://geocoding-api.open-meteo.com/v1/search"
     monkeypatch.setenv("OPEN_METEO_API_KEY", "s3cret")
     assert open_meteo.address("archive") == "https://customer-archive-api.open-meteo.com/v1/archive"
+
+
+async def test_a_code_of_both_a_state_and_a_country_names_both():
+    result = await get_weather.run({"place": "Salem, IN"})
+    assert "Indiana" in result.data["place"] and "Tamil Nadu" in result.caution
+
+
+@pytest.mark.parametrize(
+    ("today", "day", "sunrise", "hours"),
+    [
+        ("2027-01-04", "2026-06-21", "07:12", list(range(24))),
+        ("2027-07-04", "2027-01-21", "05:12", list(range(24))),
+        ("2027-03-25", "2027-03-28", "07:12", [0, *range(2, 24)]),
+        ("2027-10-28", "2027-10-31", "05:12", [0, 1, *range(1, 24)]),
+        ("2027-07-04", "2027-07-05", "06:12", list(range(24))),
+    ],
+)
+async def test_times_are_those_on_the_clock_that_day(time_machine, today, day, sunrise, hours):
+    time_machine.move_to(datetime.fromisoformat(f"{today}T12:00Z"))
+    result = await get_weather.run({"place": "London", "day": day})
+    assert [(found["time"], found["sunrise"]) for found in result.data["days"]] == [(day, sunrise)]
+    assert [hour["time"] for hour in result.data["hours"]] == [f"{day}T{hour:02}:00" for hour in hours]
+
+
+async def test_many_cities_at_once_stay_within_the_services_limit(server):
+    server.on_request = lambda: time.sleep(0.05)
+    cities = ["London", "Paris", "Bath", "Perth", "Salem", "Shanghai", "Beijing", "Springfield"]
+    results = await asyncio.gather(*(get_weather.run({"place": city}) for city in cities))
+    assert [result.data["place"].partition(",")[0] for result in results] == cities
+    assert len(server.requests) == 2 * len(cities)
+
+
+async def test_a_request_crowded_out_by_another_program_is_made_again(server):
+    server.fail(429, "Too many concurrent requests")
+    assert (await get_weather.run({"place": "London"})).data["days"]
+
+
+@pytest.mark.parametrize(
+    ("language", "day", "head", "row"),
+    [
+        ("en", "today", "| Time | Sky | °C | Rain |", "| 06:00 | light rain | 18 | 55% |"),
+        ("zh", "-100", "| 时间 | 天气 | °C | 降水 |", "| 06:00 | 小雨 | 18 | 0.2 mm |"),
+    ],
+)
+async def test_the_hours_fit_a_phone(language, day, head, row):
+    with at(Desk(language=language)):
+        shown = (await get_weather.run({"place": "Shanghai", "day": day})).shown
+    table = [line for line in shown.splitlines() if line.startswith("|")]
+    assert (table[0], table[2], len(table)) == (head, row, 8)
