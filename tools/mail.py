@@ -1,6 +1,6 @@
 """Finding, reading and filing mail."""
 
-from datetime import datetime
+from datetime import datetime, time, timedelta
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -8,28 +8,38 @@ from pydantic import Field
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput
 from staffroom.markdown import block, plain
-from staffroom.services.mail import words
-from staffroom.services.mail.index import Entry, Query
+from staffroom.services.dates import Day
+from staffroom.services.mail import invited, words
+from staffroom.services.mail.entry import Entry
+from staffroom.services.mail.folders import Role
 from staffroom.services.mail.mailbox import file_away, open_mailbox
-from staffroom.services.mail.store import Role
+from staffroom.services.mail.query import Query, Term, with_text
 from staffroom.services.mail.sync import Gaps
 from staffroom.toolkit import Proposal, Result, tool
 
 PAGE = 20_000
+TEXT_LENGTHS = (2000, 700, 700)
+"""How much of the first matches' text a search brings."""
+
+_DAYS = "ISO date or time, -7, fri (the latest), mon+0w (this week's)"
 
 
 @tool()
 def search_email(
     query: Annotated[str, Field(max_length=1000, description="words that must all occur; empty for the newest")] = "",
     sender: Annotated[str, Field(max_length=1000, description="name or address")] = "",
-    since: Annotated[str | None, Field(description="ISO date or time")] = None,
+    since: Annotated[str | None, Field(description=_DAYS)] = None,
     before: Annotated[str | None, Field(description="exclusive")] = None,
     unread: bool = False,
     folder: Role | None = None,
     limit: Annotated[int, Field(ge=1, le=200)] = 10,
 ) -> Result:
-    """Search the user's mail, newest first. Put spaces between Chinese words too."""
-    wanted = Query(query, sender, _moment("since", since), _moment("before", before), unread, folder, limit)
+    """Search the user's mail, newest first. Words or a sender also bring the first matches' text.
+    Put spaces between Chinese words too."""
+    start = _moment("since", since) if since else None
+    end = _moment("before", before, start) if before else None
+    senders = ((Term("sender", sender),),) if sender.strip() else ()
+    wanted = with_text(Query(senders, (), start, end, unread or None, folder, limit=limit), query, _moment)
     if wanted.since and wanted.before and wanted.since >= wanted.before:
         raise BadInput("`before` is exclusive and must be later than `since`: for one day, give the next day.")
     with open_mailbox() as box:
@@ -40,11 +50,12 @@ def search_email(
         "not_searched_yet": found.gaps.waiting,
         "unreadable": len(found.gaps.problems),
     }
-    emails = [_summary(entry) | {"snippet": words.snippet(entry.opening, query)} for entry in found.entries]
+    lengths = iter(TEXT_LENGTHS if wanted.wanted else ())
+    emails = [_summary(entry) | _content(entry, wanted.words, next(lengths, 0)) for entry in found.entries]
     lines = [f"{number}. {_line(entry)}" for number, entry in enumerate(found.entries, 1)]
     lines += [say("\nOlder mail matches too.", "\n还有更早的邮件符合条件。")] * found.more
     return Result(
-        {"emails": emails} | {name: value for name, value in remarks.items() if value},
+        {"emails": emails} | _given(remarks),
         shown="\n".join(lines) or say("No mail matches.", "没有符合条件的邮件。"),
         refs={entry.id: _label(entry) for entry in found.entries},
         notice=_notice(found.gaps),
@@ -60,28 +71,30 @@ def read_email(
     """Read a mail or a draft. It is not marked as read."""
     with open_mailbox() as box:
         entry, mail = box.read(id)
-    text = mail.attachment(attachment).as_text() if attachment else mail.body
-    body = text[offset : offset + PAGE]
+    text = mail.attachment(attachment).as_text(offset, PAGE + 1) if attachment else mail.body[offset:]
+    body, calendars = text[:PAGE], mail.calendars
+    events = invited.events(calendars) if calendars else []
     extras = {
         "cc": [str(person) for person in mail.cc],
         "bcc": [str(person) for person in mail.people("bcc")],
         "reply_to": [str(person) for person in mail.people("reply-to") if person not in mail.authors],
-        "invitation": any(each.is_calendar for each in mail.attachments),
-        "next_offset": offset + PAGE if len(text) > offset + PAGE else 0,
+        "invitation": bool(calendars),
+        "events": events,
+        "next_offset": offset + PAGE if len(text) > PAGE else 0,
     }
     data = _summary(entry) | {
         "to": [str(person) for person in mail.to],
         "body": body,
         "attachments": [{"name": each.name, "type": each.type, "size": len(each.data)} for each in mail.attachments],
     }
-    shown = [_line(entry), block(body)]
+    shown = [_line(entry), *(_event_line(event) for event in events if "start" in event), block(body)]
     if extras["next_offset"]:
         shown.append(say("The text goes on.", "（后面还有内容。）"))
     if mail.attachments:
         shown.append(say("Attachments: ", "附件：") + plain(", ".join(each.name for each in mail.attachments)))
     garbled = say(f"Some characters in mail {id} could not be decoded.", f"邮件 {id} 中有些字符无法解码。")
     return Result(
-        data | {name: value for name, value in extras.items() if value},
+        data | _given(extras),
         shown="\n\n".join(shown),
         refs={entry.id: _label(entry)},
         notice=garbled if "\ufffd" in mail.subject + body else "",
@@ -114,25 +127,62 @@ def file_email(
     return Result(args, proposal=Proposal(args, description))
 
 
-def _moment(name: str, value: str | None) -> datetime | None:
-    if not value:
-        return None
+def _moment(name: str, value: str, after: datetime | None = None) -> datetime:
+    zone, today = desk().zone, desk().now().date()
     try:
-        moment = datetime.fromisoformat(value.strip())
+        moment = datetime.fromisoformat(value.strip().upper())
     except ValueError:
-        raise BadInput(f"{name} must be an ISO date or time such as 2027-03-01, not {value[:40]!r}.") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=desk().zone)
+        try:
+            day = Day.model_validate(value)
+        except ValueError:
+            raise BadInput(f"{name} takes these forms: {_DAYS}. {value[:40]!r} is none of them.") from None
+        # Mail lies in the past, so a weekday alone is the latest one, or the first that can end the range.
+        if day.weekday and day.week_offset is None:
+            today = after.astimezone(zone).date() + timedelta(days=1) if after else today - timedelta(days=6)
+        moment = datetime.combine(day.resolve(today), time())
+    if not 1 < moment.year < 9999:
+        raise BadInput(f"{name} must lie within the years 2 to 9998.")
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def _given(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}
 
 
 def _summary(entry: Entry) -> dict[str, Any]:
+    to = entry.details["to"]
     return {
         "id": entry.id,
         "subject": entry.subject,
         "from": entry.sender,
+        "to": to if len(to) <= 4 else [*to[:3], f"and {len(to) - 3} more"],
         "date": entry.date.astimezone(desk().zone).isoformat(),
         "unread": entry.unread,
         "folder": entry.folder,
+    } | ({} if entry.details["date_is_sure"] else {"date_doubt": "the mail gives no clear time or zone"})
+
+
+def _content(entry: Entry, sought: str, length: int) -> dict[str, Any]:
+    """With no `length`, a line around the first word that was sought."""
+    details = entry.details
+    text = details["opening"]
+    if not length:
+        return {"snippet": words.snippet(text, sought)}
+    is_cut = len(text) > length or details["goes_on"]
+    if (first := words.first_match(text, sought)) > length * 3 // 4 and is_cut:
+        text = f"{text[: length // 3]} … {text[first - length // 6 :]}"
+    extras = {
+        "text_is_cut": is_cut,
+        "attachments": details["attachments"][:10],
+        "events": details["calendars"] and invited.events(details["calendars"]),
     }
+    return {"text": text[:length]} | _given(extras)
+
+
+def _event_line(event: dict[str, Any]) -> str:
+    heading = say("Cancelled: ", "已取消：") if event.get("kind") == "cancel" else say("Event: ", "日程：")
+    parts = (event.get("title"), event["start"][:16].replace("T", " "), event.get("location"))
+    return heading + plain(" · ".join(filter(None, parts)))
 
 
 def _label(entry: Entry) -> str:
@@ -152,7 +202,14 @@ def _line(entry: Entry) -> str:
 
 def _notice(gaps: Gaps) -> str:
     notices = []
-    if waiting := gaps.waiting:
+    if (waiting := gaps.waiting) and gaps.paused:
+        notices.append(
+            say(
+                f"{waiting} older mails were not searched. Gmail limits downloads, so indexing goes on within a day.",
+                f"还有 {waiting} 封较早的邮件未被搜索。Gmail 限制每日下载量，索引将在一天内继续。",
+            )
+        )
+    elif waiting:
         notices.append(
             say(
                 f"{waiting} older mails are not indexed yet and were not searched. Ask again in a while.",

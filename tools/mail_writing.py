@@ -1,13 +1,15 @@
 """Drafting and sending mail."""
 
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
-from staffroom.desk import say
-from staffroom.errors import BadInput
+from staffroom.desk import desk, say
+from staffroom.errors import BadInput, PartlyDone
 from staffroom.markdown import block, plain
-from staffroom.services.mail import account, address, compose, outbox, smtp
+from staffroom.services.mail import account, address, compose, outbox
+from staffroom.services.mail.address import Person
 from staffroom.services.mail.compose import Request
 from staffroom.services.mail.letter import Letter
 from staffroom.services.mail.mailbox import open_mailbox
@@ -19,6 +21,8 @@ Body = Annotated[str | None, Field(description="plain text, with greeting and si
 ReplyTo = Annotated[str | None, Field(description="id of the mail to answer")]
 Forward = Annotated[str | None, Field(description="id of the mail to forward, with its text and attachments")]
 Files = Annotated[list[str] | None, Field(description="files from mail, as MAIL_ID/NAME")]
+Clearable = Literal["to", "cc", "bcc", "subject", "body", "attachments"]
+Clear = Annotated[list[Clearable] | None, Field(description="fields of the draft or forward to empty")]
 
 
 @tool(ends_step=True)
@@ -33,12 +37,13 @@ def draft_email(
     forward: Forward = None,
     attachments: Files = None,
     replaces: Annotated[str | None, Field(description="id of the draft to revise; what is left out is kept")] = None,
+    clear: Clear = None,
 ) -> Result:
     """Save a draft in the user's Drafts folder. Nothing is sent. Leave out `to` if the recipient is not known."""
     people = _listed(to or None), _listed(cc), _listed(bcc)
     request = Request(*people, subject or None, body, reply_to, reply_all, forward, True, attachments, replaces)
     with open_mailbox() as box:
-        letter, caution = compose.compose(box, request)
+        letter, caution = compose.compose(box, _cleared(request, clear))
         _require_content(letter)
         draft_id = outbox.save_draft(box, letter, replaces)
     return Result(
@@ -46,6 +51,7 @@ def draft_email(
         shown=_describe(say("Draft saved, not sent", "草稿已保存，尚未发送"), letter),
         refs={draft_id: f"draft to {', '.join(map(str, letter.to)) or 'nobody yet'}: {letter.subject[:80]}"},
         caution=caution,
+        notice=plain(caution),
     )
 
 
@@ -56,15 +62,34 @@ def _send(proposal: Proposal) -> str:
         files = compose.attachments(box, args.get("attachments", []))
     letter = Letter(address.parse(sealed["from"]), to, args["subject"], args["body"], cc, bcc, sealed["thread"], files)
     sent = outbox.send(letter, sealed["message_id"], args.get("draft"))
-    reached = plain(", ".join(str(person) for person in letter.everyone if person.address not in sent.refused))
-    subject = plain(letter.subject)
-    shortfalls = {
-        say("The server refused: ", "服务器拒收："): smtp.reasons(sent.refused),
-        say("No copy is in Sent: ", "未能存入已发送："): sent.copy_problem,
-        say("The draft was not removed: ", "草稿未能删除："): sent.draft_problem,
-    }
-    receipt = say(f"Sent “{subject}” to {reached}.", f"已将“{subject}”发送给 {reached}。")
-    return " ".join([receipt, *(label + plain(reason) for label, reason in shortfalls.items() if reason)])
+    reached = _few([person for person in letter.everyone if person.address not in sent.refused])
+    subject = _short(letter.subject, 40) or say("(no subject)", "（无主题）")
+    receipt = say(f"Sent “{subject}” to {reached}", f"已将“{subject}”发送给 {reached}")
+    shortfalls = [
+        say("the server refused ", "服务器拒收 ") + _refusals(sent.refused) if sent.refused else "",
+        say("no copy is in Sent", "未能存入已发送") if sent.copy_problem else "",
+        say("the draft is still in Drafts", "草稿未能删除") if sent.draft_problem else "",
+    ]
+    if missed := say(" and ", "，且").join(filter(None, shortfalls)):
+        raise PartlyDone(say(f"{receipt}, but {missed}.", f"{receipt}，但{missed}。"))
+    return receipt + say(".", "。")
+
+
+def _few(people: list[Person]) -> str:
+    names = [_short(person.name.replace(",", ""), 40) or plain(person.address) for person in people]
+    if len(names) <= 3:
+        return say(", ", "、").join(names)
+    return say(f"{names[0]}, {names[1]} and {len(names) - 2} others", f"{names[0]}、{names[1]} 等 {len(names)} 人")
+
+
+def _refusals(refused: dict[str, str]) -> str:
+    """Every address is named, since the user must reach those people some other way."""
+    reasons = set(refused.values())
+    return plain(", ".join(refused)) + (f" ({_short(reasons.pop(), 60)})" if len(reasons) == 1 else "")
+
+
+def _short(text: str, length: int) -> str:
+    return plain(text if len(text) <= length else text[: length - 1] + "…")
 
 
 @tool(act=_send)
@@ -80,14 +105,14 @@ def send_email(
     quote: Annotated[bool, Field(description="false: add no forwarded text to body")] = True,
     attachments: Files = None,
     draft: Annotated[str | None, Field(description="id of a saved draft to send; it fills what is left out")] = None,
+    clear: Clear = None,
 ) -> Result:
     """Propose to send a mail. It goes out only once the user approves."""
     _, sender = account.sending()
     people = _listed(to), _listed(cc), _listed(bcc)
+    request = Request(*people, subject, body, reply_to, reply_all, forward, quote, attachments, draft)
     with open_mailbox() as box:
-        letter, caution = compose.compose(
-            box, Request(*people, subject, body, reply_to, reply_all, forward, quote, attachments, draft)
-        )
+        letter, caution = compose.compose(box, _cleared(request, clear))
     if not letter.everyone:
         raise BadInput("The mail has no recipient. Give `to`, or ask the user who should get it.")
     _require_content(letter)
@@ -107,6 +132,17 @@ def send_email(
 
 def _listed(people: People) -> list[str] | None:
     return [people] if isinstance(people, str) else people
+
+
+def _cleared(request: Request, clear: list[Clearable] | None) -> Request:
+    """A field that was on the user's card and has not come back is one that they emptied. A new value wins."""
+    shown = desk().before_edit or {}
+    emptied: dict[str, Any] = {
+        name: "" if name in ("subject", "body") else []
+        for name in get_args(Clearable)
+        if (name in (clear or ()) or name in shown) and getattr(request, name) is None
+    }
+    return replace(request, **emptied)
 
 
 def _require_content(letter: Letter) -> None:

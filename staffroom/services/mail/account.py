@@ -116,6 +116,13 @@ def me() -> address.Person | None:
         raise ServiceError(f"STAFFROOM_EMAIL: {error}") from None
 
 
+def is_own(person: address.Person) -> bool:
+    """Also with a +tag, and under the log-in name."""
+    own = me()
+    known = (own.key if own else "", settings.text("STAFFROOM_MAIL_USER").lower())
+    return person.key in known or re.sub(r"\+[^@]*@", "@", person.key) in known
+
+
 def can_send() -> bool:
     return bool(settings.text("STAFFROOM_SMTP_URL") and settings.text("STAFFROOM_EMAIL"))
 

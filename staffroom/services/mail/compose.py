@@ -11,7 +11,7 @@ from staffroom.services.mail.address import Person
 from staffroom.services.mail.letter import Letter
 from staffroom.services.mail.mailbox import Mailbox
 from staffroom.services.mail.message import Attachment, Mail
-from staffroom.services.mail.people import AddressBook, distinct
+from staffroom.services.mail.people import AddressBook, distinct, takes_no_replies
 
 FORWARDED = "---------- Forwarded message ----------"
 MOST_CHARACTERS = 1_000_000
@@ -62,7 +62,7 @@ def compose(box: Mailbox, request: Request) -> tuple[Letter, str]:
     if request.draft:
         _from_draft(implied, box, request.draft)
     if original_id := request.reply_to or request.forward:
-        original = box.read(original_id)[1]
+        entry, original = box.read(original_id)
         if _has_other_origin(implied, original, forwards=bool(request.forward)):
             raise BadInput(
                 f"Draft {request.draft} is already a different reply or forward, and cannot be turned into this one. "
@@ -71,12 +71,12 @@ def compose(box: Mailbox, request: Request) -> tuple[Letter, str]:
         if request.forward:
             _from_forward(implied, original, original_id)
         else:
-            _from_reply(implied, original, request)
+            _from_reply(implied, original, request, is_sent=entry.folder == "sent")
 
     book = AddressBook(box)
 
     def settle(asked: Sequence[str] | None, otherwise: list[Person]) -> list[Person]:
-        return [address.parse(str(person)) for person in otherwise] if asked is None else book.resolve(asked)
+        return _usable(otherwise, implied.cautions) if asked is None else book.resolve(asked)
 
     to = distinct(settle(request.to, implied.to))
     cc = distinct(settle(request.cc, []) + settle(None, implied.cc * (request.cc is None or request.reply_all)), to)
@@ -88,7 +88,19 @@ def compose(box: Mailbox, request: Request) -> tuple[Letter, str]:
     files = implied.attachments if request.attachments is None else attachments(box, request.attachments)
     # RFC 5322 lets a long thread be cut; the first and the latest are what mail programs go by.
     thread = implied.thread[:1] + implied.thread[1:][-20:]
-    return Letter(account.me(), to, subject, body, cc, bcc, thread, files), " ".join(implied.cautions)
+    return Letter(account.me(), to, subject, body, cc, bcc, thread, files), " ".join(implied.cautions + book.cautions)
+
+
+def _usable(people: list[Person], cautions: list[str]) -> list[Person]:
+    """One broken address in the original must not stop a reply to the rest."""
+    usable = []
+    for person in people:
+        try:
+            usable.append(address.parse(str(person._replace(name=person.name[:200]))))
+        except BadInput:
+            broken = person.address[:100]
+            cautions.append(say(f"{broken} is left out: it is not a mail address.", f"{broken} 不是有效地址，已略去。"))
+    return usable
 
 
 def attachments(box: Mailbox, references: Sequence[str]) -> dict[str, Attachment]:
@@ -125,15 +137,21 @@ def _has_other_origin(draft: _Implied, original: Mail, forwards: bool) -> bool:
     return draft.subject != _prefixed("Re", _RE, original.subject)
 
 
-def _from_reply(implied: _Implied, original: Mail, request: Request) -> None:
-    own = [me] if (me := account.me()) else []
-    # A reply to one's own mail goes on to those who got it.
-    others = distinct(original.authors, own)
-    author = (original.people("reply-to") or others) if others else original.to
+def _from_reply(implied: _Implied, original: Mail, request: Request, is_sent: bool) -> None:
+    others, asked_for, readers = map(_without_user, (original.authors, original.people("reply-to"), original.to))
+    # A reply to one's own mail goes on to those who got it. A web site's form is also "from" the user, but was
+    # never in Sent, and names the visitor in Reply-To.
+    if readers and not others and (is_sent or not asked_for):
+        author = readers
+    else:
+        author = asked_for or others or _without_user(original.cc) or original.to
     implied.to = implied.to or author
     if request.reply_all:
-        implied.cc += distinct(author + original.to + original.cc, own)
-    if request.to is None and others and distinct(implied.to, others) and implied.to == author:
+        implied.cc += _without_user(author + original.to + original.cc)
+    chosen = request.to is None and implied.to == author
+    if chosen and (unread := ", ".join(person.address for person in author if takes_no_replies(person))):
+        implied.cautions.append(say(f"{unread} probably takes no replies.", f"{unread} 很可能不接收回复。"))
+    if chosen and author is asked_for and distinct(author, others):
         asked = ", ".join(person.address for person in author)
         implied.cautions.append(
             say(
@@ -143,6 +161,10 @@ def _from_reply(implied: _Implied, original: Mail, request: Request) -> None:
         )
     implied.subject = implied.subject or _prefixed("Re", _RE, original.subject)
     implied.thread = _thread(original)
+
+
+def _without_user(people: list[Person]) -> list[Person]:
+    return distinct(person for person in people if not account.is_own(person))
 
 
 def _from_forward(implied: _Implied, original: Mail, mail_id: str) -> None:

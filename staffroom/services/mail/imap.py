@@ -1,5 +1,7 @@
 """An IMAP account. SEARCH is never used: QQ answers it with everything and 163 with nothing."""
 
+import hashlib
+import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,24 +10,30 @@ from typing import Any
 
 from imapclient import DELETED, DRAFT, SEEN, IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError
+from imapclient.imapclient import _literal
 from imapclient.response_parser import parse_fetch_response
 
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.mail.account import Server
+from staffroom.services.mail.folders import DISCARDED, EVERYTHING, Role, is_discarded, role_by_name
 from staffroom.services.mail.message import MOST_BYTES, Mail
-from staffroom.services.mail.store import DISCARDED, FolderClosed, Place, Preview, Role, is_discarded, role_by_name
+from staffroom.services.mail.store import FolderClosed, Place, Preview
 
 _USES = {
     b"\\sent": "sent",
     b"\\drafts": "drafts",
     b"\\archive": "archive",
-    b"\\all": "archive",
+    b"\\all": EVERYTHING,
     b"\\junk": "junk",
     b"\\trash": "trash",
-    **dict.fromkeys((b"\\noselect", b"\\nonexistent"), "closed"),
+    # The last two only show mail of other folders again, deleted mail included.
+    **dict.fromkeys((b"\\noselect", b"\\nonexistent", b"\\flagged", b"\\important"), "closed"),
 }
 _FLAGS_AT_ONCE = 10_000
 _PREVIEW_BYTES = 128 * 1024
+_FINGERPRINT = "HEADER.FIELDS (MESSAGE-ID DATE FROM TO SUBJECT)"
+# Gmail shuts IMAP off past 2,500 MB a day, and the user's other programs draw on that too.
+GMAIL_DAILY_BYTES = 1_000_000_000
 
 
 @contextmanager
@@ -37,7 +45,10 @@ def connect(server: Server) -> Iterator["Imap"]:
         with IMAPClient(server.host, server.port, ssl=bool(tls), ssl_context=tls, timeout=server.timeout) as client:
             if not tls and server.starts_tls(client.has_capability("STARTTLS")):
                 client.starttls(server.tls())
-            client.login(server.user, server.password)
+            try:
+                client.login(server.user, server.password)
+            except ConnectionError as error:
+                raise LoginError(error) from None
             # 163 opens no folder for a client that has not named itself.
             if client.has_capability("ID"):
                 client.id_({"name": "Staffroom", "version": "1"})
@@ -57,6 +68,9 @@ class Imap:
     def __init__(self, client: IMAPClient, server: Server) -> None:
         self._client = client
         self._server = server
+        self._is_gmail = client.has_capability("X-GM-EXT-1")
+        self.downloaded = 0
+        self.daily_bytes = GMAIL_DAILY_BYTES if self._is_gmail else math.inf
 
     def folders(self) -> dict[str, str]:
         return self._roles
@@ -65,8 +79,10 @@ class Imap:
     def _roles(self) -> dict[str, str]:
         listed = [({flag.lower() for flag in flags}, mark, name) for flags, mark, name in self._client.list_folders()]
         flagged = {name: _USES[flag] for flags, _, name in listed for flag in sorted(flags & _USES.keys())}
-        # Gmail's other folders are labels on mail that All Mail holds too.
-        labels = self._client.has_capability("X-GM-EXT-1") and any(b"\\all" in flags for flags, _, _ in listed)
+        # Gmail's other folders are labels on mail that All Mail holds too. Elsewhere it is the other way round:
+        # such a folder repeats the others, Trash and Spam among them.
+        labels = self._is_gmail and EVERYTHING in flagged.values()
+        skipped = (*DISCARDED, "closed", "" if labels else EVERYTHING)
         roles = {"INBOX": "inbox"}
         bins = [name for name, role in flagged.items() if role in DISCARDED]
         for _, mark, name in listed:
@@ -75,7 +91,7 @@ class Imap:
             binned = is_discarded(short, separator) or any(name.startswith(each + separator) for each in bins)
             guess = "trash" if binned else role_by_name(short)
             role = flagged.get(name) or (guess if binned or guess not in flagged.values() else "")
-            if name.upper() != "INBOX" and role not in (*DISCARDED, "closed") and (role or not labels):
+            if name.upper() != "INBOX" and role not in skipped:
                 roles[name] = role
         return roles
 
@@ -104,6 +120,22 @@ class Imap:
                 self._client.use_uid = True
             return found
 
+    def batch_size(self, folder: str, keys: Sequence[str]) -> int:
+        return self.batch
+
+    def fingerprints(self, folder: str, keys: Sequence[str]) -> dict[str, str]:
+        if not (keys and EVERYTHING in self._roles.values()):
+            return {}
+        try:
+            answers = self._fetch(folder, keys, ["RFC822.SIZE", f"BODY.PEEK[{_FINGERPRINT}]"])
+        except FolderClosed:
+            return {}
+        return {
+            key: hashlib.sha256(b"%d %b" % (answer.get(b"RFC822.SIZE", 0), headers)).hexdigest()[:24]
+            for key, answer in answers.items()
+            if b"message-id" in (headers := _content(answer) or b"").lower()
+        }
+
     def previews(self, folder: str, keys: Sequence[str]) -> Iterator[Preview]:
         for preview in self._download(folder, keys, _PREVIEW_BYTES):
             if _text_goes_on(preview.raw):
@@ -118,7 +150,11 @@ class Imap:
         return next((preview.raw for preview in self._download(place.folder, [place.key], MOST_BYTES + 1)), None)
 
     def add(self, role: Role, raw: bytes) -> None:
-        self._client.append(self._folder_for(role), raw, [SEEN, DRAFT] if role == "drafts" else [SEEN])
+        folder = self._client._normalise_folder(self._folder_for(role))
+        flags = b"(%b)" % b" ".join([SEEN, DRAFT] if role == "drafts" else [SEEN])
+        # IMAPClient.append rewrites every line end, which takes five times a large mail's size.
+        status, reply = self._client._raw_command(b"APPEND", [folder, flags, _literal(raw)], uid=False)
+        self._client._checkok("append", status, reply)
 
     def remove(self, place: Place) -> None:
         uid = self._open(place)
@@ -131,10 +167,14 @@ class Imap:
         uid = self._open(place)
         if read:
             self._client.add_flags([uid], [SEEN], silent=True)
-        if archive and self._client.has_capability("MOVE"):
-            self._client.move([uid], self._folder_for("archive"))
-        elif archive:
-            self._client.copy([uid], self._folder_for("archive"))
+        if not archive:
+            return
+        # At Gmail, mail is archived by leaving it in All Mail alone.
+        target = self._named("archive") or self._named(EVERYTHING) or self._folder_for("archive")
+        if self._client.has_capability("MOVE"):
+            self._client.move([uid], target)
+        else:
+            self._client.copy([uid], target)
             self.remove(place)
 
     @contextmanager
@@ -170,24 +210,31 @@ class Imap:
             if DELETED not in answer.get(b"FLAGS", [DELETED])
         }
 
+    def _fetch(self, folder: str, keys: Sequence[str], items: list[str]) -> dict[str, dict[bytes, Any]]:
+        with self._refusal():
+            validity, _ = self._select(folder)
+            answers = self._client.fetch([_uid(key) for key in keys if key.startswith(validity)], items)
+        self.downloaded += sum(len(_content(answer) or b"") for answer in answers.values())
+        return {f"{validity}{uid}": answer for uid, answer in sorted(answers.items())}
+
     def _download(self, folder: str, keys: Sequence[str], size: int) -> Iterator[Preview]:
         try:
-            with self._refusal():
-                validity, _ = self._select(folder)
-                uids = [_uid(key) for key in keys if key.startswith(validity)]
-                answers = self._client.fetch(uids, ["INTERNALDATE", f"BODY.PEEK[]<0.{size}>"])
+            answers = self._fetch(folder, keys, ["INTERNALDATE", f"BODY.PEEK[]<0.{size}>"])
         except FolderClosed:
             # One damaged mail can make a server refuse the whole batch.
             for key in keys if len(keys) > 1 else ():
                 yield from self._download(folder, [key], size)
             return
-        for uid, answer in sorted(answers.items()):
-            if (raw := answer.get(b"BODY[]<0>", answer.get(b"BODY[]"))) is not None:
+        for key, answer in answers.items():
+            if (raw := _content(answer)) is not None:
                 arrived = answer.get(b"INTERNALDATE")
-                yield Preview(f"{validity}{uid}", raw, arrived.timestamp() if arrived else time.time())
+                yield Preview(key, raw, arrived.timestamp() if arrived else time.time())
+
+    def _named(self, role: str) -> str:
+        return next((name for name, found in self._roles.items() if found == role), "")
 
     def _folder_for(self, role: Role) -> str:
-        if name := next((name for name, found in self._roles.items() if found == role), ""):
+        if name := self._named(role):
             return name
         spaces = self._client.namespace().personal if self._client.has_capability("NAMESPACE") else None
         name = (spaces[0][0] if spaces else "") + role.title()
@@ -211,6 +258,10 @@ def _text_goes_on(start: bytes) -> bool:
     except BadInput:
         return True
     return not (mail.body and mail.attachments)
+
+
+def _content(answer: Mapping[bytes, Any]) -> bytes | None:
+    return next((value for name, value in answer.items() if name.startswith(b"BODY[")), None)
 
 
 def _uid(key: str) -> int:

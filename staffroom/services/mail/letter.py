@@ -1,6 +1,8 @@
 """An outgoing mail with everything settled, and its bytes."""
 
+import base64
 import hashlib
+import io
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +16,9 @@ from staffroom.services.mail.address import Person
 from staffroom.services.mail.message import Attachment, Mail
 
 DRAFT_MARK = "X-Staffroom-Draft"
+
+# Whole lines of base64.
+_PIECE = 57 * 10_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,24 @@ class Letter:
         domain = self.sender.address.rpartition("@")[2] if self.sender else ""
         return make_msgid(domain=domain if domain and domain.isascii() else "staffroom.invalid")
 
-    def as_message(self, message_id: str, *, show_bcc: bool) -> EmailMessage:
+    def bcc_header(self) -> bytes:
+        """To go in front of the user's own copy, and never to the server that sends."""
+        return f"Bcc: {_people(self.bcc)}\n".replace("\n", "\r\n").encode() if self.bcc else b""
+
+    def as_bytes(self, message: EmailMessage) -> bytes:
+        """Writes out `as_message`. Attachments are encoded here, since the library takes ten times their size."""
+        written = io.BytesIO()
+        rest = _outline(message)
+        for number, attachment in enumerate(self.attachments.values()):
+            before, _, rest = rest.partition(base64.b64encode(_stand_in(message, number)) + b"\r\n")
+            written.write(before)
+            for start in range(0, len(attachment.data), _PIECE):
+                written.write(base64.encodebytes(attachment.data[start : start + _PIECE]).replace(b"\n", b"\r\n"))
+        written.write(rest)
+        return written.getvalue()
+
+    def as_message(self, message_id: str) -> EmailMessage:
+        """Without Bcc, and with a stand-in for each attachment's content."""
         # Headers are encoded here and never refolded. The library would decode text that only looks encoded,
         # line breaks included, and it mangles long Message-IDs.
         message = EmailMessage(SMTPUTF8.clone(cte_type="7bit", refold_source="none"))
@@ -46,7 +68,6 @@ class Letter:
             "From": _people([self.sender] if self.sender else []),
             "To": _people(self.to),
             "Cc": _people(self.cc),
-            "Bcc": _people(self.bcc if show_bcc else []),
             "Subject": _encoded(self.subject) or Header(self.subject, header_name="Subject").encode(),
             "Date": format_datetime(desk().now()),
             "Message-ID": message_id,
@@ -57,17 +78,22 @@ class Letter:
             if value:
                 message.set_raw(name, value)
         message.set_content(self.body, cte=None if self.body.isascii() else "base64")
-        for attachment in self.attachments.values():
+        for number, attachment in enumerate(self.attachments.values()):
             # Base64 keeps the bytes as they are, and is not allowed for message/ types.
             usable = re.fullmatch(r"(?!message/|multipart/)[\w.+-]+/[\w.+-]+", attachment.type, re.ASCII)
             main, _, sub = (attachment.type if usable else "application/octet-stream").partition("/")
             params = {"charset": attachment.charset} if re.fullmatch(r"[\w-]+", attachment.charset or "") else {}
             name = attachment.name.replace("=?", "=_")
-            message.add_attachment(attachment.data, maintype=main, subtype=sub, filename=name, params=params)
+            message.add_attachment(_stand_in(message, number), maintype=main, subtype=sub, filename=name, params=params)
         return message
 
 
-def as_bytes(message: EmailMessage) -> bytes:
+def _stand_in(message: EmailMessage, number: int) -> bytes:
+    """No text in the mail can equal it, because the Message-ID is new."""
+    return hashlib.sha256(f"{number} {dict(message.raw_items())['Message-ID']}".encode()).digest()
+
+
+def _outline(message: EmailMessage) -> bytes:
     """Only an address may need SMTPUTF8: the parts' headers are written in ASCII."""
     for part in message.walk():
         if not (disposition := part["Content-Disposition"]) or disposition.isascii():

@@ -12,13 +12,15 @@ from pathlib import Path
 
 from staffroom import settings
 from staffroom.errors import BadInput, OutcomeUnknown, ServiceError
-from staffroom.services.mail import account, text
+from staffroom.services.mail import account
 from staffroom.services.mail.account import Server
-from staffroom.services.mail.index import Entry, Index, Query, open_index
+from staffroom.services.mail.entry import Entry
+from staffroom.services.mail.index import Index, open_index
 from staffroom.services.mail.maildir import Maildir
 from staffroom.services.mail.message import Mail
+from staffroom.services.mail.query import Query
 from staffroom.services.mail.store import Store
-from staffroom.services.mail.sync import Gaps, sync
+from staffroom.services.mail.sync import Gaps, sync, take_in
 
 _log = logging.getLogger(__name__)
 _catching_up: dict[Path, threading.Lock] = {}
@@ -66,11 +68,11 @@ class Mailbox:
         return settings.folder("mail-index") / f"{name}.sqlite"
 
     def refresh(self, *, exact_flags: bool = False) -> Gaps:
-        """A server gets a few seconds. What is left is fetched in the background, and counted in the answer."""
+        """It gets a few seconds. What is left is indexed in the background, and counted in the answer."""
         busy = _catching_up.setdefault(self._index_path, threading.Lock())
         seconds = 0 if busy.locked() else settings.number("STAFFROOM_MAIL_SYNC_SECONDS", 15)
-        gaps = sync(self.store, self.index, seconds if self._server else math.inf, exact_flags=exact_flags)
-        if gaps.waiting and busy.acquire(blocking=False):
+        gaps = sync(self.store, self.index, seconds, exact_flags=exact_flags)
+        if gaps.waiting and not gaps.paused and busy.acquire(blocking=False):
             threading.Thread(target=self._catch_up, args=(busy,), name="staffroom-mail-index", daemon=True).start()
         return gaps
 
@@ -78,6 +80,8 @@ class Mailbox:
         try:
             with Mailbox(self._server) as box:
                 box._index_path = self._index_path
+                if not self._server:
+                    box.store = self.store
                 sync(box.store, box.index, math.inf)
         except ServiceError as error:
             _log.warning("Indexing stopped, and goes on at the next search. %s", error)
@@ -85,18 +89,28 @@ class Mailbox:
             busy.release()
 
     def search(self, query: Query) -> Found:
-        gaps = self.refresh(exact_flags=query.unread)
+        gaps = self.refresh(exact_flags=query.unread is not None)
         whole = self.index.search(query)
         entries = whole or self.index.search(query, beginnings=True)
         return Found(entries[: query.limit], len(entries) > query.limit, bool(entries and not whole), gaps)
 
     def entry(self, mail_id: str) -> Entry:
-        if entry := self.index.find(mail_id):
+        if entry := self._find(mail_id):
             return entry
         raise BadInput(f"There is no mail with id {mail_id[:40]!r}. It may have been deleted or revised: search again.")
 
+    def _find(self, mail_id: str) -> Entry | None:
+        """While an older index is being rebuilt, a mail that is asked for goes first."""
+        if former := self.index.former_places(mail_id):
+            roles = self.store.folders()
+            self.index.stamps(roles)
+            for (folder, key), unread in former.items():
+                if folder in roles:
+                    take_in(self.store, self.index, folder, [key], {key: unread})
+        return self.index.find(mail_id)
+
     def read(self, mail_id: str) -> tuple[Entry, Mail]:
-        known = self.index.find(mail_id)
+        known = self._find(mail_id)
         raw = self.store.fetch(known.copies[0].place) if known else None
         if raw is None:
             self.refresh()
@@ -140,13 +154,7 @@ def file_away(mail_ids: Sequence[str], *, read: bool, archive: bool) -> None:
 
 
 def invitation(mail_id: str) -> bytes:
-    """The calendar part of a mail, in UTF-8."""
-    with open_mailbox() as box:
-        _, mail = box.read(mail_id)
-    for part in mail.attachments:
-        if part.is_calendar:
-            return text.decode(part.data, part.charset).encode()
-    raise BadInput(f"Mail {mail_id} holds no invitation.")
+    return invitations(mail_id)[0]
 
 
 def invitations(mail_id: str) -> list[bytes]:

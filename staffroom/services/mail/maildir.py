@@ -1,26 +1,35 @@
 """The local store: a Maildir++ that other mail programs can open."""
 
+import math
 import os
+import re
 import tempfile
 import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from staffroom import settings
+from staffroom.services.mail.folders import Role, is_discarded, role_by_name
 from staffroom.services.mail.message import MOST_BYTES
-from staffroom.services.mail.store import FORMAT, Place, Preview, Role, check_format, is_discarded, role_by_name
+from staffroom.services.mail.store import Place, Preview, check_format
+
+FORMAT = 1
 
 _FOLDERS = {"inbox": "."} | {role: f".{role.title()}" for role in ("sent", "drafts", "archive", "junk", "trash")}
 # Windows allows no colon in a file name.
 _FLAGS = "!2," if os.name == "nt" else ":2,"
+_IMPORTED = re.compile(r"(?:new|cur)/([0-9a-f]{12})\.import")
+_BATCH_MAILS, _BATCH_BYTES = 500, 10_000_000
 
 
 class Maildir:
     """A key is a file's path within its folder, so a change of flags shows as one mail gone and one come."""
 
-    batch = 500
     stamp_misses_flags = False
+    downloaded = 0
+    daily_bytes = math.inf
 
     def __init__(self) -> None:
         self.root = settings.folder("mail")
@@ -29,7 +38,7 @@ class Maildir:
             for folder in _FOLDERS.values():
                 self._make(folder)
             self._write(marker, f"{FORMAT}\n".encode(), durable=True)
-        check_format(marker.read_text().strip(), self.root)
+        check_format(marker.read_text().strip(), FORMAT, self.root)
 
     def folders(self) -> dict[str, str]:
         found = {path.parent.name: role_by_name(path.parent.name[1:]) for path in sorted(self.root.glob(".*/cur"))}
@@ -49,6 +58,18 @@ class Maildir:
             if not name.startswith(".") and "T" not in (flags := name.partition(_FLAGS)[2])
         }
 
+    def batch_size(self, folder: str, keys: Sequence[str]) -> int:
+        size = 0
+        for count, key in enumerate(reversed(keys[-_BATCH_MAILS:]), 1):
+            with suppress(OSError):
+                size += (self.root / folder / key).stat().st_size
+            if size > _BATCH_BYTES:
+                return count
+        return _BATCH_MAILS
+
+    def fingerprints(self, folder: str, keys: Sequence[str]) -> dict[str, str]:
+        return {}
+
     def previews(self, folder: str, keys: Sequence[str]) -> Iterator[Preview]:
         for key in keys:
             path = self.root / folder / key
@@ -58,7 +79,7 @@ class Maildir:
                     raw = file.read(min(status.st_size, MOST_BYTES + 1))
             except OSError:
                 continue
-            yield Preview(key, raw, status.st_mtime)
+            yield Preview(key, raw, status.st_mtime, named[1] if (named := _IMPORTED.match(key)) else "")
 
     def indexed_part(self, raw: bytes) -> bytes:
         return raw
@@ -70,17 +91,17 @@ class Maildir:
         name = f"{int(time.time())}.{uuid.uuid4().hex}.staffroom{_FLAGS}{'DS' if role == 'drafts' else 'S'}"
         self._write(self.root / _FOLDERS[role] / "cur" / name, raw.replace(b"\r\n", b"\n"), durable=True)
 
-    def deliver(self, mail_id: str, raw: bytes, unread: bool, role: str = "inbox") -> bool:
-        """Whether it is new in that folder. Named by its id, so two imports at once write one file."""
+    def deliver(self, mail_id: str, raw: bytes, unread: bool, role: str = "inbox") -> Place | None:
+        """None if that folder has it already. Named by its id, so two imports at once write one file."""
         flags = "DS" if role == "drafts" else "S"
         name = f"new/{mail_id}.import" if unread else f"cur/{mail_id}.import{_FLAGS}{flags}"
         path = self.root / _FOLDERS[role] / name
         if path.exists():
-            return False
+            return None
         if not path.parent.exists():
             self._make(_FOLDERS[role])
         self._write(path, raw, durable=False)
-        return True
+        return Place(_FOLDERS[role], name)
 
     def remove(self, place: Place) -> None:
         (self.root / place.folder / place.key).unlink(missing_ok=True)
@@ -97,9 +118,13 @@ class Maildir:
 
     def _write(self, path: Path, data: bytes, *, durable: bool) -> None:
         descriptor, unfinished = tempfile.mkstemp(dir=self.root / "tmp")
-        with open(descriptor, "wb") as file:
-            file.write(data)
-            if durable:
-                file.flush()
-                os.fsync(file)
-        os.replace(unfinished, path)
+        try:
+            with open(descriptor, "wb") as file:
+                file.write(data)
+                if durable:
+                    file.flush()
+                    os.fsync(file)
+            os.replace(unfinished, path)
+        except OSError:
+            os.unlink(unfinished)
+            raise

@@ -1,38 +1,27 @@
 """One mail, read from its bytes."""
 
-import codecs
 import hashlib
 import mimetypes
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from email import message_from_bytes
 from email.message import Message
-from email.policy import Compat32
-from email.utils import parsedate_to_datetime
+from functools import cached_property
 
 from staffroom.errors import BadInput
-from staffroom.services.mail import address, text
+from staffroom.services.mail import address, charsets, mime, sent_time, text
+from staffroom.services.mail.markup import from_html
 
 MOST_BYTES = 100_000_000
 TOO_LARGE = f"it is larger than {MOST_BYTES // 1_000_000} MB"
+MOST_BODY_BYTES = 4_000_000
+"""Text past this is read as an attachment."""
 
-_FIELD = re.compile(rb"([!-9;-~]+)[ \t]*:")
 _LONGEST_STUB = 1000
 _TELLING_HEADERS = ("message-id", "from", "to", "cc", "date", "subject")
-
-
-class _Unfolded(Compat32):
-    """Headers as plain strings. The modern policy is several times slower, and raises on headers of real mail."""
-
-    charset: str | None
-
-    def __init__(self, charset: str | None = None) -> None:
-        # A policy refuses plain assignment.
-        object.__setattr__(self, "charset", charset)
-
-    def header_fetch_parse(self, name: str, value: str) -> str:
-        return re.sub(r"[\r\n]", "", text.decode(value.encode(errors="surrogateescape"), self.charset)).strip()
+_PIECE = 1_000_000
+_CALENDARS = ("text/calendar", "application/ics", "text/x-vcalendar")
+_BY_NAME = {"ics": "text/calendar", "eml": "message/rfc822", "htm": "text/html", "html": "text/html"}
 
 
 @dataclass(frozen=True)
@@ -44,23 +33,32 @@ class Attachment:
 
     @property
     def kind(self) -> str:
-        """Many senders label every file as plain bytes, and then its name says more."""
-        return (self.type == "application/octet-stream" and mimetypes.guess_type(self.name)[0]) or self.type
+        """Senders label a file as their own machine does, so its name and first bytes say more."""
+        if self.data[:1000].lstrip().startswith(b"%PDF-"):
+            return "application/pdf"
+        ending = self.name.rpartition(".")[2].lower()
+        # Many web programs export a table as HTML and call it a sheet.
+        if ending in ("xls", "doc") and re.search(rb"(?i)<(?:html|table)\b", self.data[:2000]):
+            return "text/html" if charsets.is_text(self.data) else self.type
+        return _BY_NAME.get(ending, self.type)
 
     @property
     def is_calendar(self) -> bool:
-        return self.kind in ("text/calendar", "application/ics")
+        return self.kind in _CALENDARS
 
-    def as_text(self) -> str:
-        if self.kind == "application/pdf":
-            return text.from_pdf(self.data)
-        if self.kind == "message/rfc822":
-            return Mail(self.data).as_text()
-        if self.kind == "text/html":
-            return text.from_html(text.decode_html(self.data, self.charset))
-        if self.kind.startswith(("text/", "message/")) or self.kind.endswith(("/json", "/xml", "/ics")):
-            return text.tidy(text.decode(self.data, self.charset))
-        raise BadInput(f"{self.name} is {self.kind}. Only text, HTML, PDF and attached mail can be read.")
+    def as_text(self, start: int = 0, length: int = MOST_BYTES) -> str:
+        kind = self.kind
+        if kind == "application/pdf":
+            whole = text.from_pdf(self.data)
+        elif kind == "message/rfc822":
+            whole = Mail(self.data).as_text()
+        elif kind == "text/html" and len(self.data) <= MOST_BODY_BYTES:
+            whole = from_html(charsets.decode_html(self.data, self.charset))
+        elif kind.startswith("text/") or charsets.is_text(self.data):
+            return text.stretch(self.data, self.charset, start, length)
+        else:
+            raise BadInput(f"{self.name} is {kind}. Only text, HTML, PDF and attached mail can be read.")
+        return whole[start : start + length]
 
 
 class Mail:
@@ -69,13 +67,14 @@ class Mail:
             raise BadInput(TOO_LARGE)
         self.attachments: list[Attachment] = []
         self.has_html = False
+        self._names: set[str] = set()
+        self._room = MOST_BODY_BYTES
         try:
-            self._message = message_from_bytes(_mend_headers(raw), policy=_Unfolded())
-            if not any(name in self._message for name in _TELLING_HEADERS):
+            root = mime.parse(mime.as_sent(raw))
+            self._headers = root.headers
+            if not any(name in self._headers for name in _TELLING_HEADERS):
                 raise BadInput("it does not start with mail headers such as From or Subject")
-            if not raw.isascii():
-                _set_header_charsets(self._message)
-            self.body = text.tidy(self._read(self._message))
+            self.body = text.tidy(self._read(root))
             self.subject = text.from_header(self.header("subject"))
             self.authors, self.to, self.cc = self.people("from"), self.people("to"), self.people("cc")
         except (RecursionError, ValueError, LookupError, TypeError) as error:
@@ -83,39 +82,50 @@ class Mail:
         self.sender = ", ".join(map(str, self.authors)) or text.from_header(self.header("from"))
 
     def header(self, name: str) -> str:
-        return self._message.get(name, "")
+        return self._headers.get(name, "")
 
     def people(self, name: str) -> list[address.Person]:
-        return [person for value in self._message.get_all(name, []) for person in address.in_header(value)]
+        return [person for value in self._headers.get_all(name, []) for person in address.in_header(value)]
 
     def message_ids(self, name: str) -> list[str]:
         return re.findall(r"<[!-;=?-~]{1,900}>", self.header(name))
 
-    @property
+    @cached_property
     def id(self) -> str:
         """Made from the content, so it is the same in every process, folder and export of the mail."""
         # An mbox changes line ends and puts ">" before some lines.
         parts = [*map(self.header, (*_TELLING_HEADERS, "content-type")), re.sub("(?m)^>+(?=From )", "", self.body)]
-        digest = hashlib.sha256("\0".join("".join(part.split()) for part in parts).encode())
+        digest = hashlib.sha256("\0".join("".join(part.split()) for part in parts).encode(errors="replace"))
         for attachment in self.attachments:
-            digest.update(attachment.name.encode() + attachment.data.translate(None, b"\r\n>"))
+            digest.update(attachment.name.encode())
+            for start in range(0, len(attachment.data), _PIECE):
+                digest.update(attachment.data[start : start + _PIECE].translate(None, b"\r\n>"))
         return digest.hexdigest()[:12]
 
     @property
     def date(self) -> datetime | None:
         """When it was written, or else when the last server took it in."""
-        for value in (self.header("date"), self.header("received").rpartition(";")[2]):
-            try:
-                moment = parsedate_to_datetime(value)
-            except (ValueError, OverflowError):
-                continue
-            if 1970 <= moment.year < 9999:
-                return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-        return None
+        return self._date if not self._date or self._date.tzinfo else self._date.replace(tzinfo=UTC)
+
+    @property
+    def date_is_sure(self) -> bool:
+        return bool(self._date and self._date.tzinfo)
+
+    @cached_property
+    def _date(self) -> datetime | None:
+        written = sent_time.read(self.header("date"))
+        if written and written.tzinfo:
+            return written
+        return sent_time.read(self.header("received").rpartition(";")[2]) or written
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """From Google Takeout."""
+        return [label.strip() for label in text.from_header(self.header("x-gmail-labels")).split(",") if label]
 
     @property
     def calendars(self) -> list[str]:
-        texts = [text.decode(each.data, each.charset) for each in self.attachments if each.is_calendar]
+        texts = [charsets.decode(each.data, each.charset) for each in self.attachments if each.is_calendar]
         return list({"".join(each.split()): each for each in texts}.values())
 
     def attachment(self, name: str) -> Attachment:
@@ -129,43 +139,45 @@ class Mail:
         fields |= {"To": ", ".join(map(str, self.to)), "Cc": ", ".join(map(str, self.cc))}
         return "".join(f"{name}: {value}\n" for name, value in fields.items() if value) + f"\n{self.body}"
 
-    def _read(self, part: Message) -> str:
+    def _read(self, part: mime.Part) -> str:
         """The text that a part adds to the body. What is not body is kept as an attachment."""
-        kind = part.get_content_type()
-        if kind.startswith("multipart/") and part.is_multipart():
-            texts = [(child, found) for child in _children(part) if (found := self._read(child)).strip()]
+        headers = part.headers
+        kind, label = headers.get_content_type(), headers.get_content_charset()
+        if part.children:
+            texts = [(child, found) for child in part.children if (found := self._read(child)).strip()]
             if kind == "multipart/alternative" and texts:
-                plain = min(texts, key=lambda pair: pair[0].get_content_type() != "text/plain")[1]
+                plain = min(texts, key=lambda pair: pair[0].headers.get_content_type() != "text/plain")[1]
                 rich = next((found for _, found in reversed(texts) if found != plain), "")
                 return f"{plain.rstrip()}\n\n{rich}" if _is_stub(plain, rich) else plain
             return "\n\n".join(found.rstrip() for _, found in texts)
-        name, data = _file_name(part), _content(part)
+        name, data = _file_name(headers), part.content()
         # A multipart whose boundary never comes is shown as the text that it is.
         readable = kind in ("text/plain", "text/html", "message/delivery-status") or kind.startswith("multipart/")
-        attached = part.get_content_disposition() == "attachment" or (name and part is not self._message)
-        if attached or not readable:
-            self.attachments.append(Attachment(self._free_name(name, kind), kind, part.get_content_charset(), data))
+        if not readable or headers.get_content_disposition() == "attachment" or (name and headers is not self._headers):
+            self._attach(name, kind, label, data)
             return ""
+        if kind == "text/html" and len(data) > self._room:
+            data = re.sub(rb"data:image/[\w+.-]+;base64,[\w+/=\s]+", b"", data)
+        goes_on = ""
+        if len(data) > self._room:
+            goes_on = f"\n\n[The whole text is the attachment {self._attach(name, kind, label, data)}.]"
+            data = data[: self._room]
+        self._room -= len(data)
         if kind == "text/html":
             self.has_html = True
-            return text.from_html(text.decode_html(data, part.get_content_charset()))
-        content = text.decode(data, part.get_content_charset())
-        if str(part.get_param("format")).lower() == "flowed":
-            return text.from_flowed(content, str(part.get_param("delsp")).lower() == "yes")
-        return content
+            return from_html(charsets.decode_html(data, label)) + goes_on
+        content = charsets.decode(data, label)
+        if str(headers.get_param("format")).lower() == "flowed":
+            content = text.from_flowed(content, str(headers.get_param("delsp")).lower() == "yes")
+        return content + goes_on
 
-    def _free_name(self, name: str, kind: str) -> str:
+    def _attach(self, name: str, kind: str, label: str | None, data: bytes) -> str:
         name = name or "attachment" + (mimetypes.guess_extension(kind) or "")
-        taken = any(attachment.name == name for attachment in self.attachments)
-        return f"{len(self.attachments) + 1}-{name}" if taken else name
-
-
-def _set_header_charsets(message: Message) -> None:
-    """A part's headers are judged together, because a word or two of GBK can pass for UTF-8."""
-    declared = next(filter(None, message.get_charsets()), None)
-    for part in message.walk():
-        headers = " ".join(value for _, value in part.raw_items()).encode(errors="surrogateescape")
-        part.policy = _Unfolded(text.unlabelled_charset(headers, declared))
+        if name in self._names:
+            name = f"{len(self.attachments) + 1}-{name}"
+        self._names.add(name)
+        self.attachments.append(Attachment(name, kind, label, data))
+        return name
 
 
 def _is_stub(plain: str, rich: str) -> bool:
@@ -176,38 +188,8 @@ def _is_stub(plain: str, rich: str) -> bool:
     return sum(word in said for word in words) < len(words) / 2
 
 
-def _mend_headers(raw: bytes) -> bytes:
-    """The parser takes one ill-formed line for the end of the headers, so fold such a line into the one before."""
-    raw = raw.removeprefix(codecs.BOM_UTF8).lstrip()
-    end = found.start() if (found := re.search(rb"\n\r?\n", raw)) else len(raw)
-    lines = raw[:end].split(b"\n")
-    fields = {number: field for number, line in enumerate(lines) if (field := _FIELD.match(line))}
-    for number in range(max(fields, default=-1) + 1):
-        if field := fields.get(number):
-            lines[number] = field[1] + b":" + lines[number][field.end() :]
-        elif number and not lines[number].startswith((b" ", b"\t")):
-            lines[number] = b" " + lines[number]
-    return b"\n".join(lines) + raw[end:]
-
-
-def _children(part: Message) -> list[Message]:
-    return [child for child in part.get_payload() if isinstance(child, Message)]
-
-
-def _content(part: Message) -> bytes:
-    if part.is_multipart():
-        verbatim = Compat32(max_line_length=None)
-        inner = b"".join(child.as_bytes(policy=verbatim) for child in _children(part))
-        # The parser reads an attached mail as it stands, even where it was sent in base64.
-        part, encoding = Message(), part.get("content-transfer-encoding", "")
-        part["Content-Transfer-Encoding"] = encoding
-        part.set_payload(inner.decode("ascii", "surrogateescape"))
-    data = part.get_payload(decode=True)
-    return data if isinstance(data, bytes) else b""
-
-
 def _file_name(part: Message) -> str:
     value = part.get_param("filename", header="content-disposition") or part.get_param("name") or ""
     if isinstance(value, tuple):
-        value = text.decode(value[2].encode("raw-unicode-escape"), value[0])
+        value = charsets.decode(value[2].encode("raw-unicode-escape"), value[0])
     return text.from_header(value)

@@ -4,10 +4,11 @@ import logging
 from dataclasses import dataclass
 from email.message import EmailMessage
 
-from staffroom.errors import BadInput, OutcomeUnknown, StaffroomError
+from staffroom.errors import BadInput, OutcomeUnknown
 from staffroom.services.mail import account, address, smtp, text
 from staffroom.services.mail.account import Server
-from staffroom.services.mail.letter import DRAFT_MARK, Letter, as_bytes, draft_mark
+from staffroom.services.mail.entry import Entry
+from staffroom.services.mail.letter import DRAFT_MARK, Letter, draft_mark
 from staffroom.services.mail.mailbox import Mailbox, open_mailbox
 from staffroom.services.mail.message import Mail
 from staffroom.services.mail.people import distinct
@@ -25,18 +26,21 @@ class Sent:
 
 def save_draft(box: Mailbox, letter: Letter, replaces: str | None) -> str:
     """Returns the draft's id. The old one goes only once the new one is safe."""
-    old = None
-    if replaces:
-        old, mail = box.read(replaces)
-        if mail.header(DRAFT_MARK) != draft_mark(mail):
-            raise BadInput(f"The user wrote or changed draft {replaces}, so it stays. Save a new draft beside it.")
-    message = letter.as_message(letter.new_message_id(), show_bcc=True)
-    message[DRAFT_MARK] = draft_mark(Mail(as_bytes(message)))
-    raw = as_bytes(message)
+    old = _own_draft(box, replaces) if replaces else None
+    message = letter.as_message(letter.new_message_id())
+    message[DRAFT_MARK] = draft_mark(Mail(letter.bcc_header() + message.as_bytes()))
+    raw = letter.bcc_header() + letter.as_bytes(message)
     box.store.add("drafts", raw)
     if old:
         box.remove_draft(old)
     return Mail(box.store.indexed_part(raw)).id
+
+
+def _own_draft(box: Mailbox, draft_id: str) -> Entry:
+    entry, mail = box.read(draft_id)
+    if mail.header(DRAFT_MARK) != draft_mark(mail):
+        raise BadInput(f"The user wrote or changed draft {draft_id}, so it stays. Save a new draft beside it.")
+    return entry
 
 
 def send(letter: Letter, message_id: str, draft_id: str | None = None) -> Sent:
@@ -48,13 +52,14 @@ def send(letter: Letter, message_id: str, draft_id: str | None = None) -> Sent:
             draft = box.entry(draft_id)
         if not draft.places("drafts"):
             raise BadInput(f"Mail {draft_id} is no longer a draft. Nothing was sent.")
-    sent = _post(letter, letter.as_message(message_id, show_bcc=True))
+    sent = _post(letter, letter.as_message(message_id), message_id)
     if draft:
         try:
             with open_mailbox() as box:
                 box.remove_draft(draft)
-        except StaffroomError as error:
+        except Exception as error:  # The mail has gone: nothing that fails now may make it look unsent.
             sent.draft_problem = str(error)
+            _log.warning("A mail was sent, but its draft was not removed. %s", error)
     return sent
 
 
@@ -64,35 +69,34 @@ def send_calendar(to: list[str], subject: str, body: str, ics: bytes, method: st
     letter = Letter(account.sending()[1], people, text.one_line(subject), text.tidy(body))
     if not (method.isascii() and method.isalpha()):
         raise BadInput(f"{method!r} is not a calendar method.")
-    message = letter.as_message(letter.new_message_id(), show_bcc=False)
+    message = letter.as_message(message_id := letter.new_message_id())
     message.add_alternative(ics, "text", "calendar", params={"method": method.upper(), "charset": "utf-8"})
-    sent = _post(letter, message)
-    if sent.copy_problem:
-        _log.warning("An invitation was sent, but no copy is in Sent. %s", sent.copy_problem)
+    sent = _post(letter, message, message_id)
     if sent.refused:
         # Not a ServiceError, which would say that nothing happened and invite a second try.
         raise OutcomeUnknown(f"The mail went to everyone except {smtp.reasons(sent.refused)}.")
 
 
-def _post(letter: Letter, message: EmailMessage) -> Sent:
+def _post(letter: Letter, message: EmailMessage, message_id: str) -> Sent:
     server, sender = account.sending()
     if not letter.everyone:
         raise BadInput("The mail has no recipient.")
-    copy = as_bytes(message)
-    del message["Bcc"]
-    sent = Sent(smtp.deliver(server, sender.address, [person.address for person in letter.everyone], as_bytes(message)))
+    raw = letter.as_bytes(message)
+    sent = Sent(smtp.deliver(server, sender.address, [person.address for person in letter.everyone], raw))
     try:
-        _keep_copy(server, copy)
+        raw = letter.bcc_header() + raw
+        _keep_copy(server, raw, message_id)
     except Exception as error:  # The mail has gone: nothing that fails now may make it look unsent.
         sent.copy_problem = str(error)
+        _log.warning("A mail was sent, but no copy is in Sent. %s", error)
     return sent
 
 
-def _keep_copy(server: Server, raw: bytes) -> None:
+def _keep_copy(server: Server, raw: bytes, message_id: str) -> None:
     if account.server("imap") and server.provider and server.provider.files_sent_mail:
         return
     with open_mailbox() as box:
         # Other servers file a copy or not as the account is set.
         sync(box.store, box.index, 0, only="sent")
-        if not box.index.has_sent(Mail(raw).header("message-id")):
+        if not box.index.has_sent(message_id):
             box.store.add("sent", raw)

@@ -2,23 +2,27 @@
 
 import re
 from collections.abc import Iterable
+from email.utils import unquote
 from functools import cached_property
 
-from staffroom.desk import desk
+from staffroom.desk import desk, say
 from staffroom.errors import BadInput
 from staffroom.services.mail import account, address, words
 from staffroom.services.mail.address import Person
+from staffroom.services.mail.entry import Standing
 from staffroom.services.mail.mailbox import Mailbox, open_mailbox
 from staffroom.services.mail.sync import Gaps
 
 MOST_RECIPIENTS = 500
 
+_ME = ("me", "myself", "我", "我自己")
 _AUTOMATIC = re.compile(r"(?<![a-z])(?:no|do[-_.]?not)[-_.]?reply|^(?:notifications?|mailer-daemon)[@+-]")
 
 
 def recipients(entries: list[str]) -> list[str]:
+    """For callers that cannot show a caution, so a name that may yet prove ambiguous is put to the user."""
     with open_mailbox() as box:
-        return [str(person) for person in AddressBook(box).resolve(entries)]
+        return [str(person) for person in AddressBook(box, settles_early=False).resolve(entries)]
 
 
 def distinct(people: Iterable[Person], besides: Iterable[Person] = ()) -> list[Person]:
@@ -31,35 +35,85 @@ def distinct(people: Iterable[Person], besides: Iterable[Person] = ()) -> list[P
 
 
 class AddressBook:
-    def __init__(self, box: Mailbox) -> None:
-        self._box = box
+    def __init__(self, box: Mailbox, *, settles_early: bool = True) -> None:
+        """`settles_early` lets a name be settled, with a caution, before all mail is indexed."""
+        self._box, self._settles_early = box, settles_early
+        self.cautions: list[str] = []
 
     def resolve(self, entries: Iterable[str]) -> list[Person]:
         entries = list(entries)
         if any(len(entry) > 20_000 for entry in entries):
             raise BadInput("A recipient is longer than 20,000 characters.")
-        pieces = [piece for entry in entries for piece in address.split(entry)]
-        if len(pieces) > MOST_RECIPIENTS:
+        runs = [run for entry in entries for run in address.split(entry)]
+        if sum(map(len, runs)) > MOST_RECIPIENTS:
             raise BadInput(f"A mail can have at most {MOST_RECIPIENTS} recipients in a field.")
-        return distinct(person for piece in pieces for person in self._people(piece))
+        return distinct(person for run in runs for piece in self._apart(run) for person in self._people(piece))
+
+    def _apart(self, run: list[str]) -> list[str]:
+        """Whether "Morgan, Sam" is one person or two. In doubt it is one, so that no stranger gets the mail."""
+        *before, last = run
+        if "@" not in last:
+            is_pair = len(run) == 2 and not any(map(self._is_someone, run))
+            if not (is_pair and (one := self._matches(whole := ", ".join(run)))):
+                return run
+            self._doubt_comma(whole, one[0], before)
+            return [whole]
+        others = []
+        while before and (last.startswith('"') or self._is_someone(before[0])):
+            others.append(before.pop(0))
+        if not before:
+            return run
+        person = address.parse(last)
+        person = person._replace(name=", ".join(filter(None, [*map(unquote, before), person.name])))
+        self._doubt_comma(", ".join([*before, last]), person, before)
+        return [*others, str(person)]
+
+    def _is_someone(self, piece: str) -> bool:
+        """A remembered name, or the full name of someone in past mail, and so not half of a name."""
+        if _label(piece) in (*_ME, *map(_label, desk().preferences)):
+            return True
+        is_full = len(_name_words(piece)) > 1 or words.is_unspaced(piece)
+        return is_full and any(_name_words(known.name) == _name_words(piece) for known in self._matches(piece))
+
+    def _doubt_comma(self, written: str, person: Person, names: list[str]) -> None:
+        if any(distinct(self._matches(name), [person]) for name in names):
+            self.cautions.append(
+                say(
+                    f"“{written}” was read as one person, {person.address}. If it means several, list them apart.",
+                    f"“{written}”按一个人（{person.address}）处理；如果是多人，请分开列出。",
+                )
+            )
+
+    def _matches(self, name: str, standing: Standing = "placed") -> list[Person]:
+        wanted = _name_words(name)
+        past = self._past(max(wanted, key=len), standing)[0] if wanted else []
+        return [person for person in past if _answers_to(person, wanted)]
 
     @cached_property
     def _gaps(self) -> Gaps:
         return self._box.refresh()
 
-    def _past(self, fragment: str) -> tuple[list[Person], str]:
+    def _past(self, fragment: str, standing: Standing = "placed") -> tuple[list[Person], str]:
         waiting = self._gaps.waiting
-        return self._box.index.people(fragment), f" ({waiting} older mails are not indexed yet)" if waiting else ""
+        gap = f" ({waiting} older mails are not indexed yet)" if waiting else ""
+        return self._box.index.people(fragment, standing), gap
 
     def _people(self, entry: str) -> list[Person]:
         if "@" in entry:
-            return [self._grounded(address.parse(entry))]
+            return [self._complete(self._grounded(address.parse(entry)))]
         for label, meant in desk().preferences.items():
             if _label(label) == _label(entry):
-                return [address.parse(one) if "@" in one else self._named(one) for one in address.split(meant)]
-        if _label(entry) in ("me", "myself", "我", "我自己") and (own := account.me()):
+                pieces = [piece for run in address.split(meant) for piece in self._apart(run)]
+                return [self._complete(address.parse(one)) if "@" in one else self._named(one) for one in pieces]
+        if _label(entry) in _ME and (own := account.me()):
             return [own]
         return [self._named(entry)]
+
+    def _complete(self, person: Person) -> Person:
+        """dana@example is a slip, unless mail has come from there, as it may inside a company."""
+        if address.lacks_top_domain(person.address) and distinct([person], self._past(person.key)[0]):
+            raise BadInput(f"{person.address} lacks an ending such as .com. Ask the user for the whole address.")
+        return person
 
     def _grounded(self, person: Person) -> Person:
         grounds = desk().grounds
@@ -79,11 +133,10 @@ class AddressBook:
         )
 
     def _named(self, name: str) -> Person:
-        wanted = _name_words(name)
-        past, gap = self._past(max(wanted, key=len)) if wanted else ([], "")
-        named = [person for person in past if _answers_to(person, wanted)]
+        named = self._matches(name)
         matches = distinct(person for person in named if not _is_relay(person))
         if len(matches) == 1:
+            self._doubt_early(name, matches[0])
             return address.parse(str(matches[0]))
         if matches:
             raise BadInput(f"{name!r} could be: {_listed(matches)}. Ask the user which one.")
@@ -92,8 +145,26 @@ class AddressBook:
                 f"{name!r} is in past mail only with a no-reply or list address: {_listed(distinct(named))}. "
                 "Ask the user for the address."
             )
+        if unplaced := distinct(self._matches(name, "unplaced")):
+            raise BadInput(
+                f"{name!r} is only in imported mail whose folder is unknown, which may be spam: {_listed(unplaced)}. "
+                "Ask the user whether that is the address."
+            )
+        wanted = _name_words(name)
+        past, gap = self._past(max(wanted, key=len)) if wanted else ([], "")
         near = f" Similar: {_listed(distinct(past))}." if past else ""
         raise BadInput(f"Nobody called {name[:200]!r} is in past mail{gap}.{near} Ask the user for the address.")
+
+    def _doubt_early(self, name: str, person: Person) -> None:
+        if not (waiting := self._gaps.waiting):
+            return
+        doubt = say(
+            f"{person} is the only “{name}” found so far, but {waiting} older mails are not indexed yet.",
+            f"目前只找到一位“{name}”：{person}，但还有 {waiting} 封较早的邮件尚未建立索引。",
+        )
+        if not self._settles_early:
+            raise BadInput(f"{doubt} Ask the user whether that is the address.")
+        self.cautions.append(doubt + say(" Check the address.", "请核对地址。"))
 
 
 def _label(text: str) -> str:
@@ -101,17 +172,21 @@ def _label(text: str) -> str:
 
 
 def _name_words(text: str) -> list[str]:
-    return words.terms(re.sub(r"""[.,_+'"()\[\]-]""", " ", text))
+    return words.terms(re.sub(r"""[.,_+'’"()\[\]-]""", " ", text))
 
 
 def _answers_to(person: Person, wanted: list[str]) -> bool:
-    own = _name_words(f"{person.name} {person.address.rpartition('@')[0]}")
+    own = _name_words(words.name_spellings(f"{person.name} {person.address.rpartition('@')[0]}"))
     return all(word in own or (words.is_unspaced(word) and len(word) > 1 and word in "".join(own)) for word in wanted)
+
+
+def takes_no_replies(person: Person) -> bool:
+    return bool(_AUTOMATIC.search(person.key))
 
 
 def _is_relay(person: Person) -> bool:
     """Services and mailing lists put a person's name on an address of their own."""
-    return bool(_AUTOMATIC.search(person.key)) or " via " in person.name
+    return takes_no_replies(person) or " via " in person.name
 
 
 def _listed(people: list[Person]) -> str:

@@ -24,7 +24,7 @@ def connect(server: Server) -> Iterator[smtplib.SMTP]:
                 client.starttls(context=server.tls())
         client.ehlo_or_helo_if_needed()
         if logs_in(server, client):
-            client.login(server.user, server.password)
+            _log_in(server, client)
         yield client
         # QQ can accept a mail and then fail here.
         with suppress(OSError):
@@ -37,6 +37,16 @@ def connect(server: Server) -> Iterator[smtplib.SMTP]:
         if client:
             with suppress(OSError):
                 client.close()
+
+
+def _log_in(server: Server, client: smtplib.SMTP) -> None:
+    try:
+        client.login(server.user, server.password)
+    except smtplib.SMTPServerDisconnected as error:
+        if isinstance(error.__context__, TimeoutError):
+            raise
+        # QQ answers a wrong password by hanging up.
+        raise server.refused_login("it hung up on the password") from None
 
 
 def logs_in(server: Server, client: smtplib.SMTP) -> bool:

@@ -1,23 +1,10 @@
 """What a Maildir and an IMAP account have in common."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from staffroom.errors import ServiceError
-
-FORMAT = 1
-
-Role = Literal["inbox", "sent", "drafts", "archive"]
-DISCARDED = ("junk", "trash")
-
-_NAMES = {
-    "inbox": ("inbox", "收件箱"),
-    "sent": ("sent", "sent items", "sent messages", "sent mail", "已发送", "已发送邮件", "寄件備份"),
-    "drafts": ("drafts", "draft", "草稿箱", "草稿"),
-    "archive": ("archive", "archives", "归档", "存档"),
-    "junk": ("junk", "junk mail", "junk email", "junk e-mail", "spam", "bulk", "bulk mail", "垃圾邮件", "病毒文件夹"),
-    "trash": ("trash", "deleted items", "deleted messages", "已删除", "已删除邮件", "垃圾箱", "回收站"),
-}
+from staffroom.services.mail.folders import Role
 
 
 class Place(NamedTuple):
@@ -29,6 +16,8 @@ class Preview(NamedTuple):
     key: str
     raw: bytes
     arrived: float
+    first_id: str = ""
+    """The id that it was imported under."""
 
 
 class FolderClosed(ServiceError):
@@ -36,8 +25,10 @@ class FolderClosed(ServiceError):
 
 
 class Store(Protocol):
-    batch: int
     stamp_misses_flags: bool
+    downloaded: int
+    daily_bytes: float
+    """How much indexing may download in 24 hours."""
 
     def folders(self) -> Mapping[str, str]:
         """The role of each folder worth searching, by name. A folder with no role has an empty one."""
@@ -47,6 +38,12 @@ class Store(Protocol):
 
     def listing(self, folder: str, known: Mapping[str, bool], exact_flags: bool) -> dict[str, bool]:
         """Whether each mail is unread, by key, oldest first. `known` is an earlier listing, or part of one."""
+
+    def batch_size(self, folder: str, keys: Sequence[str]) -> int:
+        """How many of the last keys to index in one go."""
+
+    def fingerprints(self, folder: str, keys: Sequence[str]) -> dict[str, str]:
+        """Equal for copies of one mail, and cheap to get. Empty unless the store shows most mail in two folders."""
 
     def previews(self, folder: str, keys: Sequence[str]) -> Iterator[Preview]:
         """Leaves out what cannot be fetched."""
@@ -63,15 +60,8 @@ class Store(Protocol):
     def file(self, place: Place, *, read: bool, archive: bool) -> None: ...
 
 
-def role_by_name(name: str) -> str:
-    return next((role for role, names in _NAMES.items() if name.lower() in names), "")
-
-
-def is_discarded(name: str, separator: str) -> bool:
-    """A deleted folder is moved, with its mail, to below Trash."""
-    return role_by_name(name.partition(separator)[0] if separator else name) in DISCARDED
-
-
-def check_format(found: str, where: object) -> None:
-    if found != str(FORMAT):
-        raise ServiceError(f"{where} has format {found}, and this Staffroom reads format {FORMAT}. Upgrade Staffroom.")
+def check_format(found: str, readable: int, where: object) -> None:
+    if found != str(readable):
+        raise ServiceError(
+            f"{where} has format {found}, and this Staffroom reads format {readable}. Upgrade Staffroom."
+        )

@@ -2,12 +2,15 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from staffroom.errors import ServiceError
-from staffroom.services.mail.index import Index
+from staffroom.services.mail.index import Arrival, Index
 from staffroom.services.mail.store import FolderClosed, Place, Store
+
+_MOST_FRESH = 500
 
 
 @dataclass
@@ -15,11 +18,24 @@ class Gaps:
     """What a search of the index would miss."""
 
     waiting: int = 0
+    paused: bool = False
+    """The day's downloads are used up, so only new mail comes in."""
     problems: list[str] = field(default_factory=list)
 
 
-def sync(store: Store, index: Index, seconds: float, *, exact_flags: bool = False, only: str = "") -> Gaps:
-    """Folders take turns, a batch each, until the time is up. Each gets at least one, so new mail always comes in."""
+def sync(
+    store: Store,
+    index: Index,
+    seconds: float,
+    *,
+    exact_flags: bool = False,
+    only: str = "",
+    progress: Callable[[int], None] | None = None,
+) -> Gaps:
+    """Folders take turns, a batch each, until the time is up. Each gets at least one, so new mail always comes in.
+
+    `progress` is told how many mails are left.
+    """
     deadline = time.monotonic() + seconds
     roles, gaps = store.folders(), Gaps()
     stamps = index.stamps(roles)
@@ -32,6 +48,8 @@ def sync(store: Store, index: Index, seconds: float, *, exact_flags: bool = Fals
         try:
             if next(batches, False):
                 turns.append((name, batches))
+                if progress:
+                    progress(gaps.waiting)
         except FolderClosed as error:
             if roles[name] == "inbox":
                 raise ServiceError(f"The inbox cannot be read: {error}") from None
@@ -53,15 +71,38 @@ def _batches(store: Store, index: Index, folder: str, last: str, exact_flags: bo
     index.update(folder, known.keys() - listing.keys(), changed)
     new = [key for key in listing if key not in known]
     gaps.waiting += len(new)
+    # What has come since the last sync, or else the folder's newest mail, is fetched even past the day's downloads.
+    latest = new[-(_MOST_FRESH if known else store.batch_size(folder, new)) :]
+    fresh = set(takewhile(lambda key: key not in known, reversed(listing))).intersection(latest)
     while new:
-        batch = new[-store.batch :]
-        del new[-store.batch :]
-        if wanted := [key for key in batch if not index.holds(Place(folder, key))]:
-            index.add(folder, store.previews(folder, wanted), listing)
-        if missed := [key for key in wanted if not index.holds(Place(folder, key))]:
+        batch = new[-store.batch_size(folder, new) :]
+        if index.downloaded_in_a_day() >= store.daily_bytes and not (batch := [key for key in batch if key in fresh]):
+            gaps.paused = True
+            return
+        del new[-len(batch) :]
+        if missed := take_in(store, index, folder, batch, listing):
             gaps.problems += [f"{folder}/{key}: it could not be fetched" for key in missed]
             stamp = ""
         gaps.waiting -= len(batch)
         if new:
             yield True
     index.set_stamp(folder, stamp)
+
+
+def take_in(store: Store, index: Index, folder: str, keys: Sequence[str], unread: Mapping[str, bool]) -> list[str]:
+    """Returns the keys that could not be fetched."""
+
+    def missing() -> list[str]:
+        return [key for key in keys if not index.holds(Place(folder, key))]
+
+    before = store.downloaded
+    try:
+        if prints := store.fingerprints(folder, missing()):
+            index.add_copies(folder, prints, unread)
+        if wanted := missing():
+            previews = store.previews(folder, wanted)
+            index.add([Arrival.of(folder, each, unread[each.key], prints.get(each.key)) for each in previews])
+    finally:
+        if store.downloaded > before:
+            index.count_download(store.downloaded - before)
+    return missing()

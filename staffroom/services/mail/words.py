@@ -10,10 +10,26 @@ _UNSPACED = (
 )
 _RUN = re.compile(f"({_UNSPACED}+)")
 _WRAP = re.compile(f"(?<={_UNSPACED})\n(?={_UNSPACED})")
+_PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
+_ACCENT = re.compile(f"[\u0300-\u036f{''.join(_PLAIN_LETTERS)}]")
+_DIGITS = re.compile("([0-9]+)")
+_AMOUNT = re.compile(r"(?<![\d.,])\d{1,3}(?:([,.'’ ])(?:\d\d,)*\d{3}(?:\1\d{3})*)(?!\d)(?:[.,]\d\d?(?!\d))?")
+_GROUPED = re.compile(r"\d+(?:(?:[-. ]|\) ?| \()\d+){1,7}")
+_PADDED = re.compile(r"(?<![\d.,:])00+(\d+)")
 
 
 def fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    """Without case, width or accents."""
+    if text.isascii():
+        return text.lower()
+    apart = unicodedata.normalize("NFKD", text).casefold()
+    return unicodedata.normalize("NFC", _ACCENT.sub(lambda letter: _PLAIN_LETTERS.get(letter[0], ""), apart))
+
+
+def name_spellings(name: str) -> str:
+    """Folded, and also as Müller is typed on a keyboard without ü."""
+    typed = name.lower().replace("ä", "ae").replace("ö", "oe").replace("ü", "ue")
+    return " ".join(dict.fromkeys((fold(name), fold(typed))))
 
 
 def is_unspaced(term: str) -> bool:
@@ -21,8 +37,13 @@ def is_unspaced(term: str) -> bool:
 
 
 def for_index(text: str) -> str:
-    """An unspaced run becomes the pair that starts at each character, so a two-character word is one look-up."""
-    return _RUN.sub(lambda run: f" {_pairs(run[0])} {run[0][-1]} ", _WRAP.sub("", fold(text)))
+    """An unspaced run becomes the pair that starts at each character, so a two-character word is one look-up.
+
+    Digits are words of their own, so 20300042 finds INV20300042, and a number is also kept without its separators.
+    """
+    text = fold(text)
+    text = " ".join([_DIGITS.sub(r" \1 ", text), *_joined_numbers(text), *_PADDED.findall(text)])
+    return text if text.isascii() else _RUN.sub(lambda run: f" {_pairs(run[0])} {run[0][-1]} ", _WRAP.sub("", text))
 
 
 def terms(query: str) -> list[str]:
@@ -33,16 +54,34 @@ def for_match(query: str, beginnings: bool = False) -> str:
     """An FTS5 query for every term. Each is quoted, so nothing in it is syntax."""
     phrases = []
     for term in terms(query.replace('"', " ").replace("\0", " ")):
-        if not is_unspaced(term):
-            phrases.append(f'"{term}"' + "*" * beginnings)
-        else:
+        if is_unspaced(term):
             phrases.append(f'"{_pairs(term)}"' if len(term) > 1 else f'"{term}"*')
-    return " ".join(phrases)
+        elif re.search(r"[^\W_]", term):
+            forms = [_DIGITS.sub(r" \1 ", term)]
+            if not re.search("[a-z]", term) and (joined := _joined_numbers(term)):
+                forms.append(joined[0])
+            forms += [whole for form in forms if (whole := re.sub(r"[.,] ?00 ?$", "", form)) != form]
+            phrases.append("(" + " OR ".join(f'"{form}"' + "*" * beginnings for form in forms) + ")")
+    return " AND ".join(phrases)
+
+
+def _joined_numbers(text: str) -> list[str]:
+    """1,250.00 as 1250.00, and a telephone or tracking number in one piece, with and without its first groups."""
+    joined = [amount[0].replace(amount[1], "") for amount in _AMOUNT.finditer(text)]
+    for number in _GROUPED.findall(text):
+        groups = _DIGITS.findall(number)
+        joined += [digits for at in range(len(groups) - 1) if len(digits := "".join(groups[at:])) >= 7]
+    return joined
+
+
+def first_match(text: str, query: str) -> int:
+    lower = text.lower()
+    return min((at for term in terms(query) if (at := lower.find(term)) >= 0), default=0)
 
 
 def snippet(body: str, query: str, length: int = 140) -> str:
     line = " ".join(body.split())
-    first = min((at for term in terms(query) if (at := line.lower().find(term)) >= 0), default=0)
+    first = first_match(line, query)
     start = first - length // 4 if first > length // 2 else 0
     return "…" * bool(start) + line[start : start + length] + "…" * (len(line) > start + length)
 

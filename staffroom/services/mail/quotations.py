@@ -1,0 +1,38 @@
+"""Takes out of a reply the earlier mail that it quotes."""
+
+import re
+
+LEFT_OUT = "[quoted mail left out]"
+
+_FORWARD = re.compile(r"(?i)\s*(?:fwd?|wg|tr|rv|转发|轉寄|転送)\s*[:：]")
+_FORWARDED = re.compile(r"(?im)^\W{0,20}(?:begin )?forwarded message|^\W{0,20}(?:转发的?邮件|轉寄的?郵件)")
+_ATTRIBUTION = (
+    r"(?:On|Am|Le|El|Em|Il|Op) [^\n]{0,200}\d[^\n]{0,200}(?:\n[^\n]{0,100})?"
+    r"\b(?:wrote|schrieb|a écrit|escribió|escreveu|ha scritto|schreef)\b[^\n:]{0,100}:"
+    r"|[^\n]{0,100}\d{4}[^\n]{0,200}(?:写道|寫道)[:：]"
+)
+_HEADERS = (
+    r"-{2,} ?(?:Original Message|原始邮件|原始郵件|回复的原邮件|Ursprüngliche Nachricht) ?-{2,}"
+    r"|(?:From|Von|De|发件人|寄件者) ?[:：][^\n]*\n{1,2}(?:Sent|Date|Gesendet|Envoyé|发送时间|日期|寄件日期) ?[:：].*"
+)
+_OPENING = re.compile(rf"(?m)^(?:{_ATTRIBUTION}|{_HEADERS}) *$(?!\s*>)")
+_MARKED = re.compile(rf"(?m)(?:^(?:{_ATTRIBUTION})\s*)?(?:^>.*\n?)+")
+
+
+def own_words(subject: str, body: str) -> str:
+    """A forward stays whole, since what it quotes is what it says. So do answers written between quoted lines."""
+    if _FORWARD.match(subject):
+        return body
+    opening = _OPENING.search(body)
+    if (forwarded := _FORWARDED.search(body)) and not (opening and opening.start() < forwarded.start()):
+        return body
+    own = (body[: opening.start()] if opening else body).rstrip("_ \n")
+    if not _MARKED.sub("", own).strip():
+        return body
+    return _MARKED.sub(_shortened, own).strip() + f"\n{LEFT_OUT}" * bool(opening)
+
+
+def _shortened(quoted: re.Match[str]) -> str:
+    """A line or two with an answer below is kept: "Yes" means nothing without it."""
+    answered = quoted.end() < len(quoted.string)
+    return quoted[0] if answered and len(quoted[0]) <= 200 else f"{LEFT_OUT}\n"
