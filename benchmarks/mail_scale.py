@@ -90,7 +90,7 @@ def main() -> int:
     parser.add_argument("--sizes", type=int, nargs=2, default=[5000, 50_000])
     parser.add_argument("--rounds", type=int, default=51)
     options = parser.parse_args()
-    os.environ["STAFFROOM_IMAP_URL"] = ""
+    os.environ.update(STAFFROOM_IMAP_URL="", STAFFROOM_MAIL_SYNC_SECONDS="86400")
     with tempfile.TemporaryDirectory() as folder:
         report = asyncio.run(measure(Path(folder), options.sizes, options.rounds))
     print(json.dumps(report))

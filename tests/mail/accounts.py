@@ -1,6 +1,7 @@
 """Each store as the user's own mail program sees it, without any Staffroom code."""
 
 import mailbox
+import threading
 from email import message_from_bytes, policy
 
 from staffroom import settings
@@ -19,6 +20,12 @@ async def subjects(**args):
 async def id_of(subject):
     [hit] = [hit for hit in await search(limit=200) if hit["subject"] == subject]
     return hit["id"]
+
+
+def finish_indexing():
+    for thread in threading.enumerate():
+        if thread.name == "staffroom-mail-index":
+            thread.join()
 
 
 def _parsed(raw):

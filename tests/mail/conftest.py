@@ -1,6 +1,9 @@
+from contextlib import contextmanager
+
 import pytest
 
 from tests.mail.accounts import ImapAccount, LocalAccount
+from tests.servers.dovecot import dovecot_server
 from tests.servers.imap import PASSWORD, USER, empty, imap_server, relay
 from tests.servers.smtp import smtp_server
 
@@ -11,13 +14,24 @@ def own_address(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def imap_port(tmp_path_factory):
-    with imap_server(tmp_path_factory.mktemp("imap") / "log") as port:
+def pymap_port(tmp_path_factory):
+    with imap_server(tmp_path_factory.mktemp("pymap") / "log") as port:
         yield port
 
 
-@pytest.fixture
-def imap(imap_port, monkeypatch):
+@pytest.fixture(scope="session")
+def dovecot_port(tmp_path_factory):
+    with dovecot_server(tmp_path_factory.mktemp("dovecot") / "log") as port:
+        yield port
+
+
+@pytest.fixture(params=["pymap", "dovecot"])
+def imap_port(request):
+    return request.getfixturevalue(f"{request.param}_port")
+
+
+@contextmanager
+def connected(imap_port, monkeypatch):
     empty(imap_port)
     with relay(imap_port) as between:
         monkeypatch.setenv("STAFFROOM_IMAP_URL", between.url)
@@ -26,13 +40,23 @@ def imap(imap_port, monkeypatch):
 
 
 @pytest.fixture
+def imap(imap_port, monkeypatch):
+    with connected(imap_port, monkeypatch) as account:
+        yield account
+
+
+@pytest.fixture
 def maildir():
     return LocalAccount()
 
 
-@pytest.fixture(params=["maildir", "imap"])
-def account(request):
-    return request.getfixturevalue(request.param)
+@pytest.fixture(params=["maildir", "pymap", "dovecot"])
+def account(request, monkeypatch):
+    if request.param == "maildir":
+        yield LocalAccount()
+        return
+    with connected(request.getfixturevalue(f"{request.param}_port"), monkeypatch) as account:
+        yield account
 
 
 @pytest.fixture

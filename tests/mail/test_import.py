@@ -1,6 +1,7 @@
 """`staffroom import`, and the files that it leaves."""
 
 import json
+import re
 import sqlite3
 import subprocess
 import sys
@@ -12,10 +13,10 @@ import pytest
 from staffroom.cli import imports
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.mail import import_file, recipients
-from tests.mail.accounts import id_of, search, subjects
-from tests.mail.samples import mail
+from tests.mail.accounts import finish_indexing, id_of, search, subjects
+from tests.mail.samples import DANA, mail
 from tests.public import DATA, needs_data
-from tools.mail import read_email
+from tools.mail import read_email, search_email
 from tools.mail_writing import draft_email
 
 SEPARATOR = b"From dana@example.com Mon Mar  1 10:00:00 2027\n"
@@ -73,6 +74,65 @@ async def test_exported_mail_is_filed_where_it_was(tmp_path, maildir):
         recipients(["Kim"])
 
 
+@pytest.mark.parametrize(
+    ("labels", "folder"),
+    [
+        ("Bin,Opened", "Trash"),
+        ("垃圾郵件,未讀取", "Junk"),
+        ("Wichtig,Papierkorb", "Trash"),
+        ("迷惑メール", "Junk"),
+        ("Спам", "Junk"),
+        ("Posteingang,Geöffnet", "INBOX"),
+        ("Boîte de réception", "INBOX"),
+        ("Enviados", "Sent"),
+    ],
+)
+def test_takeout_labels_are_known_in_many_languages(tmp_path, maildir, labels, folder):
+    import_file(written(tmp_path / "all.mbox", SEPARATOR + mail(x_gmail_labels=labels)))
+    assert len(maildir.held(folder)) == 1
+    assert maildir.unread() == (labels == "Boîte de réception")
+
+
+async def test_mail_of_unknown_place_is_searched_but_its_addresses_are_only_offered(tmp_path):
+    stranger = mail("Prize", sender="Kim <kim@example.net>", cc="Dana <dana@example.net>", x_gmail_labels="Rämpspost")
+    import_file(written(tmp_path / "all.mbox", SEPARATOR + stranger + SEPARATOR + mail(x_gmail_labels="Archived")))
+    assert await subjects(query="prize") == ["Prize"]
+    assert recipients(["Dana"]) == [DANA]
+    with pytest.raises(BadInput, match=r"may be spam: Kim <kim@example.net>. Ask the user"):
+        recipients(["Kim"])
+
+
+async def test_an_export_of_the_spam_folder_is_not_searched(tmp_path):
+    assert import_file(written(tmp_path / "Spam.mbox", SEPARATOR + mail())) == (1, 0, [])
+    assert await subjects() == []
+
+
+def test_a_long_import_shows_how_far_it_is(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(imports, "_QUIET_SECONDS", 0)
+    box = written(tmp_path / "all.mbox", b"".join(SEPARATOR + mail(body="word " * 4000) for _ in range(4)))
+    assert imports.run(Namespace(files=[box])) == 0
+    out, errors = capsys.readouterr()
+    assert re.fullmatch(r"all\.mbox: [23]\d%, 1 mails\n", errors)
+    assert out == f"{box}: 4 added, 0 already there\n"
+
+
+async def test_a_search_of_unindexed_local_mail_does_not_wait_for_all_of_it(maildir, monkeypatch):
+    monkeypatch.setenv("STAFFROOM_MAIL_SYNC_SECONDS", "0.000001")
+    monkeypatch.setattr("staffroom.services.mail.maildir._BATCH_BYTES", 1)
+    maildir.put(*(mail() for _ in range(4)))
+    assert "3 older mails are not indexed" in (await search_email.run({})).notice
+    finish_indexing()
+    assert len(await search()) == 4
+
+
+@pytest.mark.parametrize("name", ["a.eml", "a.mbox"])
+async def test_a_file_saved_as_utf_16_is_the_same_mail(tmp_path, name):
+    text = SEPARATOR.decode() * name.endswith("mbox") + "From: a@example.com\nSubject: 会议\n\n改到周五\n"
+    assert import_file(written(tmp_path / name, text.encode("utf-16"))) == (1, 0, [])
+    assert import_file(written(tmp_path / name, text.encode())) == (0, 1, [])
+    assert await subjects(query="周五") == ["会议"]
+
+
 async def test_an_apple_mail_export_is_named_by_its_folder_or_its_file(tmp_path):
     export = tmp_path / "Sent Messages.mbox"
     export.mkdir()
@@ -126,8 +186,8 @@ async def test_a_newer_format_is_refused_and_a_deleted_index_is_made_again(tmp_p
     before = await search()
     index = home / "mail-index" / "maildir.sqlite"
     with closing(sqlite3.connect(index)) as db:
-        db.execute("PRAGMA user_version = 2")
-    with pytest.raises(ServiceError, match=r"format 2.*Upgrade"):
+        db.execute("PRAGMA user_version = 3")
+    with pytest.raises(ServiceError, match=r"format 3.*Upgrade"):
         await search()
     index.unlink()
     assert await search() == before

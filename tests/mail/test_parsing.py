@@ -1,12 +1,14 @@
 """One small case for each way in which real mail is written."""
 
 import base64
+from datetime import UTC, datetime
 
 import pytest
 
 from staffroom.errors import BadInput
+from staffroom.services.mail.markup import from_html
 from staffroom.services.mail.message import Mail
-from staffroom.services.mail.text import from_html, from_pdf
+from staffroom.services.mail.text import from_pdf
 from tests.mail.samples import mail, pdf
 
 
@@ -51,6 +53,108 @@ def test_odd_headers(header, subject):
     assert (read.subject, read.body) == (subject, "Body")
 
 
+@pytest.mark.parametrize(
+    ("label", "codec", "words"),
+    [
+        ("cp936", "gbk", "合同已寄出"),
+        ("gbk", "gbk", "通知"),
+        ("gb2312", "gb18030", "价格 €5 𠮷"),
+        ("cp950", "big5", "會議改到週五"),
+        ("cp932", "cp932", "①会議"),
+        ("utf-7", "utf-7", "会议"),
+        ("iso-2022-kr", "iso2022_kr", "회의"),
+        ("us-ascii", "utf-8", "会议改到周五"),
+        ("us-ascii", "cp1252", "Réunion au café"),
+        ("iso-8859-1", "utf-8", "José"),
+        ("iso-8859-1", "gbk", "请查收附件，谢谢"),
+        ("iso-8859-1", "cp1252", "Größere Änderungen für Köln, schöne Grüße"),
+        ("gb2312", "utf-8", "会议改到周五"),
+        ("utf-8", "gbk", "合同已寄出"),
+        ("base64", "utf-8", "好"),
+        ("", "gbk", "会议"),
+        ("", "big5", "請查收附件"),
+        ("", "cp1251", "Встреча в пятницу"),
+        ("", "iso2022_jp", "会議です"),
+        ("", "utf-16", "姓名"),
+    ],
+)
+def test_text_is_read_whatever_its_label(label, codec, words):
+    head = f"Subject: x\nContent-Type: text/plain; charset={label}\n\n"
+    assert Mail(head.encode() + words.encode(codec)).body == words
+
+
+def test_one_stray_byte_spoils_only_itself():
+    assert Mail("Subject: x\n\n会议改到".encode() + b"\xa0" + "周五".encode()).body == "会议改到\ufffd周五"
+
+
+def test_raw_headers_need_no_label():
+    read = Mail("From: 李明 <a@example.com>\nSubject: 会议改到周五\n\nok".encode("gbk"))
+    assert (read.sender, read.subject) == ("李明 <a@example.com>", "会议改到周五")
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "codec"),
+    [
+        ("list.csv", "application/octet-stream", "gbk"),
+        ("list.csv", "application/vnd.ms-excel", "utf-8-sig"),
+        ("list.xls", "application/vnd.ms-excel", "utf-16"),
+        ("list", "application/x-unknown", "utf-8"),
+    ],
+)
+def test_a_text_file_is_read_whatever_it_is_called(name, kind, codec):
+    [file] = Mail(mail(files=[(name, kind, "姓名,金额\r\n张三,100\r\n".encode(codec))])).attachments
+    assert (file.as_text(), file.as_text(6, 2)) == ("姓名,金额\n张三,100", "张三")
+
+
+def test_a_real_sheet_is_not_read_as_text():
+    [file] = Mail(mail(files=[("a.csv", "application/vnd.ms-excel", b"\xd0\xcf\x11\xe0" + bytes(500))])).attachments
+    with pytest.raises(BadInput, match="Only text"):
+        file.as_text()
+
+
+def test_a_huge_text_goes_on_as_an_attachment(monkeypatch):
+    monkeypatch.setattr("staffroom.services.mail.message.MOST_BODY_BYTES", 5)
+    read = Mail(b"Subject: x\n\nStart and end")
+    assert read.body == "Start\n\n[The whole text is the attachment attachment.txt.]"
+    assert read.attachment("attachment.txt").as_text() == "Start and end"
+
+
+@pytest.mark.parametrize(
+    "date",
+    [
+        "Mon, 4 Jan 2027 18:00:00 +08:00",
+        "Mon, 4 Jan 2027 18:00:00 GMT+8",
+        "Mon, 4 Jan 2027 18:00:00 UTC+08:00",
+        "Mon, 4 Jan 2027 18:00:00 +800",
+        "Mon, 4 Jan 2027 18:00:00+0800",
+        "Mon, 4 Jan 2027 18:00:00 +0800 CST",
+        "Mon, 4 Jan 2027 18:00:00 CST +0800",
+        "Mon, 4 Jan 27 15:30 +05:30 (IST)",
+        "Mon, 4 Jan 2027 05:00:00 EST",
+        "Mon, 4 Jan 2027 10:00:00 GMT",
+        "Mon, 4 Jan 2027 10:00:00 -0000",
+        "Mo., 4 Jan 2027 11:00:00 CET",
+        "Mon, 4 Jan 2027 11.00.00 +0100",
+        "Monday, January 4, 2027 6:00 PM +0800",
+        "Mon Jan 04 2027 18:00:00 GMT+0800 (China Standard Time)",
+        "Mon Jan  4 19:00:00 JST 2027",
+        "Mon Jan  4 19:00:00 +0900 2027",
+        "2027-01-04T18:00:00+08:00",
+        "2027-01-04T10:00:00.000Z",
+        "2027年1月4日 下午6:00 +0800",
+        "4 Jan 2027 18:00:00\nReceived: by x; 4 Jan 2027 10:00:00 +0000",
+    ],
+)
+def test_a_date_keeps_its_zone_however_it_is_written(date):
+    read = Mail(f"Date: {date}\n\n".encode())
+    assert (read.date, read.date_is_sure) == (datetime(2027, 1, 4, 10, tzinfo=UTC), True)
+
+
+@pytest.mark.parametrize("date", ["4 Jan 2027 18:00", "4 Jan 2027 18:00 IST", "01/04/2027 18:00 +0800", "18:00 +0800"])
+def test_an_unclear_date_is_marked(date):
+    assert not Mail(f"Date: {date}\n\n".encode()).date_is_sure
+
+
 def test_an_encoded_name_may_hold_a_comma():
     assert Mail(b"To: =?utf-8?q?Wu=2C_Dana?= <d@example.com>, nobody:;\n\n").to == [("Wu, Dana", "d@example.com")]
 
@@ -92,6 +196,21 @@ def test_a_plain_stub_does_not_hide_the_html():
         ("$19<sup>99</sup> on the 1<sup>st</sup>", "$19^(99) on the 1st"),
         ("On <s>Monday </s>Friday", "On [struck out: Monday] Friday"),
         ('<b style="text-decoration: line-through">$30</b> $20', "[struck out: $30] $20"),
+        ("<ol><li>Tue<ul><li>am</ul><li><p>Wed</ol>", "1. Tue\n\n- am\n\n2. Wed"),
+        ("<ol start=3><li>x<li value=7>y<li>z</ol>", "3. x\n7. y\n8. z"),
+        ("<ol type=A><li>x<li>y</ol><ol reversed type=i><li>x<li>y</ol>", "A. x\nB. y\n\nii. x\ni. y"),
+        ("<table><tr><td><ol><li>x<li>y</ol></table>", "1. x\n2. y"),
+        ('<a href="mailto:hr@example.com?subject=x">HR</a>', "HR (hr@example.com)"),
+        ('<a href="mailto:hr@example.com">hr@example.com</a>', "hr@example.com"),
+        ('<a href="tel:+15550100">Call</a>', "Call (+15550100)"),
+        ("<input type=checkbox checked>Fish <input type=checkbox>Meat", "[x] Fish [ ] Meat"),
+        (
+            "<table><tr><th>Who<th>Paid<th>Owes<tr><td rowspan=2>Bo<td>1<td>0<tr><td>0<td>5<tr><td>Cy<td>2<td>3",
+            "Who | Paid | Owes\nBo | 1 | 0\nBo | 0 | 5\nCy | 2 | 3",
+        ),
+        ("<table><tr><td>a<td rowspan=2 colspan=2>b<td>c<tr><td>d<td>e", "a | b | | c\nd | b | | e"),
+        ("<table><tr><td>a<td rowspan=0><p>b<p>c<tr><td>d<tr><td>e", "a | b c\nd | b c\ne | b c"),
+        ("<table><tr><td rowspan=2>a<td><table><tr><td>b<td>c</table><tr><td>d", "a | b | c\na | d"),
     ],
 )
 def test_html_keeps_its_meaning(markup, text):
@@ -141,7 +260,9 @@ def test_a_pdf_without_text_says_why(data, reason):
 
 def test_endless_nesting_is_refused():
     with pytest.raises(BadInput, match="damaged"):
-        Mail(b"Subject: x\nContent-Type: message/rfc822\n\n" * 2000)
+        Mail(
+            b"".join(b"Subject: x\nContent-Type: multipart/mixed; boundary=%d\n\n--%d\n" % (n, n) for n in range(1200))
+        )
 
 
 def test_mails_that_share_a_message_id_are_kept_apart():

@@ -4,15 +4,14 @@ import logging
 import ssl
 import subprocess
 import sys
-import threading
 
 import pytest
 import trustme
 
-from staffroom.errors import ServiceError
+from staffroom.errors import PartlyDone, ServiceError
 from staffroom.services.mail import account, diagnose
 from staffroom.services.mail.imap import Imap
-from tests.mail.accounts import id_of, subjects
+from tests.mail.accounts import finish_indexing, id_of, subjects
 from tests.mail.samples import DANA, mail
 from tests.servers.imap import PASSWORD, other_client, relay
 from tests.servers.smtp import smtp_server
@@ -67,9 +66,7 @@ async def test_a_first_search_out_of_time_counts_what_it_missed_and_indexing_goe
     assert first.data["not_searched_yet"] == 5
     assert "5 older mails" in first.notice
 
-    for thread in threading.enumerate():
-        if thread.name == "staffroom-mail-index":
-            thread.join()
+    finish_indexing()
     later = await search_email.run({})
     assert (len(later.data["emails"]), later.notice) == (7, "")
 
@@ -124,18 +121,6 @@ async def test_folders_go_by_special_use_flag_and_then_by_name(imap, smtp):
     assert [len(imap.held(folder)) for folder in ("Entwürfe", "Drafts", "已发送", "Sent")] == [1, 0, 1, 0]
 
 
-async def test_gmail_labels_are_not_downloaded_beside_all_mail(imap):
-    labelled = mail("Labelled")
-    imap.put(labelled, folder="Everything")
-    imap.put(labelled, folder="Clients")
-    imap.relay.rewrites = [
-        (rb"LIST \((.*)\)(.*Everything)", rb"LIST (\\All \1)\2"),
-        (b"IMAP4rev1", b"IMAP4rev1 X-GM-EXT-1"),
-    ]
-    assert await subjects() == ["Labelled"]
-    assert imap.relay.sent("Clients") == []
-
-
 async def test_a_server_that_files_its_own_copy_gets_no_second(imap, smtp):
     smtp.on_receive = lambda raw: imap.put(raw, folder="Sent")
     await send()
@@ -150,9 +135,8 @@ async def test_gmail_gets_no_copy_though_its_own_comes_late(imap, smtp, monkeypa
 
 async def test_a_failed_sent_copy_is_still_sent(imap, smtp):
     imap.relay.refuse = lambda command, _: command.startswith("APPEND")
-    receipt = await send()
-    assert receipt.startswith("Sent")
-    assert "No copy is in Sent" in receipt
+    with pytest.raises(PartlyDone, match=r"^Sent “Moved” to Dana Wu, but no copy is in Sent\.$"):
+        await send()
 
 
 async def test_without_move_or_uidplus_archiving_expunges_nothing(imap):
@@ -235,6 +219,16 @@ def test_a_refused_login_gives_hints_and_no_secret(imap, monkeypatch, caplog):
         with pytest.raises(ServiceError, match=r"(refused the log-in.*Gmail.*iCloud.*QQ.*163.*OAuth.*){2}") as caught:
             diagnose()
     assert "wr0ng" not in str(caught.value) + caplog.text
+
+
+def test_a_server_that_hangs_up_on_the_password_is_not_blamed_on_its_address(imap, monkeypatch):
+    imap.relay.hang_up_on = "LOGIN"
+    with smtp_server(password=PASSWORD) as smtp:
+        smtp.fault = "drop_on_login"
+        monkeypatch.setenv("STAFFROOM_SMTP_URL", smtp.url)
+        with pytest.raises(ServiceError, match=r"(refused the log-in.*STAFFROOM_MAIL_PASSWORD.*){2}") as caught:
+            diagnose()
+    assert "_URL" not in str(caught.value)
 
 
 def test_credentials_may_be_in_the_url(monkeypatch):

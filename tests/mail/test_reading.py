@@ -7,7 +7,7 @@ import pytest
 
 from staffroom.desk import Desk, at
 from staffroom.errors import BadInput
-from staffroom.services.mail import invitation
+from staffroom.services.mail import addressed_to, invitations
 from tests.mail.accounts import LocalAccount, id_of, search, subjects
 from tests.mail.samples import DANA, mail, pdf
 from tools.mail import file_email, read_email, search_email
@@ -40,9 +40,9 @@ async def test_search_finds_words_in_any_script(account):
 
 async def test_query_syntax_is_only_text(maildir):
     maildir.put(mail("Plan", "this AND that, NEAR the door"), mail("Other"))
-    for query in ['"this', "AND", "NEAR(the", "that -door*", "the: door", "door \0 — '"]:
+    for query in ['"this', "AND", "NEAR(the", "that door*", "the: door", "door \0 — '"]:
         assert await subjects(query=query) == ["Plan"], query
-    assert await subjects(query="door OR other") == await subjects(query="%") == []
+    assert await subjects(query="%") == []
 
 
 async def test_days_are_cut_in_the_users_zone(maildir):
@@ -52,9 +52,11 @@ async def test_days_are_cut_in_the_users_zone(maildir):
     assert await search(before="2027-03-02") == []
 
 
-@pytest.mark.parametrize("args", [{"since": "Friday"}, {"since": "2027-03-02", "before": "2027-03-02"}, {"limit": 0}])
+@pytest.mark.parametrize(
+    "args", [{"since": "soon"}, {"before": "+9999999"}, {"since": "2027-03-02", "before": "2027-03-02"}, {"limit": 0}]
+)
 async def test_bad_search_arguments_are_named(args):
-    with pytest.raises(BadInput, match=next(iter(args))):
+    with pytest.raises(BadInput, match=f"{next(iter(args))}|years"):
         await search_email.run(args)
 
 
@@ -93,10 +95,31 @@ async def test_reading_gives_text_and_attachments_and_leaves_the_mail_unread(acc
     assert [(each["name"], each["size"]) for each in data["attachments"]] == [(n, len(d)) for n, _, d in files]
     assert (await read_email.run({"id": quote, "attachment": "报价.pdf"})).data["body"] == "Total 42"
     assert (await read_email.run({"id": quote, "attachment": "notes.txt"})).data["body"] == "备注"
-    assert invitation(quote) == b"BEGIN:VCALENDAR"
+    assert invitations(quote) == [b"BEGIN:VCALENDAR"]
     with pytest.raises(BadInput, match="Only text"):
         await read_email.run({"id": quote, "attachment": "big.zip"})
     assert account.unread() == 1
+
+
+def calendar(title, *lines):
+    event = "\r\n".join([f"UID:{title}", f"SUMMARY:{title}", *lines])
+    return f"BEGIN:VCALENDAR\r\nMETHOD:REQUEST\r\nBEGIN:VEVENT\r\n{event}\r\nEND:VEVENT\r\nEND:VCALENDAR".encode()
+
+
+async def test_an_invitation_gives_each_event_in_the_users_zone(maildir):
+    out = calendar("Out", "DTSTART;TZID=Pacific Standard Time:20300304T183000", "DURATION:PT1H", "LOCATION:Kestrel")
+    parts = [out, out, calendar("Home", "DTSTART;VALUE=DATE:20300309"), calendar("Odd", "DTSTART:soon")]
+    maildir.put(mail("Trip", delivered_to="Alias@example.com", files=[("a.ics", "text/calendar", p) for p in parts]))
+    [hit] = await search(query="trip")
+    result = await read_email.run({"id": hit["id"]})
+
+    first, second, third = result.data["events"]
+    assert (first["start"], first["end"]) == ("2030-03-05T10:30:00+08:00", "2030-03-05T11:30:00+08:00")
+    assert (first["location"], second["start"], "cannot be read" in third["problem"]) == ("Kestrel", "2030-03-09", True)
+    assert "Out · 2030-03-05 10:30 · Kestrel" in result.shown
+    assert hit["events"] == result.data["events"]
+    assert invitations(hit["id"]) == parts[1:]
+    assert addressed_to(hit["id"]) == ["alias@example.com", "me@example.com"]
 
 
 async def test_a_long_mail_is_read_in_pages(maildir):

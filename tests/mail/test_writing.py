@@ -6,7 +6,7 @@ from email import policy
 import pytest
 
 from staffroom.desk import Desk, at
-from staffroom.errors import BadInput, OutcomeUnknown, ServiceError
+from staffroom.errors import BadInput, OutcomeUnknown, PartlyDone, ServiceError
 from staffroom.services.mail import can_send, send_calendar
 from tests.mail.accounts import id_of
 from tests.mail.samples import DANA, mail
@@ -66,7 +66,7 @@ async def test_nothing_goes_before_approval_then_everyone_shown_gets_it_and_sent
     )
     assert (smtp.received, account.held("Sent")) == ([], [])
 
-    assert send_email.act(proposal).startswith("Sent “预算” to")
+    assert send_email.act(proposal) == "Sent “预算” to Wu Dana, 张伟 and 2 others."
 
     [sent], [copy] = smtp.received, account.held("Sent")
     everyone = ["dana@example.com", "wei@example.cn", "lee@example.org", "boss@example.org"]
@@ -108,6 +108,50 @@ async def test_a_reply_goes_where_the_original_asks_and_says_so(maildir, smtp):
     assert result.proposal.args["to"] == ["list@example.org"]
     assert "list@example.org" in result.caution
     assert (await propose(reply_to=await id_of("Mine"), body="Any news?")).args["to"] == [DANA]
+
+
+@pytest.mark.parametrize(
+    ("headers", "folder", "to"),
+    [
+        ({"sender": "Site <me@example.com>", "reply_to": "omar@example.org"}, "INBOX", ["omar@example.org"]),
+        ({"sender": "me@example.com", "to": "sales@x.org", "reply_to": "omar@x.org"}, "INBOX", ["omar@x.org"]),
+        ({"sender": "me@example.com", "to": DANA, "reply_to": "desk@example.com"}, "Sent", [DANA]),
+        ({"reply_to": "me@example.com, bo@example.com"}, "INBOX", ["bo@example.com"]),
+        ({"reply_to": "ME+shop@example.com"}, "INBOX", [DANA]),
+        ({"sender": "me@example.com"}, "INBOX", ["me@example.com"]),
+    ],
+)
+async def test_a_reply_goes_to_the_user_only_if_there_is_nobody_else(maildir, headers, folder, to):
+    maildir.put(mail(**headers), folder=folder)
+    assert (await draft_email.run({"reply_to": await id_of("Hello"), "body": "Yes"})).data["to"] == to
+
+
+async def test_reply_to_all_survives_a_sloppy_header_and_names_a_broken_address(maildir):
+    maildir.put(b"From: a@x.org\nTo: me@example.com; bo@x.org; c..y@x.org; Oh, Di <di@x.org>,\nSubject: Plan\n\nHi")
+    result = await draft_email.run({"reply_to": await id_of("Plan"), "reply_all": True, "body": "Yes"})
+    assert result.data["cc"] == ["bo@x.org", '"Oh, Di" <di@x.org>']
+    assert "c..y@x.org is left out" in result.caution
+
+
+async def test_a_field_of_a_draft_is_emptied_by_name_and_kept_on_null(maildir):
+    saved = await draft(**NOTE, cc="lee@example.org")
+    revised = (await draft_email.run({"replaces": saved, "clear": ["cc", "subject"], "body": None, "to": None})).data
+    assert (revised["to"], revised["subject"], revised["body"], "cc" in revised) == ([DANA], "", NOTE["body"], False)
+
+
+async def test_a_field_that_the_user_empties_on_the_card_stays_empty(maildir, smtp):
+    shown = (await propose(draft=await draft(**NOTE, cc="lee@example.org"))).args
+    with at(Desk(before_edit=shown)):
+        edited = (await send_email.run(shown | {"cc": None, "subject": None})).proposal.args
+    assert edited == shown | {"cc": [], "subject": ""}
+
+
+async def test_a_draft_that_cannot_be_removed_leaves_the_send_partly_done(imap, smtp):
+    proposal = await propose(draft=await draft(**NOTE))
+    imap.relay.refuse = lambda command, _: "STORE" in command
+    with pytest.raises(PartlyDone, match="but the draft is still in Drafts"):
+        send_email.act(proposal)
+    assert len(smtp.received) == 1
 
 
 async def test_a_forward_carries_text_and_files_once_and_edits_hold(account, smtp):
@@ -180,9 +224,7 @@ async def test_a_line_break_in_a_subject_or_name_adds_no_header(smtp, hostile):
     assert smtp.received[0]["Subject"] == proposal.args["subject"] == " ".join(hostile.split())
 
 
-@pytest.mark.parametrize(
-    "to", ["dana@example.com\nBcc: x@example.net", "a@example.com b@example.com", "dana@", "", None]
-)
+@pytest.mark.parametrize("to", ["dana@example.com\nBcc: x@example.net", "Dana dana@example.com", "dana@", "", None])
 async def test_a_missing_or_malformed_recipient_is_refused(smtp, to):
     with pytest.raises(BadInput, match=r"not a mail address|no recipient"):
         await send_email.run(NOTE | {"to": to})
@@ -201,8 +243,9 @@ async def test_without_smtp_nothing_is_proposed():
 
 async def test_refused_recipients_are_named(maildir, smtp):
     smtp.refuse = {"gone@example.com"}
-    receipt = send_email.act(await propose(**NOTE, cc="gone@example.com"))
-    assert receipt.endswith("dana@example.com>. The server refused: gone@example.com (No such user)")
+    with pytest.raises(PartlyDone) as partly:
+        send_email.act(await propose(**NOTE, cc="gone@example.com"))
+    assert str(partly.value) == "Sent “Moved” to Dana Wu, but the server refused gone@example.com (No such user)."
     with pytest.raises(ServiceError, match="Nothing was sent"):
         send_email.act(await propose(**NOTE | {"to": "gone@example.com"}))
     assert len(smtp.received) == len(maildir.held("Sent")) == 1

@@ -38,8 +38,8 @@ def other_client(port):
 
 def empty(port):
     with other_client(port) as client:
-        for _, _, name in reversed(client.list_folders()):
-            if name != "INBOX":
+        for flags, _, name in sorted(client.list_folders(), key=lambda folder: folder[2], reverse=True):
+            if name != "INBOX" and b"\\Noselect" not in flags:
                 client.delete_folder(name)
         client.select_folder("INBOX")
         if uids := client.search():
@@ -53,6 +53,8 @@ class Relay:
     commands: list = field(default_factory=list)
     """Each command's first line, without its tag."""
     downloaded: int = 0
+    hang_up_on: str = ""
+    """A command at which the connection is closed."""
     refuse: object = None
     """`refuse(command, earlier_commands_of_this_connection)`: true to answer NO in the server's place."""
     rewrites: list = field(default_factory=list)
@@ -83,6 +85,8 @@ def relay(port, *, tls=None, starttls=None):
                 if tagged := re.fullmatch(rb"([A-P]+\d+) (.*)\r\n", line):
                     command = tagged[2].decode()
                     state.commands.append(command)
+                    if state.hang_up_on and command.startswith(state.hang_up_on):
+                        return
                     if state.refuse and state.refuse(command, earlier):
                         client.sendall(tagged[1] + b" NO Refused\r\n")
                         continue

@@ -20,7 +20,7 @@ class Postbox:
     logins: list = field(default_factory=list)
     refuse: set = field(default_factory=set)
     fault: str = ""
-    """`reject_data`, `drop_after_data` or `drop_on_quit`."""
+    """`reject_data`, `forget`, `drop_on_login`, `drop_after_data` or `drop_on_quit`."""
     on_receive: object = None
 
     async def handle_RCPT(self, server, session, envelope, address, options):
@@ -32,6 +32,8 @@ class Postbox:
     async def handle_DATA(self, server, session, envelope):
         if self.fault == "reject_data":
             return "554 Looks like spam"
+        if self.fault == "forget":
+            return "250 OK"
         self.envelopes.append(envelope)
         self.received.append(message_from_bytes(envelope.content, policy=policy.default))
         if self.on_receive:
@@ -47,13 +49,15 @@ class Postbox:
 
 
 @contextmanager
-def smtp_server(*, password=None, tls=None, starttls=None):
+def smtp_server(*, password=None, tls=None, starttls=None, most_bytes=2**25):
     """`tls` or `starttls` is a server's SSL context. With `password`, it takes log-ins."""
     port = free_port()
     postbox = Postbox(f"{'smtps' if tls else 'smtp'}://127.0.0.1:{port}")
 
     def authenticate(server, session, envelope, mechanism, login):
         postbox.logins.append(login.login.decode())
+        if postbox.fault == "drop_on_login":
+            server.transport.abort()
         given = login.password.decode()
         return AuthResult(
             success=given == password, handled=False, message=None if given == password else f"535 No: {given}"
@@ -67,6 +71,7 @@ def smtp_server(*, password=None, tls=None, starttls=None):
         ssl_context=tls,
         tls_context=starttls,
         server_hostname="test",
+        data_size_limit=most_bytes,
         ready_timeout=30,
         **options,
     )
