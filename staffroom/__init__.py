@@ -21,4 +21,6 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use, so that the command line starts without LangChain.
     if name not in __all__:
         raise AttributeError(f"module 'staffroom' has no attribute {name!r}")
+    # Every graph's first import, so a project with outdated tools stops here and not at one of them.
+    import_module("staffroom.copies").check_importable()
     return getattr(import_module(f"staffroom.engine.{_MODULES.get(name, name.lower())}"), name)

@@ -1,21 +1,22 @@
-"""`staffroom init`: a project of one's own, and the configuration for a hosted deployment."""
+"""`staffroom init`: a project of one's own, its upgrade, and the configuration for a hosted deployment."""
 
 import json
-import shutil
 from argparse import Namespace
-from importlib.metadata import distribution
 from pathlib import Path
 
-from staffroom.cli.project import configuration, shipped
+from staffroom.cli import copied
+from staffroom.cli.project import configuration
+from staffroom.cli.upgrade import upgrade
 from staffroom.errors import BadInput
 
 HOSTED = "langgraph.hosted.json"
-_COPIED = ("graphs", "tools", "langgraph.json", ".env.example")
 
 
 def run(options: Namespace) -> int:
     folder = Path(options.folder)
     try:
+        if options.upgrade:
+            return upgrade(folder)
         if options.hosted:
             _write_hosted(folder)
             print(f"Wrote {folder / HOSTED}.")
@@ -23,33 +24,22 @@ def run(options: Namespace) -> int:
             _copy_project(folder)
             print(f"Copied the project to {folder}. There, copy .env.example to .env and run `staffroom serve`.")
     except OSError as error:
-        raise BadInput(f"{error.filename}: {error.strerror}.") from None
+        raise BadInput(f"{error.filename or folder}: {error.strerror}.") from None
     return 0
 
 
 def _copy_project(folder: Path) -> None:
-    if taken := [name for name in (*_COPIED, "requirements.txt") if (folder / name).exists()]:
+    if taken := [name for name in (*copied.COPIED, "requirements.txt") if (folder / name).exists()]:
         raise BadInput(f"{folder} already has {', '.join(taken)}. Nothing was copied.")
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in _COPIED:
-        if (source := shipped() / name).is_dir():
-            shutil.copytree(source, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-        else:
-            shutil.copyfile(source, folder / name)
-    (folder / "requirements.txt").write_text(f"staffroom[postgres]{_origin()}\n", encoding="utf-8")
+    files = copied.shipped_files()
+    for name, content in (files | {copied.RECORD: copied.record_of(files)}).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    (folder / "requirements.txt").write_text(f"staffroom[postgres]{copied.origin()}\n", encoding="utf-8")
     # Keys and thread text belong in neither a repository nor an image.
     for name in (".gitignore", ".dockerignore"):
         with (folder / name).open("a") as ignored:
             ignored.write("\n.env\n.langgraph_api/\n__pycache__/\n")
-
-
-def _origin() -> str:
-    """Where this copy came from: the bare name could fetch somebody else's package."""
-    installed = distribution("staffroom")
-    source = json.loads(installed.read_text("direct_url.json") or "{}")
-    if repository := source.get("vcs_info"):
-        return f" @ {repository['vcs']}+{source['url']}@{repository['commit_id']}"
-    return f" @ {source['url']}" if source else f"=={installed.version}"
 
 
 def _write_hosted(folder: Path) -> None:

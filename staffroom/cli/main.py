@@ -47,9 +47,9 @@ def parser() -> argparse.ArgumentParser:
 
     init = command("init", "copy the default project into a folder, for editing")
     init.add_argument("folder", metavar="DIR")
-    init.add_argument(
-        "--hosted", action="store_true", help="only write langgraph.hosted.json from DIR's langgraph.json"
-    )
+    job = init.add_mutually_exclusive_group()
+    job.add_argument("--upgrade", action="store_true", help="renew DIR's copied files, keeping yours and a backup")
+    job.add_argument("--hosted", action="store_true", help="only write langgraph.hosted.json from DIR's langgraph.json")
     return top
 
 

@@ -1,23 +1,22 @@
 """Finds the project: the current folder's `langgraph.json`, or else the one that ships with the package."""
 
 import json
-import re
 import runpy
 import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from staffroom import copies
+from staffroom.copies import shipped
 from staffroom.errors import BadInput
 
 
-def shipped() -> Path:
-    package = Path(__file__).parents[1]
-    return package / "project" if (package / "project").is_dir() else package.parent
-
-
 def root() -> Path:
-    return Path.cwd() if Path("langgraph.json").is_file() else shipped()
+    if not Path("langgraph.json").is_file():
+        return shipped()
+    copies.check(Path("tools"))
+    return Path.cwd()
 
 
 def configuration(folder: Path) -> dict[str, Any]:
@@ -62,11 +61,10 @@ def load_graph(name: str, folder: Path | None = None) -> Any:
 def load_tool(name: str) -> Any:
     folder = root()
     sys.path.insert(0, str(folder))
-    # Reading the files is far quicker than importing every domain's libraries to find one tool.
     modules = {
         found: path.stem
         for path in sorted(folder.glob("tools/*.py"))
-        for found in re.findall(r"(?m)^@tool\(.*\n(?:async )?def (\w+)", path.read_text(encoding="utf-8"))
+        for found in copies.tools_in(path.read_text(encoding="utf-8"))
     }
     if name not in modules:
         raise BadInput(f"There is no tool {name!r}. Choose from: {', '.join(sorted(modules))}.")

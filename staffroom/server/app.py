@@ -10,7 +10,7 @@ from pathlib import Path
 from fastapi import FastAPI
 from starlette.middleware import Middleware
 
-from staffroom import page
+from staffroom import copies, page
 from staffroom.errors import ServiceError
 from staffroom.models import clients
 from staffroom.server import queue, runtime
@@ -37,11 +37,17 @@ async def _warm_up() -> None:
         await clients.client(clients.choose("supervisor", None, None, None))
 
 
+# `langgraph dev` puts the project last, where an editable install's `tools` and `graphs` would hide its own.
+if runtime.is_dev() and Path("langgraph.json").is_file():
+    sys.path.insert(0, os.getcwd())
+
 try:
     runtime.refuse_files_in_a_deployment()
+    copies.check_importable()
 except ServiceError as error:
-    # The server would bury an exception's text in pages of traceback.
-    sys.exit(f"staffroom: {error}")
+    print(f"staffroom: {error}", file=sys.stderr, flush=True)
+    # The server would bury any exception, SystemExit too, in pages of traceback. It has opened nothing yet.
+    os._exit(1)
 
 # The dev server has made this folder by now, open to all, and copies thread text into it.
 if (own_files := Path(".langgraph_api")).is_dir():
