@@ -1,4 +1,4 @@
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from datetime import time as Time
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -7,8 +7,13 @@ from pydantic import Field, WithJsonSchema
 
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput
-from staffroom.services.dates import Day, add_months, day_in_words, nth_in_month, weekdays_between
+from staffroom.markdown import plain
+from staffroom.services import festivals
+from staffroom.services.dates import Day, add_months, day_in_words, nth_in_month, weekdays_between, zone_named
+from staffroom.services.workdays import WorkingDays, working_days
 from staffroom.toolkit import Result, tool
+
+_MOST_DAYS_COUNTED = 3660
 
 
 @tool()
@@ -20,44 +25,79 @@ def resolve_date(
     time: Annotated[Time | None, WithJsonSchema({"type": "string", "description": "HH:MM"})] = None,
     zone: Annotated[str | None, Field(description="IANA zone of day and time; default the user's")] = None,
     to_zones: Annotated[list[str], Field(max_length=20)] | None = None,
+    holiday: Annotated[str, Field(max_length=100, description="find the next one, like Easter or 中秋节")] = "",
+    lunar: Annotated[str, Field(description="find this lunar month-day, like 8-15; leap month L6-1")] = "",
+    year: Annotated[int | None, Field(ge=0, le=9999, description="of holiday or lunar, if not the next")] = None,
+    country: Annotated[str, Field(description="ISO code, if not the user's")] = "",
 ) -> Result:
-    """Work out a date, its weekday and its distance from today, or a time in other zones. No arguments: now."""
-    now = desk().now().astimezone(_zone(zone) if zone else desk().zone).replace(microsecond=0)
+    """Work out a date with its weekday, holiday and lunar date, or a time in other zones. No arguments: now."""
+    now = desk().now().astimezone(zone_named(zone) if zone else desk().zone).replace(microsecond=0)
     today, day = now.date(), day or Day()
     if month_offset or nth is not None:
         base = add_months(day.date or today, month_offset)
         if nth is not None:
             base, day = nth_in_month(base, nth, day.weekday), day.model_copy(update={"weekday": None})
         day = day.model_copy(update={"date": base})
-    found = day.resolve(today)
+    found, work, name = day.resolve(today), working_days(country), ""
+    if holiday:
+        found, name = festivals.named_day(holiday, date(year, 1, 1) if year else found, work.country)
+    elif lunar:
+        found = festivals.from_lunar(lunar, found, year)
     ahead = (found - today).days
     data: dict[str, Any] = {"date": found.isoformat(), "weekday": f"{found:%A}", "days_from_today": ahead}
     data["iso_week"] = found.isocalendar().week
     lines = [f"{day_in_words(found)}{say(', ', '，')}{_distance(ahead)}"]
+    data["working_day"] = work.works(found)
+    if name := name or work.remark(found):
+        data["holiday"] = name
+        lines.append(plain(name) + _break_around(found, work))
+    if found.year in festivals.LUNAR_YEARS:
+        data["lunar"] = festivals.lunar_date(found)
+        lines += [data["lunar"]] if lunar or desk().language == "zh" else []
     if until:
-        days, weekdays = (until - found).days, weekdays_between(found, until)
-        data |= {"until": until.isoformat(), "days_between": days, "weekdays_between": weekdays}
-        lines.append(
-            say(
-                f"Days from then to {day_in_words(until)}: {days} (Mondays to Fridays: {weekdays})",
-                f"到{day_in_words(until)}相隔 {days} 天（其中周一至周五 {weekdays} 天）",
-            )
-        )
+        counts, line = _between(found, until, work)
+        data |= counts
+        lines.append(line)
     caution = ""
-    if time or to_zones or not (ahead or until):
-        moments, caution = _moments(found, time, now, [*([desk().zone] if zone else []), *map(_zone, to_zones or [])])
+    if time or to_zones or not (ahead or until or holiday or lunar):
+        moments, caution = _moments(
+            found, time, now, [*([desk().zone] if zone else []), *map(zone_named, to_zones or [])]
+        )
         data["times"] = {str(moment.tzinfo): moment.isoformat() for moment in moments}
         lines.append("\n".join(f"- {_clock(moment)}" for moment in moments))
     shown = "\n\n".join(filter(None, [*lines, caution]))
-    return Result(data, text="\n".join(lines), shown=shown, caution=caution)
+    unshown = [each for each in [data.get("lunar")] if each and each not in lines]
+    unshown += [] if data["working_day"] else ["Not a working day."]
+    return Result(data, text="\n".join(lines + unshown), shown=shown, caution=caution, notice=work.doubt)
 
 
-def _zone(name: str) -> ZoneInfo:
-    # Not left to pydantic: it would read the zone's file on the event loop.
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise BadInput(f"{name!r} is not an IANA zone such as Europe/London.") from None
+def _between(first: date, until: date, work: WorkingDays) -> tuple[dict[str, Any], str]:
+    days, weekdays = (until - first).days, weekdays_between(first, until)
+    counts = {"until": until.isoformat(), "days_between": days, "weekdays_between": weekdays}
+    detail = say(f"Mondays to Fridays: {weekdays}", f"其中周一至周五 {weekdays} 天")
+    if abs(days) <= _MOST_DAYS_COUNTED:
+        worked = counts["working_days_between"] = work.count(first, until)
+        detail += say(f"; working days: {worked}", f"，工作日 {worked} 天")
+    to = day_in_words(until)
+    return counts, say(f"Days from then to {to}: {days} ({detail})", f"到{to}相隔 {days} 天（{detail}）")
+
+
+def _break_around(day: date, work: WorkingDays) -> str:
+    """The run of days off that a holiday is part of, and the weekend days that are worked for it."""
+    if work.works(day) or day.year not in festivals.LUNAR_YEARS:
+        return ""
+    first, last = (
+        next((each for step in range(31) if work.works((each := day + step * way) + way)), day)
+        for way in (timedelta(-1), timedelta(1))
+    )
+    if first == last:
+        return say(". A day off.", "。放假一天。")
+    off = f"{day_in_words(first)} – {day_in_words(last)}"
+    near = (first + timedelta(step) for step in range(-14, (last - first).days + 15))
+    worked = say(", ", "、").join(day_in_words(each) for each in near if work.is_make_up(each))
+    return say(f". Days off: {off}.", f"。休息日：{off}。") + (
+        worked and say(f" Make-up working days: {worked}.", f"调休上班：{worked}。")
+    )
 
 
 def _moments(day: date, time: Time | None, now: datetime, zones: list[ZoneInfo]) -> tuple[list[datetime], str]:
@@ -85,4 +125,6 @@ def _distance(days: int) -> str:
 
 def _clock(moment: datetime) -> str:
     offset = f"{moment:%z}"
-    return f"{moment.tzinfo} (UTC{offset[:3]}:{offset[3:5]}): {moment:%H:%M}, {day_in_words(moment.date())}"
+    zone = str(moment.tzinfo)
+    zone += "" if "UTC" in zone else f" (UTC{offset[:3]}:{offset[3:5]})"
+    return f"{zone}: {moment:%H:%M}, {day_in_words(moment.date())}"

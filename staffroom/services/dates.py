@@ -5,6 +5,7 @@ from calendar import monthrange
 from datetime import date as Date
 from datetime import timedelta
 from typing import Any, Literal, get_args
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
@@ -71,6 +72,19 @@ class Day(BaseModel):
             return day + timedelta(days=ahead % 7)
         except OverflowError:
             raise BadInput("That day is outside the years 1 to 9999.") from None
+
+
+def zone_named(name: str) -> ZoneInfo:
+    # Not left to pydantic: it would read the zone's file on the event loop.
+    try:
+        return ZoneInfo(name.strip())
+    except (KeyError, ValueError, OSError):
+        raise BadInput(
+            say(
+                f"{name[:60]!r} is not a time zone's name, such as Europe/London.",
+                f"{name[:60]!r} 不是时区名称，请写成 Asia/Shanghai 这样的形式。",
+            )
+        ) from None
 
 
 def day_in_words(day: Date) -> str:

@@ -3,7 +3,7 @@ from datetime import date, datetime, timedelta
 import pytest
 
 from staffroom.desk import Desk, at
-from staffroom.errors import BadInput
+from staffroom.errors import BadInput, ServiceError
 from staffroom.services.dates import Day, weekdays_between
 from tools.dates import resolve_date
 
@@ -69,7 +69,7 @@ def test_models_are_shown_a_day_as_one_string():
 async def test_next_wednesday_in_chinese():
     with at(Desk(language="zh")):
         result = await resolve_date.run({"day": {"weekday": "wed", "week_offset": 1}})
-    assert result.shown == "2024年2月7日（周三），7 天后"
+    assert result.shown == "2024年2月7日（周三），7 天后\n\n农历癸卯年腊月廿八"
 
 
 async def test_days_between():
@@ -109,6 +109,13 @@ async def test_a_time_that_comes_twice_is_a_caution():
         ({"zone": "America"}, "America"),
         ({"zone": "../x"}, "zone"),
         ({"month_offset": 1, "nth": 30}, "has 29"),
+        ({"holiday": "Festivus"}, "No holiday called"),
+        ({"holiday": "day"}, "No holiday called"),
+        ({"holiday": "Easter", "year": 9999}, "No holiday called"),
+        ({"lunar": "13-1"}, "such as 8-15"),
+        ({"lunar": "L6-1", "year": 2024}, "no leap month 6"),
+        ({"lunar": "1-1", "year": 1500}, "1901 to 2099"),
+        ({"country": "Atlantis"}, "No holidays are known"),
         ({"nth": 0}, "no number 0"),
         ({"month_offset": 10**9}, "outside the years"),
         ({"day": {"date": "0001-01-01"}, "time": "00:00"}, "outside the years"),
@@ -117,3 +124,71 @@ async def test_a_time_that_comes_twice_is_a_caution():
 async def test_impossible_fields_are_refused(args, words):
     with pytest.raises(BadInput, match=words):
         await resolve_date.run(args)
+
+
+@pytest.mark.parametrize(
+    ("args", "expected"),
+    [
+        ({"holiday": "春节"}, "2024-02-10"),
+        ({"holiday": "Chinese New Year", "year": 2027}, "2027-02-06"),
+        ({"holiday": "除夕", "year": 2025}, "2025-01-28"),
+        ({"holiday": "中秋"}, "2024-09-17"),
+        ({"holiday": "the Mid-Autumn Festival"}, "2024-09-17"),
+        ({"holiday": "清明节"}, "2024-04-04"),
+        ({"holiday": "冬至"}, "2024-12-21"),
+        ({"holiday": "国庆"}, "2024-10-01"),
+        ({"holiday": "New Year"}, "2025-01-01"),
+        ({"holiday": "圣诞节"}, "2024-12-25"),
+        ({"holiday": "Easter", "country": "DE"}, "2024-03-31"),
+        ({"holiday": "Pfingstmontag", "country": "Germany"}, "2024-05-20"),
+        ({"holiday": "Thanksgiving"}, "2024-11-28"),
+        ({"holiday": "Thanksgiving", "country": "CA"}, "2024-10-14"),
+        ({"holiday": "Labour Day"}, "2024-05-01"),
+        ({"holiday": "Labor Day", "country": "US"}, "2024-09-02"),
+        ({"holiday": "summer bank holiday", "country": "the UK"}, "2024-08-26"),
+        ({"holiday": "summer bank holiday", "country": "GB-SCT"}, "2024-08-05"),
+        ({"lunar": "12-23"}, "2024-02-02"),
+        ({"lunar": "08-15", "year": 2025}, "2025-10-06"),
+        ({"lunar": "L6-1"}, "2025-07-25"),
+    ],
+)
+async def test_holidays_and_lunar_dates_give_the_day(args, expected):
+    assert (await resolve_date.run(args)).data["date"] == expected
+
+
+async def test_a_holiday_comes_with_its_days_off_and_make_up_days():
+    with at(Desk(language="zh")):
+        shown = (await resolve_date.run({"holiday": "国庆节"})).shown
+    assert "休息日：2024年10月1日（周二） – 2024年10月7日（周一）" in shown
+    assert "调休上班：2024年9月29日（周日）、2024年10月12日（周六）" in shown
+    result = await resolve_date.run({"day": "2024-02-04", "until": "2024-02-19"})
+    assert (result.data["working_day"], result.data["working_days_between"]) == (True, 7)
+    assert "month 12, day 25" in result.for_model()
+
+
+@pytest.mark.parametrize(
+    ("zone", "fact", "setting", "works"),
+    [
+        ("Asia/Shanghai", "", "", [False, True]),
+        ("PRC", "", "", [False, True]),
+        ("US/Eastern", "", "", [True, False]),
+        ("UTC", "", "", [True, True]),
+        ("UTC", "美国", "", [True, False]),
+        ("Asia/Shanghai", "the United States", "", [True, False]),
+        ("UTC", "US", "cn", [False, True]),
+        ("Asia/Shanghai", "", "none", [True, True]),
+    ],
+)
+async def test_the_country_is_the_setting_or_the_fact_or_that_of_the_zone(monkeypatch, zone, fact, setting, works):
+    monkeypatch.setenv("STAFFROOM_COUNTRY", setting)
+    with at(Desk(preferences={"timezone": zone, "country": fact})):
+        results = [await resolve_date.run({"day": day}) for day in ("2024-10-01", "2024-07-04")]
+    assert [result.data["working_day"] for result in results] == works and not results[0].notice
+
+
+async def test_an_unknown_country_is_said(monkeypatch):
+    with at(Desk(preferences={"country": "Narnia"})):
+        assert "go by your time zone" in (await resolve_date.run({})).notice
+    monkeypatch.setenv("STAFFROOM_COUNTRY", "US-XX")
+    with pytest.raises(ServiceError, match="STAFFROOM_COUNTRY"):
+        await resolve_date.run({})
