@@ -3,6 +3,7 @@
 from staffroom import Agent, Team
 from tools.calendar import find_free_slots, list_events, look_at_days
 from tools.calendar_changes import create_event, delete_event, respond_to_invitation, update_event
+from tools.calendar_notices import send_event_notices
 from tools.mail import file_email, read_email, search_email
 from tools.mail_writing import draft_email, send_email
 
@@ -13,7 +14,15 @@ calendar_agent = Agent(
     prompt="You keep the user's calendar. Take free time from the tools, never by working it out. Give dates with "
     "their weekday. Change one occurrence of a repeating event unless the user means the series. If several events "
     "fit the user's words, ask which. If your time clashes and the user left it open, withdraw it and pick another.",
-    tools=[list_events, find_free_slots, create_event, update_event, delete_event, respond_to_invitation],
+    tools=[
+        list_events,
+        find_free_slots,
+        create_event,
+        update_event,
+        delete_event,
+        respond_to_invitation,
+        send_event_notices,
+    ],
     look_up=look_at_days,
 )
 

@@ -1,60 +1,44 @@
-"""Proposing changes to the calendar. Each plan below serves twice: for the proposal, and for the approved action."""
+"""The tools that propose a change to the calendar."""
 
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from datetime import datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from uuid import uuid4
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
-from staffroom.desk import at, desk, say
+from staffroom.desk import desk, say
 from staffroom.errors import BadInput
-from staffroom.services.calendar import actions, availability, invitations, times
+from staffroom.markdown import plain
+from staffroom.services.calendar import actions, answers, availability, times
 from staffroom.services.calendar.agenda import Calendars
-from staffroom.services.calendar.change import Change, carry_out
-from staffroom.services.calendar.event import Event
+from staffroom.services.calendar.change import Change
 from staffroom.services.calendar.invitations import Response
+from staffroom.services.calendar.people import address_in, own_address
+from staffroom.services.calendar.search import Search
+from staffroom.services.calendar.series import Series
 from staffroom.services.calendar.stored import find
-from staffroom.services.calendar.times import DAY, Moment, is_day, local, overlap
-from staffroom.toolkit import Proposal, Result, tool
-from tools import calendar_wording as words
+from staffroom.services.dates import zone_named
+from staffroom.toolkit import Result, tool
+from tools import calendar_arguments as given
+from tools.calendar_arguments import Args, Line, Notes, People
+from tools.calendar_proposals import acting, propose
 
-Args = Mapping[str, Any]
-Plan = Callable[[Calendars, Args, Args], Change]
-
-
-def _printable(text: str) -> str:
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]", "", re.sub(r"\r\n?", "\n", text)).strip()
-
-
-Line = Annotated[str, Field(max_length=1000), AfterValidator(lambda text: " ".join(_printable(text).split()))]
-Notes = Annotated[str, Field(max_length=100_000), AfterValidator(_printable)]
-People = Annotated[list[str], Field(max_length=500, description="names or addresses")]
-Series = Annotated[bool, Field(description="every occurrence, not only this one")]
+WholeSeries = Annotated[bool, Field(description="every occurrence, not only this one")]
 Notify = Annotated[bool, Field(description="mail the attendees")]
-
-
-def _act(plan: Plan, done: tuple[str, str]) -> Callable[[Proposal], str]:
-    def act(proposal: Proposal) -> str:
-        sealed = proposal.sealed
-        # What goes out is worded as it was shown, whatever the user's preferences have become since.
-        with at(replace(desk(), language=sealed["language"], preferences={"timezone": sealed["zone"]})):
-            change = carry_out(lambda found: plan(found, proposal.args, sealed), sealed["version"], sealed["mailed"])
-            return words.receipt(say(*done), change)
-
-    return act
+Zone = Annotated[str, Field(description="IANA zone of the times, if not the user's")]
+Picked = Annotated[bool, Field(description="you chose the time, not the user")]
+MOST_IN_A_MAIL = 20
 
 
 def _create(calendars: Calendars, args: Args, sealed: Args) -> Change:
+    zone = zone_named(args["zone"]) if "zone" in args else desk().zone
     about = (args["attendees"], args["repeat"], args["calendar"], args["notify"])
-    return actions.create(calendars, sealed["uid"], _span(args), _texts(args), *about)
+    return actions.create(calendars, sealed["uid"], given.span_of(args), zone, given.texts(args), *about)
 
 
 def _update(calendars: Calendars, args: Args, _: Args) -> Change:
-    span, people = _span(args) if "start" in args else None, (args.get("invite", []), args.get("uninvite", []))
-    return actions.update(find(calendars, args["id"]), span, _texts(args), *people, args["series"], args["notify"])
+    when = given.span_of(args) if "start" in args else None, zone_named(args["zone"]) if "zone" in args else None
+    who = args.get("invite", []), args.get("uninvite", [])
+    return actions.update(find(calendars, args["id"]), *when, given.texts(args), *who, args["series"], args["notify"])
 
 
 def _delete(calendars: Calendars, args: Args, _: Args) -> Change:
@@ -62,10 +46,11 @@ def _delete(calendars: Calendars, args: Args, _: Args) -> Change:
 
 
 def _respond(calendars: Calendars, args: Args, sealed: Args) -> Change:
-    return actions.respond(calendars, sealed["invitation"].encode("latin-1"), args["response"], args["notify"])
+    invitation = sealed["invitation"].encode("latin-1")
+    return answers.respond(calendars, invitation, args["response"], sealed.get("alias", ""), args["notify"])
 
 
-@tool(act=_act(_create, ("Booked", "已创建日程")))
+@tool(act=acting(_create, ("Booked", "已创建日程")))
 def create_event(
     title: Line,
     start: Annotated[str, Field(description="ISO 8601; a date alone for all day")],
@@ -76,154 +61,132 @@ def create_event(
     notes: Notes = "",
     repeat: Annotated[Line, Field(description="RRULE, like FREQ=WEEKLY;COUNT=10")] = "",
     free: Annotated[bool, Field(description="does not block the time")] = False,
-    calendar: str = "",
+    calendar: Line = "",
+    zone: Zone = "",
+    picked: Picked = False,
 ) -> Result:
     """Propose a new event. Clashes are checked."""
     if not title:
-        raise BadInput("The event needs a title.")
-    calendars, first = Calendars(), times.read(start)
-    args = {"title": title, **_normal_times(start, end, None), "attendees": _people(attendees), "notify": notify}
-    args |= {"location": location, "notes": notes, "repeat": actions.standard_rule(repeat, first), "free": free}
+        raise given.no_title()
+    calendars, place = Calendars(), zone_named(zone) if zone.strip() else desk().zone
+    args: dict[str, Any] = {"title": title, **given.normal_times(start, end, None, place)}
+    args |= {"zone": place.key} if place.key != desk().zone.key else {}
+    args |= {"attendees": given.people(attendees), "notify": notify, "location": location, "notes": notes}
+    args |= {"repeat": actions.standard_rule(repeat, times.read(args["start"]), place), "free": free}
     args["calendar"] = calendars.for_new_events(calendar).name
-    return _propose(calendars, _create, say("New event", "新建日程"), args, {"uid": str(uuid4())})
+    doubts = [given.doubt_about_zone(start)] if repeat and not zone else []
+    verb, parts = say("New event", "新建日程"), [{"uid": str(uuid4())}]
+    return propose(calendars, _create, verb, args, parts, doubts=doubts, fixed_time=not picked)
 
 
-@tool(act=_act(_update, ("Updated", "已更新日程")))
+@tool(act=acting(_update, ("Updated", "已更新日程")))
 def update_event(
     id: str,
     start: str = "",
     end: Annotated[str, Field(description="left out, the length is kept")] = "",
     title: Line | None = None,
     location: Line | None = None,
-    notes: Notes | None = None,
+    notes: Annotated[Notes | None, Field(description="replaces them all")] = None,
+    clear: list[Literal["location", "notes"]] = [],  # noqa: B006
     invite: People = [],  # noqa: B006
     uninvite: People = [],  # noqa: B006
     free: bool | None = None,
-    series: Series = False,
+    series: WholeSeries = False,
     notify: Notify = True,
+    zone: Zone = "",
+    picked: Picked = False,
 ) -> Result:
     """Propose to move or change an event. Give only what changes. Clashes are checked."""
-    calendars = Calendars()
+    if given.was_emptied("title", title):
+        raise given.no_title()
+    calendars, place = Calendars(), zone_named(zone) if zone.strip() else None
     stored, schedule, occurrence = find(calendars, id := id.strip())
-    event = stored.event(schedule, occurrence)
-    changed: dict[str, Any] = {"title": title or None, "location": location, "notes": notes, "free": free}
-    changed |= {"invite": _people(invite) or None, "uninvite": [_attendee(event, each) for each in uninvite] or None}
-    changed = {name: value for name, value in changed.items() if value is not None}
-    changed = (_normal_times(start, end, event) if start or end else {}) | changed
+    event, changed, doubt = stored.event(schedule, occurrence), dict[str, Any](), ""
+    if start.strip() or end.strip():
+        moves = [each for each in availability.earlier_updates(id, series) if each["id"] == id and "start" in each]
+        old = given.span_of(moves[-1]) if moves else event.moments
+        changed = {**given.normal_times(start, end, old, place or desk().zone), "zone": place and place.key}
+    if notes:
+        notes, doubt = given.whole_notes(notes, event.details["notes"])
+    worded = {"location": location, "notes": notes}
+    cleared = [name for name, text in worded.items() if not text and (name in clear or given.was_emptied(name, text))]
+    changed |= {"title": title, **worded, "clear": cleared, "invite": given.people(invite)}
+    changed["uninvite"] = [given.attendee(event, each) for each in uninvite]
+    changed = {name: value for name, value in changed.items() if value} | ({} if free is None else {"free": free})
     if not changed:
-        raise BadInput("Say what changes: start, end, title, location, notes, invite, uninvite or free.")
+        raise BadInput(
+            say(
+                "Nothing would change. Give a new time, title, place, notes or guests, or something to clear.",
+                "没有任何更改。请提供新的时间、标题、地点、备注或参与者，或指明要清除的内容。",
+            )
+        )
     args = {"id": id, **changed, "series": series and event.repeats, "notify": notify}
-    return _propose(calendars, _update, say("Change", "修改日程"), args, {})
+    return propose(calendars, _update, say("Change", "修改日程"), args, doubts=[doubt], fixed_time=not picked)
 
 
-@tool(act=_act(_delete, ("Cancelled", "已取消日程")))
-def delete_event(id: str, series: Series = False, notify: Notify = True) -> Result:
+@tool(act=acting(_delete, ("Cancelled", "已取消日程")))
+def delete_event(id: str, series: WholeSeries = False, notify: Notify = True) -> Result:
     """Propose to cancel an event. If someone else organises it, they are sent a refusal."""
     args = {"id": id.strip(), "series": series and "-" in id, "notify": notify}
-    return _propose(Calendars(), _delete, say("Cancel", "取消日程"), args, {})
+    return propose(Calendars(), _delete, say("Cancel", "取消日程"), args, with_notes=False)
 
 
-@tool(act=_act(_respond, ("Answer saved", "已记录答复")))
+@tool(act=acting(_respond, ("Answer saved", "已记录答复")))
 def respond_to_invitation(
-    mail_id: str, response: Response, notify: Annotated[bool, Field(description="mail the organiser")] = True
+    mail_id: str,
+    response: Response,
+    notify: Annotated[bool, Field(description="mail the organiser")] = True,
+    only: Annotated[Line, Field(description="words of one title, if not for all of the mail's events")] = "",
+    answer_as: Annotated[Line, Field(description="the user's invited address, if asked for")] = "",
 ) -> Result:
-    """Propose to answer the invitation in a mail and put it in the calendar."""
+    """Propose to answer the invitations in a mail and put them in the calendar."""
     from staffroom.services import mail
 
-    verbs = {"accept": ("Accept", "接受"), "decline": ("Decline", "拒绝"), "tentative": ("Tentatively accept", "暂定")}
-    # An earlier action may archive the mail, so the invitation goes with the proposal, a character for each byte.
-    sealed = {"invitation": mail.invitation(mail_id).decode("latin-1")}
+    calendars, (offered, faults) = Calendars(), answers.offers(mail.invitations(mail_id))
+    chosen = _chosen(offered, only, faults)
+    reached = [each for each in mail.addressed_to(mail_id) if not answer_as or each == address_in(answer_as)]
+    account = {each for source in calendars.sources.values() for each in source.addresses}
+    parts, doubts = [], list(map(plain, faults))
+    for series in chosen:
+        aliases = answers.invited_as(series, reached, account)
+        if answer_as and aliases == []:
+            raise BadInput(say(f"That mail does not invite {answer_as}.", f"该邮件没有邀请 {answer_as}。"))
+        doubts += [] if aliases is None or answer_as else [_doubt_about_address(aliases)]
+        # An earlier action may archive the mail, so the invitation goes with the proposal, a character for each byte.
+        text = series.alone().render().decode("latin-1")
+        parts.append({"invitation": text, "alias": aliases[0] if aliases and not aliases[1:] else ""})
     args = {"mail_id": mail_id, "response": response, "notify": notify}
-    return _propose(Calendars(), _respond, say(*verbs[response]), args, sealed)
+    args |= {name: value for name, value in {"only": only, "answer_as": answer_as}.items() if value}
+    verbs = {"accept": ("Accept", "接受"), "decline": ("Decline", "拒绝"), "tentative": ("Tentatively accept", "暂定")}
+    return propose(calendars, _respond, say(*verbs[response]), args, parts, doubts=list(dict.fromkeys(doubts)))
 
 
-def _propose(calendars: Calendars, plan: Plan, verb: str, args: dict[str, Any], sealed: dict[str, Any]) -> Result:
-    try:
-        change = plan(calendars, args, sealed)
-    except OverflowError:
-        raise BadInput("The event's times reach outside the years 1 to 9999, so it cannot be changed here.") from None
-    if change.mailed_by_server and not args["notify"]:
-        raise BadInput("The calendar server mails this event's attendees about any change, so notify must be true.")
-    silence = say("Nobody is mailed.", "不会发送任何邮件。")
-    if change.letters and not invitations.can_send():
-        change = plan(calendars, args | {"notify": False}, sealed)
-        silence += say(
-            " That needs STAFFROOM_SMTP_URL and STAFFROOM_EMAIL.", "（未设置 STAFFROOM_SMTP_URL 或 STAFFROOM_EMAIL）"
+def _chosen(offered: list[Series], only: str, faults: list[str]) -> list[Series]:
+    if not offered:
+        raise BadInput(" ".join(faults) or say("That mail holds no event.", "该邮件中没有日程。"))
+    search = Search.of(guest=only)
+    chosen = [each for each in offered if each.title == only] or [
+        each for each in offered if search.names_in(each.title)
+    ]
+    if not 0 < len(chosen) <= MOST_IN_A_MAIL:
+        titles = "; ".join(each.title[:80] for each in offered[:MOST_IN_A_MAIL])
+        raise BadInput(
+            say(
+                f"Name between 1 and {MOST_IN_A_MAIL} of the mail's {len(offered)} events: {titles}.",
+                f"请从邮件的 {len(offered)} 个日程中指定 1 至 {MOST_IN_A_MAIL} 个：{titles}。",
+            )
         )
-    elif not change.ours:
-        silence += say(" Someone else organises it, so only your copy changes.", "该日程由他人组织，仅修改你的副本。")
-    args["notify"] = bool(change.mailed)
-    found = change.clashes(calendars)
-    wanted = [event.span for event in change.coming if event.busy]
-    proposed = [each for each in availability.proposed(args.get("id", "")) if any(overlap(each[1], s) for s in wanted)]
-    caution = words.clashes([event for event in found.events if not availability.is_leaving(event)], proposed)
-    if args.get("invite") and any(letter.also for letter in change.letters):
-        # An edit is shown again only if it brings a new caution.
-        caution += say(" New guests also get the extra text shown.", "新参与者也会收到上面列出的其他内容。")
-    sealed |= {"version": change.version, "mailed": change.mailed, "zone": desk().zone.key, "language": desk().language}
-    description = words.description(verb, change, silence, full=plan is not _delete)
-    return Result(
-        {"event": words.event_data(change.event), "mails": change.mailed or silence},
-        refs=words.refs([change.event]),
-        proposal=Proposal(args, description, sealed),
-        caution=caution.strip(),
-        notice=words.notice(found),
-    )
+    return chosen
 
 
-def _normal_times(start: str, end: str, old: Event | None) -> dict[str, str]:
-    first = _existing(start) if start or not old else old.start.date() if old.all_day else old.start
-    if old and not old.all_day and is_day(first) and not end:
-        # "Move it to Friday" keeps the time of day.
-        first = _existing(datetime.combine(first, old.start.time()).isoformat())
-    if end:
-        last = _existing(end)
-    elif is_day(first):
-        last = first + (old.end.date() - old.start.date() if old and old.all_day else DAY)
-    else:
-        last = local(first + (old.end - old.start if old and not old.all_day else timedelta(hours=1)), desk().zone)
-    if is_day(first) != is_day(last):
-        raise BadInput("Give start and end both as times, or both as dates for an all-day event.")
-    last = last + DAY if is_day(first) and last == first else last
-    if last < first or (last == first and not old):
-        raise BadInput("The end must be after the start.")
-    if last - first > 3660 * DAY:
-        raise BadInput("An event can last at most ten years.")
-    return {"start": first.isoformat(), "end": last.isoformat()}
-
-
-def _existing(text: str) -> Moment:
-    moment, zone = times.read(text), desk().zone
-    if not isinstance(moment, datetime):
-        return moment
-    there = local(moment, zone)
-    if not moment.tzinfo and there.replace(tzinfo=None) != moment:
-        raise BadInput(f"{text} does not exist in {zone.key}: the clocks go forward then.")
-    return there.replace(microsecond=0)
-
-
-def _span(args: Args) -> tuple[Moment, Moment]:
-    return times.read(args["start"]), times.read(args["end"])
-
-
-def _texts(args: Args) -> dict[str, str]:
-    names = {"title": "SUMMARY", "location": "LOCATION", "notes": "DESCRIPTION"}
-    blocking = {"TRANSP": "TRANSPARENT" if args.get("free") else "OPAQUE", "X-MICROSOFT-CDO-BUSYSTATUS": ""}
-    return {line: args[name] for name, line in names.items() if name in args} | (blocking if "free" in args else {})
-
-
-def _people(entries: list[str]) -> list[str]:
-    if not entries:
-        return []
-    from staffroom.services import mail
-
-    return mail.recipients(entries)
-
-
-def _attendee(event: Event, entry: str) -> str:
-    people, wanted = event.details["attendees"], entry.strip().casefold()
-    exact = [each for each in people if each.casefold() == wanted or each.casefold().endswith(f"<{wanted}>")]
-    found = exact or [each for each in people if wanted and wanted in each.casefold()]
-    if len(found) != 1:
-        raise BadInput(f"{entry!r} is not exactly one of the attendees: {', '.join(people) or 'there are none'}.")
-    return found[0]
+def _doubt_about_address(aliases: list[str]) -> str:
+    own, names = plain(own_address()), plain(", ".join(aliases))
+    if len(aliases) == 1:
+        return say(
+            f"The invitation is for {names}, not {own}, so the answer is given as {names}.",
+            f"该邀请是发给 {names} 而非 {own} 的，因此将以 {names} 的名义答复。",
+        )
+    return say(
+        f"{own} is not on the guest list, so it joins as a new guest, and no invited address is answered for.",
+        f"{own} 不在受邀名单中，将作为新参与者加入，受邀的地址仍未答复。",
+    ) + (names and say(f" If one of {names} is yours, say which.", f"如果 {names} 中有你的地址，请指明。"))

@@ -1,31 +1,45 @@
-"""How events, free time and changes to the calendar are put to the model and to the user."""
+"""How events and free time are put to the model and to the user."""
 
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
+from email.utils import parseaddr
 from itertools import groupby
 from typing import Any
+from zoneinfo import ZoneInfo
 
-from staffroom.desk import desk, say
-from staffroom.markdown import block, plain
+from staffroom.desk import say
+from staffroom.markdown import plain
 from staffroom.services.calendar.agenda import Agenda
-from staffroom.services.calendar.change import Change
+from staffroom.services.calendar.availability import WorkingTime
 from staffroom.services.calendar.event import Event
-from staffroom.services.calendar.rules import rule_parts
+from staffroom.services.calendar.people import address_in, own_address
 from staffroom.services.calendar.times import DAY, Span, days_in_words, hours_in_words, in_words
 from staffroom.services.dates import day_in_words
+from staffroom.services.workdays import WorkingDays
 
 MOST = 100
 """The events or free ranges that the model and the user are shown at once."""
-_UNITS = {"DAILY": ("day", "天"), "WEEKLY": ("week", "周"), "MONTHLY": ("month", "个月"), "YEARLY": ("year", "年")}
+SHORT_NOTES = 300
+_FEW_EVENTS = 5
+_ROOM_FOR_NOTES = 6000
 
 
-def event_data(event: Event) -> dict[str, Any]:
+def events_data(events: Sequence[Event]) -> list[dict[str, Any]]:
+    """Notes are whole unless there are many events and much text."""
+    whole = len(events) <= _FEW_EVENTS or sum(len(event.details["notes"]) for event in events) <= _ROOM_FOR_NOTES
+    return [event_data(event, whole_notes=whole) for event in events]
+
+
+def event_data(event: Event, *, whole_notes: bool = True) -> dict[str, Any]:
     about = event.details
+    cut = not whole_notes and len(about["notes"]) > SHORT_NOTES
     optional = {
         "location": about["location"],
-        "notes": about["notes"][:300] + ("…" if about["notes"][300:] else ""),
+        "notes": about["notes"][:SHORT_NOTES] + "…" if cut else about["notes"],
+        "notes_cut": cut and "list this event alone for all of them",
         "organizer": about["organizer"],
         "attendees": about["attendees"],
+        "replies": _replies(event),
         "repeats": event.repeats,
         "free": not event.busy,
         "declined": event.declined,
@@ -33,6 +47,19 @@ def event_data(event: Event) -> dict[str, Any]:
     }
     fixed = {"id": event.id, "title": event.title, **span_data(event.span), "all_day": event.all_day}
     return fixed | {name: value for name, value in optional.items() if value}
+
+
+def _replies(event: Event) -> dict[str, list[str]]:
+    """By answer, once anybody has answered."""
+    about, found = event.details, dict[str, list[str]]()
+    for each in about["attendees"] if about["replies"] else ():
+        found.setdefault(about["replies"].get(each, "no answer"), []).append(each)
+    return found
+
+
+def name_in(entry: str) -> str:
+    """Empty if there is only an address."""
+    return plain(parseaddr(entry)[0] if "@" in entry else entry)
 
 
 def span_data(span: Span) -> dict[str, str]:
@@ -47,8 +74,8 @@ def title(event: Event) -> str:
     return plain(event.title) or say("(no title)", "（无标题）")
 
 
-def when(event: Event) -> str:
-    return in_words(event.start, event.end, event.all_day)
+def when(event: Event, zone: ZoneInfo | None = None) -> str:
+    return in_words(event.start, event.end, event.all_day, zone)
 
 
 def agenda(events: Sequence[Event], since: date) -> str:
@@ -64,18 +91,63 @@ def _entry(event: Event, day: date) -> str:
     else:
         hours = (f"{day_in_words(event.start)} " if event.start.date() < day else "") + hours_in_words(*event.span)
     state = say("declined", "已拒绝") if event.declined else "" if event.busy else say("shown as free", "不占用时间")
-    remarks = ", ".join(filter(None, [plain(event.details["location"]), state]))
+    doubtful = {"declined": say("declined", "已拒绝"), "tentative": say("is unsure", "待定")}
+    answers = [
+        f"{name_in(entry) or plain(entry)} {doubtful[reply]}"
+        for entry, reply in event.details["replies"].items()
+        if reply in doubtful and address_in(entry) != own_address()
+    ]
+    answers[3:] = [f"+{len(answers) - 3}"] if answers[3:] else []
+    remarks = ", ".join(filter(None, [plain(event.details["location"]), state, *answers]))
     return f"- {hours} {title(event)}" + (f" ({remarks})" if remarks else "")
 
 
-def free_time(slots: Sequence[Span], heading: str) -> str:
+def free_time(slots: Sequence[Span], heading: str, work: WorkingDays | None) -> str:
     if not slots:
         return heading + say(": none.", "：没有。")
     lines = [
-        f"- {day_in_words(day)}{say(': ', '：')}{', '.join(hours_in_words(*slot) for slot in same_day)}"
+        f"- {_day(day, work)}{say(': ', '：')}{', '.join(hours_in_words(*slot) for slot in same_day)}"
         for day, same_day in groupby(slots[:MOST], lambda slot: slot[0].date())
     ]
     return "\n".join([heading + say(":", "："), "", *lines, *_more(len(slots))])
+
+
+def _day(day: date, work: WorkingDays | None) -> str:
+    return day_in_words(day) + (f" ({plain(remark)})" if work and (remark := work.remark(day)) else "")
+
+
+def days_note(time: WorkingTime, work: WorkingDays | None) -> str:
+    """Why days are missing from the free time, or are in it although nobody works then."""
+    notes = [say("This time is past.", "这段时间已经过去。") if time.past else "", work.doubt if work else ""]
+    if work and time.days_off:
+        names = list(dict.fromkeys(filter(None, map(work.holiday, time.days_off))))
+        named = f" ({plain(', '.join(names[:5]))}{'…' * (len(names) > 5)})" if names else ""
+        notes.append(
+            say(f"This is not working time: it falls on days off{named}.", f"这段时间都是休息日{named}。")
+            if time.wholly_off
+            else say(f"Days off{named} are left out.", f"未包含休息日{named}。")
+        )
+    return " ".join(filter(None, notes))
+
+
+def nothing(query: str, period: str) -> str:
+    matching = say(f" that match “{plain(query)}”", f"与“{plain(query)}”相符的") if query else ""
+    return say(f"No events{matching} found for {period}.", f"{period} 未找到{matching}日程。")
+
+
+def open_period(edge: datetime, back: bool) -> str:
+    moment = f"{day_in_words(edge)} {edge:%H:%M}"
+    return (
+        say(f"the time before {moment}", f"{moment} 之前") if back else say(f"the time from {moment}", f"{moment} 之后")
+    )
+
+
+def unsent(subjects: Sequence[str]) -> str:
+    named = "; ".join(f"“{plain(subject)}”" for subject in list(dict.fromkeys(subjects))[:3])
+    return named and say(
+        f"Some mail about calendar changes has not been sent: {named}. Ask me to send or discard it.",
+        f"有日程变更通知尚未发出：{named}。可以让我补发或放弃。",
+    )
 
 
 def hours(bounds: tuple[timedelta, timedelta]) -> str:
@@ -85,7 +157,7 @@ def hours(bounds: tuple[timedelta, timedelta]) -> str:
 def period(start: datetime, end: datetime) -> str:
     if any(moment.hour or moment.minute for moment in (start, end)):
         return in_words(start, end)
-    return f"{days_in_words(start.date(), end.date() - DAY)} ({desk().zone.key})"
+    return days_in_words(start.date(), end.date() - DAY)
 
 
 def _more(count: int) -> list[str]:
@@ -103,80 +175,3 @@ def notice(found: Agenda) -> str:
         f"Some of the calendar could not be read, so time that looks free may be taken: {named}.",
         f"部分日历无法读取，看似空闲的时间可能已被占用：{named}。",
     )
-
-
-def clashes(events: Sequence[Event], proposed: Sequence[tuple[str, Span]]) -> str:
-    named = [f"{title(event)}, {when(event)}" for event in events]
-    named += [f"{plain(name)} {say('(proposed)', '（待批准）')}, {in_words(*span)}" for name, span in proposed]
-    listed = "; ".join(named[:5]) + (f"; +{len(named) - 5}" if named[5:] else "")
-    return say(f"Clashes with {listed}.", f"与以下日程冲突：{listed}。") if named else ""
-
-
-def description(verb: str, change: Change, silence: str, *, full: bool = True) -> str:
-    event, old, about = change.event, change.before or change.event, change.event.details
-    scope = say("only this occurrence", "仅此一次") if event.repeats and not change.rule else ""
-    rows = [
-        (say("When", "时间"), when(event)),
-        (say("Was", "原时间"), when(old) if (old.span, old.all_day) != (event.span, event.all_day) else ""),
-        (say("Old title", "原标题"), title(old) if old.title != event.title else ""),
-        (say("Applies to", "范围"), scope or (change.rule and say("the whole series", "整个系列"))),
-        (say("Repeats", "重复"), _repetition(change.rule)),
-        (say("Where", "地点"), plain(about["location"]) or _removed(old.details["location"])),
-        (say("Organiser", "组织者"), plain(about["organizer"])),
-        (say("Attendees", "参与者"), plain(", ".join(about["attendees"]))),
-        (say("Removed", "移除"), plain(", ".join(a for a in old.details["attendees"] if a not in about["attendees"]))),
-        (say("Shown as", "状态"), say("free", "空闲") if about["free"] else "" if old.busy else say("busy", "忙碌")),
-        (say("Calendar", "日历"), plain(event.calendar)),
-        (say("Notes", "备注"), "" if about["notes"] else _removed(old.details["notes"])),
-    ]
-    lines = [f"**{verb}{say(': ', '：')}{title(event)}**", ""]
-    lines += [f"- {name}{say(': ', '：')}{value}" for name, value in rows if value]
-    lines += ["", block(about["notes"])] if about["notes"] and full else []
-    lines += ["", mailing(change, done=False) or silence]
-    if also := dict.fromkeys(text for letter in change.letters for text in letter.also):
-        heading = say(
-            "The mail also holds this, from links and other occurrences:", "邮件还包含链接及其他场次的以下内容："
-        )
-        lines += ["", heading, "", block("\n".join(also))]
-    return "\n".join(lines).strip()
-
-
-def _removed(old: str) -> str:
-    return say("removed", "已删除") if old else ""
-
-
-def _repetition(rule: str) -> str:
-    parts = rule_parts(rule)
-    if parts.get("FREQ") not in _UNITS:
-        return plain(rule)
-    (unit, chinese), every = _UNITS[parts["FREQ"]], parts.get("INTERVAL", "1")
-    words = (
-        say(f"every {unit}", f"每{chinese}") if every == "1" else say(f"every {every} {unit}s", f"每{every}{chinese}")
-    )
-    if "COUNT" in parts:
-        words += say(f", {parts['COUNT']} times", f"，共 {parts['COUNT']} 次")
-    elif "UNTIL" not in parts:
-        words += say(", with no end", "，无结束日期")
-    return plain(f"{words} ({rule})")
-
-
-def mailing(change: Change, *, done: bool) -> str:
-    lines = []
-    for letter in change.letters:
-        subject, to = plain(letter.subject), plain(", ".join(letter.to))
-        lines.append(
-            say(f"Sent “{subject}” to {to}.", f"已将“{subject}”发送给 {to}。")
-            if done
-            else say(f"Mails “{subject}” to {to}.", f"将把“{subject}”发送给 {to}。")
-        )
-    if to := plain(", ".join(change.mailed_by_server)):
-        lines.append(say(f"The calendar server itself mails {to}.", f"日历服务器会自行通知 {to}。"))
-    return " ".join(lines)
-
-
-def receipt(verb: str, change: Change) -> str:
-    scope = say(", whole series", "，整个系列") if change.rule else ""
-    others = change.event.details["attendees"] or change.event.details["organizer"]
-    mail = mailing(change, done=True) or (say("Nobody was mailed.", "未发送任何邮件。") if others else "")
-    what = f"{title(change.event)}, {when(change.event)}{scope}"
-    return say(f"{verb}: {what}. {mail}", f"{verb}：{what}。{mail}").strip()

@@ -1,9 +1,16 @@
+from datetime import UTC, datetime
+from email.message import EmailMessage
+
 import pytest
 
 from staffroom import settings
+from staffroom.desk import Desk
+from staffroom.services import mail
+from staffroom.services.calendar import import_file
 from tests.calendar.samples import ME, calendar, unfolded
 from tests.servers.caldav import Account, radicale
 from tests.servers.smtp import smtp_server
+from tools.mail import search_email
 
 
 class Files:
@@ -35,6 +42,11 @@ def own_address(monkeypatch):
     monkeypatch.setenv("STAFFROOM_EMAIL", ME)
 
 
+@pytest.fixture(autouse=True)
+def before_the_usual_week(monkeypatch):
+    monkeypatch.setattr(Desk, "now", lambda self: datetime(2027, 2, 22, 1, tzinfo=UTC).astimezone(self.zone))
+
+
 @pytest.fixture(scope="session")
 def radicale_url(tmp_path_factory):
     with radicale(tmp_path_factory.mktemp("radicale")) as url:
@@ -64,3 +76,28 @@ def smtp(monkeypatch):
     with smtp_server() as server:
         monkeypatch.setenv("STAFFROOM_SMTP_URL", server.url)
         yield server
+
+
+@pytest.fixture
+def bring(tmp_path):
+    def bring(*parts):
+        (tmp_path / "in.ics").write_text(calendar(*parts))
+        return import_file(tmp_path / "in.ics")
+
+    return bring
+
+
+@pytest.fixture
+def invite(tmp_path):
+    async def deliver(subject, *parts, method="REQUEST", to=ME, attached=()):
+        message = EmailMessage()
+        message["From"], message["To"], message["Subject"] = "bo@example.org", to, subject
+        message.set_content("Please come.")
+        message.add_alternative(calendar(f"METHOD:{method}", *parts), subtype="calendar")
+        for part in attached:
+            message.add_attachment(calendar(f"METHOD:{method}", part), subtype="calendar", filename="more.ics")
+        (tmp_path / "mail.eml").write_bytes(bytes(message))
+        mail.import_file(tmp_path / "mail.eml")
+        return (await search_email.run({"query": subject})).data["emails"][0]["id"]
+
+    return deliver

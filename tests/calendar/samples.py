@@ -8,6 +8,8 @@ from tools.calendar import find_free_slots, list_events
 
 ME = "me@example.org"
 PEOPLE = [f"ORGANIZER:mailto:{ME}", "ATTENDEE;CN=Ann Lee;PARTSTAT=ACCEPTED:mailto:ann@example.org"]
+THEIRS = ["ORGANIZER;CN=Bo:mailto:bo@example.org", f"ATTENDEE;RSVP=TRUE:mailto:{ME}", "ATTENDEE:mailto:cy@example.org"]
+LONG_UID = "c7a90b14-2f3e-4d55-b0aa-5e6f7a8b9c0d"
 
 
 def event(title, start, end, *lines, uid=None):
@@ -21,8 +23,8 @@ def calendar(*parts):
     return "\r\n".join(["BEGIN:VCALENDAR", "VERSION:2.0", "PRODID:test", *parts, "END:VCALENDAR", ""])
 
 
-def review(*lines):
-    return event("Review", "20270305T060000Z", "20270305T073000Z", *lines)
+def review(*lines, uid=None):
+    return event("Review", "20270305T060000Z", "20270305T073000Z", *lines, uid=uid)
 
 
 def standup(*lines, rule="FREQ=WEEKLY;BYDAY=MO,WE,FR"):

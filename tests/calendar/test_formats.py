@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from staffroom.errors import BadInput
-from staffroom.services.calendar import index
+from staffroom.services.calendar import reading
 from tests.calendar.samples import calendar, event, listed, review, standup, starts
 from tools.calendar import list_events
 
@@ -142,7 +142,7 @@ async def test_one_bad_event_is_named_and_hides_no_other(files, bad, reason):
 
 
 async def test_too_many_occurrences_are_refused_and_spoil_nothing(files, monkeypatch):
-    monkeypatch.setattr(index, "MAX_OCCURRENCES", 100)
+    monkeypatch.setattr(reading, "MAX_OCCURRENCES", 100)
     files.add(standup(rule="FREQ=DAILY"))
     with pytest.raises(BadInput, match="shorter"):
         await listed("2027-01-01", "2200-01-01")

@@ -1,17 +1,17 @@
 """What attendees and organisers are sent."""
 
-from email.message import EmailMessage
+import re
 
 import icalendar
 import pytest
 
-from staffroom.errors import BadInput, OutcomeUnknown
-from staffroom.services import mail
+from staffroom.desk import Desk, at
+from staffroom.errors import BadInput
 from tests.calendar.samples import (
     ME,
     PEOPLE,
+    THEIRS,
     attached,
-    calendar,
     do,
     event,
     free,
@@ -22,30 +22,14 @@ from tests.calendar.samples import (
     standup,
 )
 from tools.calendar_changes import create_event, delete_event, respond_to_invitation, update_event
-from tools.mail import search_email
 
 LUNCH = {"title": "Lunch", "start": "2027-03-05T12:00", "attendees": ['"Lee, Ann" <ann@example.org>']}
-THEIRS = ["ORGANIZER;CN=Bo:mailto:bo@example.org", f"ATTENDEE;RSVP=TRUE:mailto:{ME}", "ATTENDEE:mailto:cy@example.org"]
-
-
-@pytest.fixture
-def invite(tmp_path):
-    async def deliver(subject, *parts, method="REQUEST"):
-        message = EmailMessage()
-        message["From"], message["To"], message["Subject"] = "bo@example.org", ME, subject
-        message.set_content("Please come.")
-        message.add_alternative(calendar(f"METHOD:{method}", *parts), subtype="calendar")
-        (tmp_path / "mail.eml").write_bytes(bytes(message))
-        mail.import_file(tmp_path / "mail.eml")
-        return (await search_email.run({"query": subject})).data["emails"][0]["id"]
-
-    return deliver
 
 
 async def test_an_invitation_an_update_and_a_cancellation_are_each_sent_once(store, smtp):
     proposal = await propose(create_event, **LUNCH)
     assert "Mails “Invitation: Lunch” to" in proposal.description and not smtp.received
-    assert "Sent “Invitation: Lunch”" in create_event.act(proposal)
+    assert create_event.act(proposal) == "Booked: Lunch, Friday 5 March 2027 12:00–13:00. Mailed Lee, Ann."
     await do(update_event, id=(await ids())[0], start="2027-03-05T13:00")
     await do(delete_event, id=(await ids())[0])
     assert [envelope.rcpt_tos for envelope in smtp.envelopes] == [["ann@example.org"]] * 3
@@ -89,22 +73,6 @@ async def test_without_smtp_nothing_claims_to_be_sent(store):
     proposal = await propose(create_event, **LUNCH)
     assert proposal.args["notify"] is False and "STAFFROOM_SMTP_URL" in proposal.description
     assert "Nobody was mailed" in create_event.act(proposal)
-
-
-@pytest.mark.parametrize(
-    ("fault", "state"), [("reject_data", "was not sent"), ("drop_after_data", "may not have reached")]
-)
-async def test_saved_but_not_sent_is_said_exactly(files, smtp, fault, state):
-    smtp.fault = fault
-    with pytest.raises(OutcomeUnknown, match=f"was saved, but .*ann@example.org> {state}"):
-        await do(create_event, **LUNCH)
-    assert len(await listed()) == 1
-
-
-async def test_one_refused_attendee_is_named(files, smtp):
-    smtp.refuse = {"cy@example.org"}
-    with pytest.raises(OutcomeUnknown, match=r"was saved, but .* may not have reached.*except cy@example.org"):
-        await do(create_event, **LUNCH | {"attendees": ["ann@example.org", "cy@example.org"]})
 
 
 async def test_someone_elses_meeting_is_not_announced_in_their_name(store, smtp):
@@ -183,3 +151,89 @@ async def test_answering_keeps_reminders_and_whatever_is_newer_than_the_mail(fil
     found = await listed()
     assert [each["start"][8:13] for each in found] == ["01T10", "03T13", "05T10"] and found[0]["notes"] == notes
     assert "VALARM" in files.text() and files.text().count("ACCEPTED") == 2
+
+
+@pytest.mark.parametrize("series", [False, True])
+async def test_someone_removed_while_the_event_moves_is_not_told_the_new_time(store, smtp, series):
+    store.add(standup(*PEOPLE, "ATTENDEE:mailto:cy@example.org"))
+    await do(update_event, id=(await ids())[0], start="2027-03-01T15:00", uninvite=["ann"], series=series)
+    moved, cancelled = map(attached, smtp.received)
+    assert "DTSTART:20270301T070000Z" in moved and "T070000" not in cancelled and "SEQUENCE:1" in cancelled
+    assert "15:00" not in smtp.received[1].get_body(["plain"]).get_content()
+
+
+@pytest.mark.parametrize(
+    ("title", "language", "subject"),
+    [
+        ("Security review", "zh", "Accepted: Security review"),
+        ("Budget", "zh", "Accepted: Budget"),
+        ("Lunch with 张伟", "zh", "Accepted: Lunch with 张伟"),
+        ("安全评审", "en", "已接受: 安全评审"),
+        ("周会", "en", "已接受: 周会"),
+    ],
+)
+async def test_a_notice_is_in_the_language_of_its_event(files, smtp, invite, title, language, subject):
+    mail_id = await invite("Come", event(title, "20270305T060000Z", "20270305T070000Z", *THEIRS))
+    with at(Desk(language=language)):
+        await do(respond_to_invitation, mail_id=mail_id, response="accept")
+    body = smtp.received[0].get_body(["plain"]).get_content()
+    assert smtp.received[0]["Subject"] == subject and ("March" in body) == (language == "zh") and "Shanghai" in body
+
+
+async def test_an_invitation_to_a_second_address_is_answered_by_that_address(store, smtp, invite):
+    mail_id = await invite("Come", review(*THEIRS).replace(ME, "m.e@example.org"), to="m.e@example.org")
+    args = {"mail_id": mail_id, "response": "decline"}
+    assert "given as m.e@example.org" in (await respond_to_invitation.run(args)).caution
+    await do(respond_to_invitation, **args)
+    reply = icalendar.Calendar.from_ical(attached(smtp.received[0])).events[0]["ATTENDEE"]
+    assert (reply, dict(reply.params)) == ("mailto:m.e@example.org", {"PARTSTAT": "DECLINED"})
+    assert ME not in store.text() and await free() == ["09:00-18:00"]
+
+
+async def test_where_several_invited_addresses_could_be_the_users_none_is_guessed(files, smtp, invite):
+    to = "m.e@example.org, cy@example.org"
+    args = {
+        "mail_id": await invite("Come", review(*THEIRS).replace(ME, "m.e@example.org"), to=to),
+        "response": "accept",
+    }
+    assert "no invited address is answered" in (await respond_to_invitation.run(args)).caution
+    with pytest.raises(BadInput, match="does not invite"):
+        await propose(respond_to_invitation, **args, answer_as="zed@example.org")
+    await do(respond_to_invitation, **args, answer_as="m.e@example.org")
+    assert (await listed())[0]["replies"]["accepted"] == ["m.e@example.org"]
+
+
+@pytest.mark.parametrize("uid", [None, "ticket"])
+@pytest.mark.parametrize("in_one_part", [False, True])
+async def test_every_event_of_a_mail_is_proposed_and_saved(store, invite, uid, in_one_part):
+    out = event("Train out", "20270301T010000Z", "20270301T030000Z", uid=uid)
+    home = event("Train home", "20270305T090000Z", "20270305T110000Z", uid=uid)
+    parts, more = ([out, home], [out]) if in_one_part else ([out], [home, out])
+    args = {"mail_id": await invite("Booking", *parts, method="PUBLISH", attached=more), "response": "accept"}
+    assert "Train out" not in (await propose(respond_to_invitation, **args, only="home")).description
+    proposal = await propose(respond_to_invitation, **args)
+    assert re.findall(r"Accept: ([\w ]+)", proposal.description) == ["Train out", "Train home"]
+    respond_to_invitation.act(proposal)
+    await do(respond_to_invitation, **args)
+    assert [each["title"] for each in await listed()] == ["Train out", "Train home"]
+
+
+async def test_an_invitation_that_was_cancelled_since_is_not_answered(bring, invite):
+    bring("METHOD:CANCEL", event("Review", "", "", "SEQUENCE:1", *THEIRS))
+    with pytest.raises(BadInput, match="cancelled since"):
+        await propose(respond_to_invitation, mail_id=await invite("Come", review(*THEIRS)), response="accept")
+
+
+async def test_a_servers_path_for_someone_is_never_used_as_an_address(files, smtp):
+    files.add(
+        review(
+            f"ORGANIZER;EMAIL={ME}:/aMe/principal/",
+            "ATTENDEE;CN=Ann;EMAIL=ann@example.org:/aAnn/principal/",
+            "ATTENDEE;CN=Bo:/principals/users/bo@example.org/",
+        )
+    )
+    proposal = await propose(update_event, id=(await ids())[0], start="2027-03-05T16:00")
+    assert "No address is known for Bo" in proposal.description
+    update_event.act(proposal)
+    sent = attached(smtp.received[0])
+    assert smtp.envelopes[0].rcpt_tos == ["ann@example.org"] and "principal" not in sent and f"mailto:{ME}" in sent

@@ -106,8 +106,8 @@ async def test_the_opening_look_stands_alone_in_both_languages(files, monkeypatc
     files.add(review(*PEOPLE), standup())
     result = await look_at_days.run({"day": {"weekday": "fri"}, "part": "afternoon"})
     assert result.shown == (
-        "Friday 5 March 2027 (Asia/Shanghai) 12:00–18:00\n\n**Friday 5 March 2027**\n\n- 14:00–15:30 Review\n\n"
-        "Free (12:00–18:00, Asia/Shanghai):\n\n- Friday 5 March 2027: 12:00–14:00, 15:30–18:00"
+        "Friday 5 March 2027 12:00–18:00\n\n**Friday 5 March 2027**\n\n- 14:00–15:30 Review\n\n"
+        "Free (12:00–18:00):\n\n- Friday 5 March 2027: 12:00–14:00, 15:30–18:00"
     )
     (found,) = result.data["events"]
     assert found["attendees"] == ["Ann Lee <ann@example.org>"] and list(result.refs) == [found["id"]]
@@ -139,7 +139,7 @@ async def test_the_model_gets_a_long_list_in_part_and_is_told(files):
 @pytest.mark.parametrize(
     ("tool", "args", "message"),
     [
-        (list_events, {"start": "Friday", "end": "2027-03-06"}, "ISO 8601"),
+        (list_events, {"start": "Friday", "end": "2027-03-06"}, "not a date or a time"),
         (list_events, {"start": "2027-03-06", "end": "2027-03-05"}, "before the start"),
         (list_events, {"start": "2000-01-01", "end": "3000-01-01"}, "250 years"),
         (list_events, {"start": "0001-01-01", "end": "9999-12-31"}, "outside the years"),

@@ -9,18 +9,10 @@ from contextlib import closing
 import pytest
 
 from staffroom.errors import BadInput, ServiceError
-from staffroom.services.calendar import import_file, index
-from tests.calendar.samples import calendar, do, event, ids, listed, review, standup, starts
+from staffroom.services.calendar import import_file, index, reading
+from tests.calendar.samples import LONG_UID, PEOPLE, do, event, free, ids, listed, review, standup, starts
+from tools.calendar import list_events
 from tools.calendar_changes import create_event, update_event
-
-
-@pytest.fixture
-def bring(tmp_path):
-    def bring(*parts):
-        (tmp_path / "in.ics").write_text(calendar(*parts))
-        return import_file(tmp_path / "in.ics")
-
-    return bring
 
 
 async def test_importing_again_adds_nothing_and_undoes_no_edit(bring):
@@ -61,7 +53,7 @@ async def test_stored_files_are_private(bring, home):
 async def test_a_newer_format_is_refused(home):
     await listed()
     with closing(sqlite3.connect(home / "cache" / "calendar.sqlite3")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     with pytest.raises(ServiceError, match="newer Staffroom"):
         await listed()
     (home / "calendar" / ".format").write_text("2\n")
@@ -74,7 +66,8 @@ async def test_another_process_gives_the_same_ids_and_leaves_nothing_to_parse(fi
     call = [sys.executable, "-m", "staffroom", "tool", "list_events", '{"start": "2027-03-01", "end": "2027-03-08"}']
     theirs = json.loads(subprocess.run(call, capture_output=True, check=True).stdout)["events"]  # noqa: ASYNC221
     with monkeypatch.context() as patch:
-        patch.setattr(index, "parse", lambda _: pytest.fail("parsed again"))
+        for module in (index, reading):
+            patch.setattr(module, "parse", lambda _: pytest.fail("parsed again"))
         assert await listed() == theirs
     (home / "cache" / "calendar.sqlite3").unlink()
     assert await listed() == theirs
@@ -111,3 +104,62 @@ async def test_events_with_no_uid_that_differ_in_length_are_both_kept(bring):
 async def test_an_all_day_rule_ends_on_its_writers_day(bring, until):
     bring(event("Away", ";VALUE=DATE:20270301", "", f"RRULE:FREQ=DAILY;UNTIL=202703{until}"))
     assert [start[:5] for start in await starts()] == ["03-01", "03-02", "03-03"]
+
+
+async def test_an_index_in_the_first_format_is_rebuilt_with_the_same_ids(files, home):
+    files.add(review(), standup())
+    before = await listed()
+    with closing(sqlite3.connect(home / "cache" / "calendar.sqlite3")) as db:
+        db.executescript("ALTER TABLE series DROP edition; DROP TABLE own_changes; PRAGMA user_version = 1")
+    assert await listed() == before
+
+
+@pytest.mark.parametrize("uid", ["7", LONG_UID])
+@pytest.mark.parametrize("numbered", [["SEQUENCE:3"], []])
+async def test_a_cancellation_needs_only_the_uid_and_takes_changed_occurrences_too(bring, uid, numbered):
+    bring(standup("SEQUENCE:1", *PEOPLE).replace("UID:Standup", f"UID:{uid}"))
+    bring(event("Standup", "20270303T050000Z", "", "RECURRENCE-ID:20270303T020000Z", "SEQUENCE:2", uid=uid))
+    cancellation = ["METHOD:CANCEL", "BEGIN:VEVENT", f"UID:{uid}", *numbered, *PEOPLE, "END:VEVENT"]
+    assert [bring(*cancellation), bring(*cancellation)] == [(1, 0, []), (0, 1, [])]
+    assert await listed() == []
+
+
+async def test_a_cancellation_that_comes_first_counts_until_a_later_invitation(bring):
+    assert bring("METHOD:CANCEL", event("", "", "", "SEQUENCE:1", uid=LONG_UID))[2] == []
+    bring(review(uid=LONG_UID))
+    assert (await list_events.run({"start": "2027-03-01", "end": "2027-03-08"})).data == {"events": []}
+    bring(review("SEQUENCE:2", uid=LONG_UID))
+    assert await starts() == ["03-05T14:00"]
+
+
+async def test_a_cancellation_dropped_into_the_folder_counts(files):
+    files.add(review(uid=LONG_UID), name="1")
+    files.add("METHOD:CANCEL", event("", "", "", "SEQUENCE:1", uid=LONG_UID), name="2")
+    assert await listed() == []
+
+
+@pytest.mark.parametrize("stamp", ["LAST-MODIFIED:20270103T000000Z", "DTSTAMP:20270103T000000Z"])
+async def test_a_later_export_replaces_an_event_whose_title_and_time_both_changed(bring, stamp):
+    old = event("Dentist", "20270301T060000Z", "", uid=LONG_UID)
+    new = event("Dentist (moved)", "20270302T060000Z", "", uid=LONG_UID).replace("DTSTAMP:20270101T000000Z", stamp)
+    assert [bring(each)[:2] for each in (old, new, old)] == [(1, 0), (1, 0), (0, 1)]
+    assert [each["title"] for each in await listed()] == ["Dentist (moved)"]
+
+
+async def test_guests_replies_are_imported_and_listed(bring):
+    invitation = review(*PEOPLE, "ATTENDEE:mailto:bo@example.org", "ATTENDEE:mailto:cy@example.org")
+    bring(invitation)
+    bring("METHOD:REPLY", review("ATTENDEE;PARTSTAT=DECLINED:mailto:bo@example.org"))
+    bring(invitation)
+    result = await list_events.run({"start": "2027-03-01", "end": "2027-03-08"})
+    assert result.data["events"][0]["replies"] == {
+        "accepted": ["Ann Lee <ann@example.org>"],
+        "declined": ["bo@example.org"],
+        "no answer": ["cy@example.org"],
+    }
+    assert "Review (bo@example.org declined)" in result.shown
+
+
+async def test_an_imported_almanac_blocks_nothing(bring):
+    bring("METHOD:PUBLISH", event("初一", ";VALUE=DATE:20270305", ";VALUE=DATE:20270306"), review())
+    assert await free() == ["09:00-14:00", "15:30-18:00"]

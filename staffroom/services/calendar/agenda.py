@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from staffroom import settings
-from staffroom.desk import desk
+from staffroom.desk import desk, say
 from staffroom.errors import BadInput, ServiceError
-from staffroom.services.calendar import index
+from staffroom.services.calendar import index, reading
 from staffroom.services.calendar.event import Event
 from staffroom.services.calendar.folder import Folder
+from staffroom.services.calendar.search import Search
 from staffroom.services.calendar.source import Source
 from staffroom.services.calendar.times import DAY
 
@@ -24,42 +25,48 @@ class Agenda:
     """Single events that cannot be read, or not fully."""
     failures: list[str]
     """Whole files or subscriptions that cannot be read. While there is one, no time is known to be free."""
+    more: bool = False
+    """Whether a search with an open end left some out."""
 
 
 class Calendars:
-    """The configured calendars, brought up to date. A CalDAV server that fails raises ServiceError."""
+    """The configured calendars, brought up to date. A CalDAV server that fails altogether raises ServiceError."""
 
     def __init__(self) -> None:
-        own: list[Source] = [Folder()]
-        feeds: list[Source] = []
+        local, account, feeds = Folder(), list[Source](), list[Source]()
         # httpx is imported only for users who need it: it doubles the time that a command takes to start.
         if settings.text("STAFFROOM_CALDAV_URL"):
             from staffroom.services.calendar import caldav
 
-            own = [*caldav.calendars(), *own]
+            account += caldav.calendars()
         if addresses := settings.text("STAFFROOM_ICS_URLS").strip(","):
             from staffroom.services.calendar.subscription import Subscription
 
             parts = re.split(r",?\s+|,(?=\w+://)", addresses)
-            feeds = [Subscription(text, number) for number, text in enumerate(parts, 1)]
-        self.sources = {source.key: source for source in own + feeds}
-        self._failures = []
+            feeds += [Subscription(text, number) for number, text in enumerate(parts, 1)]
+        self.sources = {source.key: source for source in [*account, local, *feeds]}
+        errors: dict[Source, ServiceError] = {}
         with ThreadPoolExecutor(8) as pool:
-            others = [(source, pool.submit(index.refresh, source)) for source in own[1:] + feeds]
-            index.refresh(own[0])
-            for source, work in others:
+            remote = [(source, pool.submit(index.refresh, source)) for source in account + feeds]
+            index.refresh(local)
+            for source, work in remote:
                 try:
                     work.result()
                 except ServiceError as error:
-                    if source not in feeds:
-                        raise
-                    self._failures.append(f"{source.name}: {error}")
+                    errors[source] = error
+        if account and errors.keys() >= set(account):
+            raise errors[account[0]]
+        self._failures = [f"{source.name}: {error}" for source, error in errors.items()]
 
     def between(self, start: datetime, end: datetime) -> Agenda:
         if end - start > MAX_YEARS * 366 * DAY:
             raise BadInput(f"A range can be at most {MAX_YEARS} years long.")
-        events, problems = index.between(self.sources, start, end, desk().zone)
+        events, problems = reading.between(self.sources, start, end, desk().zone)
         return Agenda(events, problems, self._failures + index.failures(self.sources))
+
+    def nearest(self, search: Search, edge: datetime, *, back: bool) -> Agenda:
+        events, problems, more = reading.nearest(self.sources, search, edge, desk().zone, back=back)
+        return Agenda(events, problems, self._failures + index.failures(self.sources), more)
 
     def for_new_events(self, name: str = "") -> Source:
         name = name or settings.text("STAFFROOM_CALENDAR")
@@ -69,7 +76,13 @@ class Calendars:
         for source in choices:
             if not name or source.name.casefold() == name.casefold():
                 return source
-        raise BadInput(f"There is no calendar {name!r} to write to. Choose from: {', '.join(c.name for c in choices)}.")
+        names = ", ".join(source.name for source in choices)
+        raise BadInput(
+            say(
+                f"There is no calendar {name!r} to write to. Choose from: {names}.",
+                f"没有可写入的日历“{name}”。可选：{names}。",
+            )
+        )
 
 
 def diagnose() -> str:

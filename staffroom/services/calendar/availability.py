@@ -1,14 +1,17 @@
 """Free time and clashes."""
 
 import re
-from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any
 
 from staffroom import settings
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.calendar.event import Event
 from staffroom.services.calendar.times import DAY, Span, as_time, local, read_span
+from staffroom.services.workdays import WorkingDays
 
 Hours = tuple[timedelta, timedelta]
 MAX_DAYS = 3660
@@ -26,17 +29,40 @@ def working_hours(given: str = "") -> Hours:
     raise ServiceError(f"Working hours (your preference, or STAFFROOM_WORKING_HOURS) {fault}")
 
 
-def daily(span: Span, hours: Hours) -> list[Span]:
-    """The parts of the range that fall within these hours of the clock."""
+def daily(span: Span, hours: Hours, is_wanted: Callable[[date], bool] = lambda _: True) -> list[Span]:
+    """The parts of the range that fall within these hours of the clock, on the days that are wanted."""
     count, zone = (span[1].date() - span[0].date()).days + 1, desk().zone
     if count > MAX_DAYS:
         raise BadInput(f"Free time can be found for at most {MAX_DAYS:,} days at once.")
     windows: list[Span] = []
     for midnight in (as_time(span[0].date() + offset * DAY) for offset in range(count)):
         start, end = max(span[0], local(midnight + hours[0], zone)), min(span[1], local(midnight + hours[1], zone))
-        if start < end:
+        if start < end and is_wanted(midnight.date()):
             windows.append((windows.pop()[0] if windows and windows[-1][1] == start else start, end))
     return windows
+
+
+@dataclass(frozen=True)
+class WorkingTime:
+    windows: list[Span]
+    days_off: list[date]
+    wholly_off: bool
+    """The range holds no working day, so its days off were searched."""
+    past: bool
+    """The range ended before today, so it was searched although it is over."""
+    under_way: bool
+
+
+def working_time(span: Span, hours: Hours, work: WorkingDays | None) -> WorkingTime:
+    """From now on. Without `work`, every day counts."""
+    now = local(desk().now().replace(second=0, microsecond=0), desk().zone)
+    days = [start.date() for start, _ in daily(span, (timedelta(), DAY - timedelta(seconds=1)))]
+    off = [day for day in days if work and not work.works(day)]
+    wholly_off, past = bool(off) and off == days, span[1] <= local(now.date(), desk().zone)
+    skipped = set() if wholly_off else set(off)
+    start = span[0] if past else min(max(span[0], now), span[1])
+    windows = daily((start, span[1]), hours, lambda day: day not in skipped)
+    return WorkingTime(windows, off, wholly_off, past, start > span[0])
 
 
 def free(windows: Iterable[Span], busy: Iterable[Span], least: timedelta) -> Iterator[Span]:
@@ -66,7 +92,17 @@ def proposed(other_than: str = "") -> list[tuple[str, Span]]:
 def is_leaving(event: Event) -> bool:
     """Whether an earlier proposal moves or cancels it."""
     return any(
-        args["id"] == event.id or (args.get("series") and event.id.startswith(args["id"].partition("-")[0]))
+        _is_about(args, event.id)
         for name, args in desk().pending
         if name == "delete_event" or (name == "update_event" and args.get("start"))
     )
+
+
+def earlier_updates(id: str, whole: bool) -> list[Mapping[str, Any]]:
+    """The arguments of this turn's earlier proposals to change the same event."""
+    updates = [args for name, args in desk().pending if name == "update_event"]
+    return [args for args in updates if _is_about(args, id) or _is_about({"id": id, "series": whole}, args["id"])]
+
+
+def _is_about(args: Mapping[str, Any], id: str) -> bool:
+    return args["id"] == id or bool(args.get("series") and id.startswith(args["id"].partition("-")[0]))

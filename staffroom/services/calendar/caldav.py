@@ -1,8 +1,10 @@
 """A CalDAV account's calendars. Only what has changed is fetched, and every write is conditional."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cache
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlsplit
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 from xml.sax.saxutils import escape
@@ -17,12 +19,30 @@ from staffroom.services.calendar.source import Document, changed_elsewhere
 
 _SPACES = {"d": "DAV:", "c": "urn:ietf:params:xml:ns:caldav", "s": "http://calendarserver.org/ns/"}
 _DECLARED = " ".join(f'xmlns:{prefix}="{name}"' for prefix, name in _SPACES.items())
-_ABOUT_USER = ("c:calendar-home-set", "c:schedule-outbox-URL", "c:calendar-user-address-set")
+_DEFAULT = "c:schedule-default-calendar-URL"
+_ABOUT_USER = (
+    *("c:calendar-home-set", "c:calendar-user-address-set"),
+    *("c:schedule-outbox-URL", "c:schedule-inbox-URL", _DEFAULT),
+)
 _ABOUT_CALENDAR = (
     *("d:resourcetype", "d:displayname", "d:sync-token", "s:getctag"),
-    *("d:current-user-privilege-set", "c:supported-calendar-component-set"),
+    *("d:current-user-privilege-set", "c:supported-calendar-component-set", "d:owner", _DEFAULT),
 )
+_USUAL_NAMES = {"default", "personal", "home", "calendar"}
 _BATCH = 200
+_BY_TEXT = "text "
+"""Starts the version of a document whose server gives no ETag that a write can be made to depend on."""
+
+
+@dataclass
+class User:
+    """What the server says of its user."""
+
+    homes: list[httpx.URL] = field(default_factory=list)
+    principal: str = ""
+    addresses: frozenset[str] = frozenset()
+    schedules: bool = False
+    default: list[str] = field(default_factory=list)
 
 
 class Account:
@@ -31,22 +51,28 @@ class Account:
         self.user, self._password = user or url.username, password or url.password
         self.url = url.copy_with(userinfo=b"")
         self._auth: httpx.Auth | None = httpx.BasicAuth(self.user, self._password) if self.user else None
-        self._found: tuple[list[httpx.URL], frozenset[str]] | None = None
+        self._found: User | None = None
 
     def calendars(self) -> list["Collection"]:
-        homes, addresses = self._found = self._found or self._discover()
-        found = [
-            Collection(self, url, about, addresses)
-            for home in homes
-            for url, about in self.properties(home, 1, _ABOUT_CALENDAR)
-            if _holds_events(about)
-        ]
+        """The one for new events comes first: the account's default, or else one that nobody else sees."""
+        user = self._found = self._found or self._discover()
+        listed = [each for home in user.homes for each in self.properties(home, 1, _ABOUT_CALENDAR)]
+        default = [_path(link) for _, about in listed for link in _links(about, _DEFAULT)] or user.default
+
+        def rank(url: httpx.URL, about: Element) -> tuple[bool, ...]:
+            path, kinds = _path(str(url)), {kind.tag for kind in about.findall(".//d:resourcetype/*", _SPACES)}
+            shared = {kind.rpartition("}")[2] for kind in kinds} & {"shared", "shared-owner"}
+            foreign = "shared" in shared or any(_path(link) != user.principal for link in _links(about, "d:owner"))
+            return path not in default, foreign, bool(shared), path.rpartition("/")[2] not in _USUAL_NAMES
+
+        listed.sort(key=lambda each: (rank(*each), each[0].path))
+        found = [Collection(self, url, about, user) for url, about in listed if _holds_events(about)]
         if not found:
             self._found = None
             raise ServiceError(f"{self.url.host} shows no calendar. Check STAFFROOM_CALDAV_URL and _USER, or make one.")
-        return sorted(found, key=lambda calendar: calendar.url.path)
+        return found
 
-    def _discover(self) -> tuple[list[httpx.URL], frozenset[str]]:
+    def _discover(self) -> User:
         wanted = ("d:resourcetype", "d:current-user-principal")
         try:
             answers = self.properties(self.url, 0, wanted)
@@ -54,16 +80,29 @@ class Account:
             if self.url.path != "/":
                 raise
             answers = self.properties(self.url.join("/.well-known/caldav"), 0, wanted)
-        homes, addresses = [], set()
+        user = User()
         for url, about in answers[:1]:
-            for link in _links(about, "d:current-user-principal"):
-                for principal, user in self.properties(web.follow(url, link), 0, _ABOUT_USER):
-                    homes += [web.follow(principal, home) for home in _links(user, "c:calendar-home-set")]
-                    if _links(user, "c:schedule-outbox-URL"):
-                        addresses |= {each.lower() for each in _links(user, "c:calendar-user-address-set")}
+            for link in _links(about, "d:current-user-principal")[:1]:
+                user = self._user(web.follow(url, link))
             if _holds_events(about):
-                homes = [url]
-        return homes or [self.url], frozenset(each.removeprefix("mailto:") for each in addresses)
+                user.homes = [url]
+        user.homes = user.homes or [self.url]
+        return user
+
+    def _user(self, principal: httpx.URL) -> User:
+        user = User(principal=_path(str(principal)))
+        for url, about in self.properties(principal, 0, _ABOUT_USER)[:1]:
+            user.homes = [web.follow(url, home) for home in _links(about, "c:calendar-home-set")]
+            known = _links(about, "c:calendar-user-address-set")
+            user.addresses = frozenset(each.lower().removeprefix("mailto:") for each in known)
+            # Nextcloud has an outbox even for a user with no address, in whose name it can tell nobody.
+            user.schedules = bool(_links(about, "c:schedule-outbox-URL")) and any("mailto:" in a.lower() for a in known)
+            places = [about]
+            for inbox in _links(about, "c:schedule-inbox-URL"):
+                with suppress(ServiceError):
+                    places += [each for _, each in self.properties(web.follow(url, inbox), 0, [_DEFAULT])]
+            user.default = [_path(link) for each in places for link in _links(each, _DEFAULT)]
+        return user
 
     def properties(self, url: httpx.URL, depth: int, names: Sequence[str]) -> list[tuple[httpx.URL, Element]]:
         asked = "".join(f"<{name}/>" for name in names)
@@ -108,8 +147,8 @@ class _NotDav(ServiceError):
 
 
 class Collection:
-    def __init__(self, account: Account, url: httpx.URL, about: Element, addresses: frozenset[str]) -> None:
-        self._account, self.schedules_for = account, addresses
+    def __init__(self, account: Account, url: httpx.URL, about: Element, user: User) -> None:
+        self._account, self.addresses, self.schedules = account, user.addresses, user.schedules
         self.url = url if url.path.endswith("/") else url.join(f"{url}/")
         self.key = digest(f"{account.user} {self.url}")
         self.name = _value(about, "d:displayname") or self.url.path.split("/")[-2]
@@ -119,7 +158,8 @@ class Collection:
 
     def versions(self) -> dict[str, str]:
         return {
-            _name(url): _value(about, "d:getetag")
+            # No stored version is like this one, so a document without an ETag is fetched again.
+            _name(url): _etag(_value(about, "d:getetag")) or "unknown"
             for url, about in self._account.properties(self.url, 1, ["d:getetag", "d:resourcetype"])
             if about.find(".//d:collection", _SPACES) is None and url.path.rstrip("/") != self.url.path.rstrip("/")
         }
@@ -130,16 +170,36 @@ class Collection:
             links = "".join(f"<d:href>{escape(self._url(name).raw_path.decode())}</d:href>" for name in batch)
             asked = f"<d:prop><d:getetag/><c:calendar-data/></d:prop>{links}"
             body = f"<c:calendar-multiget {_DECLARED}>{asked}</c:calendar-multiget>"
-            answers = {_name(url): about for url, about in self._account.ask("REPORT", self.url, 1, body)}
+            try:
+                answers = {_name(url): about for url, about in self._account.ask("REPORT", self.url, 1, body)}
+            except _NotDav:
+                answers = {}
             for name in batch:
-                if name not in answers or not (text := _value(answers[name], "c:calendar-data")):
-                    raise ServiceError(f"{self.url.host} listed an event but did not give it. Try again.")
-                yield Document(name, _value(answers[name], "d:getetag"), text.encode())
+                about = answers.get(name, Element(""))
+                if text := _value(about, "c:calendar-data"):
+                    yield _document(name, _value(about, "d:getetag"), text.encode())
+                elif " 404" in about.findtext("d:status", "", _SPACES):
+                    yield Document(name, "", None)
+                else:
+                    yield self._get(name)
 
-    def save(self, address: str, data: bytes | None, version: str | None) -> None:
+    def _get(self, name: str) -> Document:
+        reply = self._account.send("GET", self._url(name), b"", {})
+        if reply.status == 200:
+            return _document(name, reply.headers.get("ETag", ""), reply.body)
+        failure = "" if reply.status in (404, 410) else f"the server answered {reply.status} for one of its events"
+        return Document(name, "", None, failure)
+
+    def save(self, address: str, data: bytes | None, version: str | None, *, reply: bool = False) -> None:
         headers = {"If-None-Match": "*"} if version is None else {"If-Match": version}
-        # Without Schedule-Reply, a server tells the organiser when an attendee deletes their copy.
-        headers |= {"Schedule-Reply": "F"} if data is None else {"Content-Type": "text/calendar; charset=utf-8"}
+        if version and version.startswith(_BY_TEXT):
+            headers = {}
+            if next(self.fetch([address])).version != version:
+                raise changed_elsewhere()
+        if data is None:
+            headers["Schedule-Reply"] = "T" if reply else "F"
+        else:
+            headers["Content-Type"] = "text/calendar; charset=utf-8"
         status = self._account.send(
             "DELETE" if data is None else "PUT", self._url(address), data or b"", headers
         ).status
@@ -161,6 +221,10 @@ def calendars() -> list[Collection]:
 _account = cache(Account)
 
 
+def _document(name: str, etag: str, data: bytes) -> Document:
+    return Document(name, _etag(etag) or _BY_TEXT + digest(data), data)
+
+
 def _holds_events(about: Element) -> bool:
     kinds = [kind.get("name") for kind in about.findall(".//c:comp", _SPACES)]
     return about.find(".//d:resourcetype/c:calendar", _SPACES) is not None and (not kinds or "VEVENT" in kinds)
@@ -172,6 +236,15 @@ def _value(about: Element, name: str) -> str:
 
 def _links(about: Element, name: str) -> list[str]:
     return [link.text.strip() for link in about.findall(f".//{name}/d:href", _SPACES) if link.text]
+
+
+def _etag(text: str) -> str:
+    """If-Match never holds for a weak one."""
+    return "" if text.startswith("W/") else text
+
+
+def _path(link: str) -> str:
+    return unquote(urlsplit(link).path).rstrip("/")
 
 
 def _name(url: httpx.URL) -> str:

@@ -1,25 +1,21 @@
 """A change is worked out twice from the same arguments: to be shown, and on a fresh copy once it is approved."""
 
-import threading
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 
-from staffroom.desk import desk
-from staffroom.errors import BadInput, ServiceError
-from staffroom.services.calendar import invitations
+from staffroom.desk import desk, say
+from staffroom.errors import BadInput
 from staffroom.services.calendar.agenda import Agenda, Calendars
+from staffroom.services.calendar.audience import Audience
 from staffroom.services.calendar.event import Event
 from staffroom.services.calendar.invitations import Letter
 from staffroom.services.calendar.rules import rule_text
 from staffroom.services.calendar.schedule import Schedule
-from staffroom.services.calendar.source import changed_elsewhere
 from staffroom.services.calendar.stored import Stored
 from staffroom.services.calendar.times import DAY, overlap
 
 LOOK_AHEAD = 90 * DAY
-_one_at_a_time = threading.Lock()
 
 
 @dataclass
@@ -36,6 +32,26 @@ class Change:
     ours: bool = True
     letters: list[Letter] = field(default_factory=list)
     mailed_by_server: list[str] = field(default_factory=list)
+    unreachable: list[str] = field(default_factory=list)
+    read_only_copies: list[str] = field(default_factory=list)
+    fields: list[str] = field(default_factory=list)
+    """What it sets. Two changes that set different things can be approved together."""
+
+    @property
+    def scope(self) -> str:
+        """The id of the one occurrence that it is about, or nothing for a whole event or series."""
+        return self.event.id if self.event.repeats and not self.rule else ""
+
+    @property
+    def last(self) -> datetime:
+        """Until when someone may expect this occurrence."""
+        return max(self.event.end, (self.before or self.event).end)
+
+    def tell(self, audience: Audience) -> list[str]:
+        """Note those whom we do not mail, and return the others."""
+        self.mailed_by_server += audience.by_server
+        self.unreachable += audience.unreachable
+        return audience.by_mail
 
     @property
     def mailed(self) -> list[str]:
@@ -55,24 +71,11 @@ class Change:
         return Agenda(events, agenda.problems, agenda.failures)
 
 
-def carry_out(plan: Callable[[Calendars], Change], version: str, mailed: list[str]) -> Change:
-    with _one_at_a_time:
-        change = plan(Calendars())
-        if change.version != version or change.mailed != mailed:
-            raise changed_elsewhere()
-        if change.letters and not invitations.can_send():
-            raise ServiceError("Mail can no longer be sent, so nothing was changed. Set STAFFROOM_SMTP_URL.")
-        change.stored.save()
-    if change.letters:
-        invitations.send(change.letters)
-    return change
-
-
 def outcome(stored: Stored, slot: datetime, whole: bool) -> Change:
     schedule = stored.schedule()
     occurrence = schedule.at(slot) or next(schedule.around(slot, slot + 5 * 366 * DAY), None)
     if not occurrence:
-        raise BadInput("The event has no occurrence.")
+        raise BadInput(say("The event has no occurrence.", "该日程一次也不会发生。"))
     event = stored.event(schedule, occurrence)
     change = Change(stored, event, coming=[event])
     if whole and schedule.repeats:

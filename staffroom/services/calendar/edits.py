@@ -1,15 +1,16 @@
 """Changes to a series, in memory. Each rewrites only the lines that it is about."""
 
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
-from staffroom.desk import desk
+from staffroom.desk import desk, say
 from staffroom.errors import BadInput
 from staffroom.services.calendar.ical import Component, Property
 from staffroom.services.calendar.rules import rule_parts, rule_text
 from staffroom.services.calendar.schedule import Occurrence, Schedule
 from staffroom.services.calendar.series import Series, sequence
 from staffroom.services.calendar.times import Moment, as_time, is_day, local
-from staffroom.services.calendar.zones import in_utc
+from staffroom.services.calendar.zones import definition, in_utc
 
 REPETITION = ("RRULE", "RDATE", "EXRULE", "EXDATE")
 _WEEKDAYS = ["MO", "TU", "WE", "TH", "FR", "SA", "SU"]
@@ -42,7 +43,12 @@ def set_times(schedule: Schedule, event: Component, start: Moment, end: Moment) 
 def detach(schedule: Schedule, occurrence: Occurrence) -> Component:
     """The event that stands for only this occurrence, added to the series if there is none yet."""
     if any(occurrence.slot == each.slot for each in schedule.onward):
-        raise BadInput("This occurrence also sets all later ones. Change the series, or use the program that made it.")
+        raise BadInput(
+            say(
+                "This occurrence also sets all later ones. Change the series, or use the program that made it.",
+                "这一次同时决定了之后的各次。请修改整个系列，或在创建它的程序中修改。",
+            )
+        )
     if occurrence.slot in schedule.exceptions:
         return occurrence.event
     event = occurrence.event.without(*REPETITION, "RECURRENCE-ID")
@@ -70,10 +76,37 @@ def take_in(held: Series, offered: Series, news: list[Component]) -> None:
     for event in news:
         event.children = reminders.get(offered.recurrence(event)) or event.children
     held.absorb(Series(offered.key, news, offered.calendar, offered.zones))
-    if held.master in news:
+    if held.master in news and not held.is_called_off:
         schedule = Schedule(held)
         lapsed = [each.event for slot, each in schedule.exceptions.items() if not schedule.has_slot(slot)]
         held.replace([event for event in held.events if event in news or event not in lapsed])
+
+
+def rezone(schedule: Schedule, zone: ZoneInfo) -> None:
+    """Let a series follow another zone's clocks. Its slots keep their clock times, so it is to be moved next."""
+    master, series = schedule.master, schedule.series
+    if not master or is_day(schedule.start) or any(until for _, until in schedule.dates("RDATE")):
+        raise _cannot_move()
+
+    def line(name: str, slot: datetime) -> Property:
+        return Property(name, f"{slot:%Y%m%dT%H%M%S}").having("TZID", zone.key)
+
+    usual = [each for each in schedule.exceptions.values() if schedule.wall(each.start) == each.slot]
+    for each in [Occurrence(master, schedule.wall(schedule.start), schedule.start, schedule.end), *usual]:
+        each.event.put("DTSTART", [line("DTSTART", each.slot)])
+        each.event.put("DTEND", [line("DTEND", schedule.wall(each.end))])
+        each.event.put("DURATION", [])
+    for slot, each in schedule.exceptions.items():
+        each.event.put("RECURRENCE-ID", [line("RECURRENCE-ID", slot)])
+    for name in ("EXDATE", "RDATE"):
+        master.put(name, [line(name, schedule.slot(moment)) for moment, _ in schedule.dates(name)])
+    ends = [{"UNTIL": in_utc(r.until.replace(tzinfo=zone))} if r.until.year < 9000 else {} for r in schedule.rules]
+    master.put(
+        "RRULE", [Property("RRULE", rule_text(r.parts | end)) for r, end in zip(schedule.rules, ends, strict=True)]
+    )
+    if zone.key not in series.zones.defined:
+        series.zones.defined[zone.key] = definition(zone, schedule.start.year - 1, schedule.start.year + 20)
+        series.calendar.children.insert(0, series.zones.defined[zone.key])
 
 
 def move_series(schedule: Schedule, occurrence: Occurrence, start: Moment, end: Moment) -> datetime:
@@ -82,7 +115,12 @@ def move_series(schedule: Schedule, occurrence: Occurrence, start: Moment, end: 
     if not master or schedule.onward or is_day(start) != is_day(schedule.start):
         raise _cannot_move()
     if schedule.wall(occurrence.start) != occurrence.slot:
-        raise BadInput("This occurrence has a time of its own. To move the series, name one at the usual time.")
+        raise BadInput(
+            say(
+                "This occurrence has a time of its own. To move the series, name one at the usual time.",
+                "这一次的时间已单独改过。要移动整个系列，请选择时间未改过的一次。",
+            )
+        )
     first, last = (schedule.wall(local(moment, zone) if not is_day(moment) else moment) for moment in (start, end))
     shift, length = first - occurrence.slot, last - first
     origin = schedule.wall(schedule.start)
@@ -143,4 +181,9 @@ def _line(schedule: Schedule, name: str, moment: Moment) -> Property:
 
 
 def _cannot_move() -> BadInput:
-    return BadInput("The rule of this series cannot be moved that way. Move one occurrence, or make a new series.")
+    return BadInput(
+        say(
+            "The rule of this series cannot be moved that way. Move one occurrence, or make a new series.",
+            "该系列的重复规则不能这样移动。请只移动其中一次，或新建一个系列。",
+        )
+    )

@@ -2,17 +2,22 @@
 
 from base64 import b32encode
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import datetime, time, tzinfo
 
 from typing_extensions import TypedDict
 
 from staffroom.services.calendar.ical import Component, digest
+from staffroom.services.calendar.people import USER_MARK, address, mailbox, own_address
 from staffroom.services.calendar.schedule import Occurrence, Schedule
-from staffroom.services.calendar.series import address, mailbox, own_address
-from staffroom.services.calendar.times import Moment, Span, is_day, local
+from staffroom.services.calendar.series import sequence
+from staffroom.services.calendar.source import Source
+from staffroom.services.calendar.times import Moment, Span, as_time, is_day, local, seconds
 from staffroom.services.calendar.zones import zone_name
 
 SLOT = "%Y%m%dT%H%M%S"
+_REPLIES = {"ACCEPTED": "accepted", "DECLINED": "declined", "TENTATIVE": "tentative", "DELEGATED": "delegated"}
+_THE_USER = "the user"
+_NEARLY_A_DAY = 23 * 3600
 
 
 class Details(TypedDict):
@@ -23,6 +28,8 @@ class Details(TypedDict):
     notes: str
     organizer: str
     attendees: list[str]
+    replies: dict[str, str]
+    """By attendee, for those who have answered."""
     declined: list[str]
     free: bool
     cancelled: bool
@@ -37,10 +44,13 @@ class Event:
     all_day: bool
     details: Details
     calendar: str
+    declined: bool
+    """By the user."""
 
     @classmethod
-    def of(cls, id: str, start: Moment, end: Moment, details: Details, calendar: str, zone: tzinfo) -> "Event":
-        return cls(id, local(start, zone), local(end, zone), is_day(start), details, calendar)
+    def of(cls, id: str, start: Moment, end: Moment, details: Details, source: Source, zone: tzinfo) -> "Event":
+        declined = any(each in {_THE_USER, own_address(), *source.addresses} for each in details["declined"] if each)
+        return cls(id, local(start, zone), local(end, zone), is_day(start), details, source.name, declined)
 
     @property
     def title(self) -> str:
@@ -51,12 +61,12 @@ class Event:
         return self.start, self.end
 
     @property
-    def repeats(self) -> bool:
-        return "-" in self.id
+    def moments(self) -> tuple[Moment, Moment]:
+        return (self.start.date(), self.end.date()) if self.all_day else self.span
 
     @property
-    def declined(self) -> bool:
-        return bool(self.details["declined"]) and own_address() in self.details["declined"]
+    def repeats(self) -> bool:
+        return "-" in self.id
 
     @property
     def busy(self) -> bool:
@@ -65,23 +75,22 @@ class Event:
     def touches(self, start: datetime, end: datetime) -> bool:
         return self.start < end and (self.end > start or self.start == start)
 
-    def matches(self, query: str) -> bool:
-        about = self.details
-        text = " ".join([self.title, about["location"], about["notes"], about["organizer"], *about["attendees"]])
-        return all(word in text.casefold() for word in query.casefold().split())
-
 
 def details(event: Component, schedule: Schedule) -> Details:
     series, people = schedule.series, event.all("ATTENDEE")
+    refused = [each for each in people if each.parameter("PARTSTAT").upper() == "DECLINED"]
     found = Details(
         title=event.text("SUMMARY"),
         location=event.text("LOCATION"),
         notes=event.text("DESCRIPTION"),
         organizer="".join(map(mailbox, event.all("ORGANIZER")[:1])),
         attendees=list(filter(None, map(mailbox, people))),
-        declined=[mail for one in people if one.parameter("PARTSTAT").upper() == "DECLINED" and (mail := address(one))],
-        free=event.text("TRANSP").upper() == "TRANSPARENT" or event.text("X-MICROSOFT-CDO-BUSYSTATUS") == "FREE",
-        cancelled=series.is_cancelled(event),
+        replies={
+            mailbox(each): reply for each in people if (reply := _REPLIES.get(each.parameter("PARTSTAT").upper()))
+        },
+        declined=[_THE_USER if each.parameter(USER_MARK) else address(each) or each.value.lower() for each in refused],
+        free=_is_free(event, schedule),
+        cancelled=series.is_cancelled(event) or _falls_with_its_series(event, schedule),
         doubt="",
     )
     start = event.first("DTSTART")
@@ -92,6 +101,23 @@ def details(event: Component, schedule: Schedule) -> Details:
     elif "\ufffd" in found["title"] + found["location"]:
         found["doubt"] = "some of its text is not UTF-8"
     return found
+
+
+def _is_free(event: Component, schedule: Schedule) -> bool:
+    marks = {event.text("TRANSP").upper(), event.text("X-MICROSOFT-CDO-BUSYSTATUS").upper()} - {""}
+    if marks or schedule.series.calendar.text("METHOD").upper() != "PUBLISH":
+        return bool(marks & {"TRANSPARENT", "FREE"})
+    # Published lunar dates, holidays and birthdays seldom say that they take no time.
+    start, end = schedule.span(event)
+    return as_time(start).time() == time() and seconds(end) - seconds(start) >= _NEARLY_A_DAY
+
+
+def _falls_with_its_series(event: Component, schedule: Schedule) -> bool:
+    """Cancelling a series cancels its changed occurrences, except one that was sent again afterwards."""
+    master = schedule.master
+    if not master or not schedule.series.is_cancelled(master):
+        return False
+    return not (sequence(event) > sequence(master) and event.text("DTSTAMP") > master.text("DTSTAMP") > "")
 
 
 def series_id(calendar: str, document: str, key: str) -> str:

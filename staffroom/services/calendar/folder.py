@@ -18,7 +18,8 @@ class Folder:
     key = name = "local"
     tag = ""
     writable = True
-    schedules_for: frozenset[str] = frozenset()
+    schedules = False
+    addresses: frozenset[str] = frozenset()
 
     def __init__(self) -> None:
         self.path = settings.folder("calendar")
@@ -50,7 +51,7 @@ class Folder:
             except OSError as error:
                 yield Document(address, version, b"", str(error.strerror))
 
-    def save(self, address: str, data: bytes | None, version: str | None) -> None:
+    def save(self, address: str, data: bytes | None, version: str | None, *, reply: bool = False) -> None:
         path = self.path / address
         with index.exclusive():
             if _version(path) != version:

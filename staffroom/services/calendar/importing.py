@@ -8,12 +8,13 @@ from staffroom.services.calendar import edits, index
 from staffroom.services.calendar.event import details, label
 from staffroom.services.calendar.folder import Folder, read_limited
 from staffroom.services.calendar.ical import Component, parse
+from staffroom.services.calendar.people import address
 from staffroom.services.calendar.schedule import UNREADABLE, Schedule
-from staffroom.services.calendar.series import Series, likeness, sequence, split
+from staffroom.services.calendar.series import Series, is_unique, likeness, sequence, split
 from staffroom.services.calendar.stored import fingerprint
 
-# Anything shorter may be a counter.
-_UNIQUE_UID = 16
+_ANSWERS = ("REPLY", "COUNTER", "DECLINECOUNTER", "REFRESH")
+_KEPT = ("SEQUENCE", "SUMMARY", "DTSTART")
 
 
 def import_file(path: Path) -> tuple[int, int, list[str]]:
@@ -26,7 +27,7 @@ def import_file(path: Path) -> tuple[int, int, list[str]]:
     folder, offered = Folder(), split(root)
     index.refresh(folder)
     addresses = index.documents_with(folder.key, [series.uid for series in offered])
-    documents = [(document, parse(document.data)) for document in folder.fetch(addresses)]
+    documents = [(document, parse(document.data or b"")) for document in folder.fetch(addresses)]
     known: dict[str, list[Series]] = {}
     for series in (series for _, parsed in documents for series in split(parsed)):
         known.setdefault(series.uid, []).append(series)
@@ -35,18 +36,24 @@ def import_file(path: Path) -> tuple[int, int, list[str]]:
     updated: list[Series] = []
     there = 0
     for series in offered:
-        if not _is_readable(series, path.name, problems):
-            continue
-        for event in filter(series.is_cancelled, series.events):
-            event.set("STATUS", "CANCELLED")
         match = next((each for each in known.get(series.uid, []) if _is_same_event(series, each, known)), None)
-        if match is None:
-            new.append(series)
-        elif news := [event for event in series.events if _is_news(event, series, match)]:
-            edits.take_in(match, series, news)
-            updated.append(match)
+        method = series.calendar.text("METHOD").upper()
+        if method in _ANSWERS:
+            if match is None:
+                problems.append(label(series.title, path.name, "it answers an event that is not in the local calendar"))
+                continue
+            changed = method == "REPLY" and _take_replies(series, match)
+        elif not series.is_called_off and not _is_readable(series, path.name, problems):
+            continue
         else:
-            there += 1
+            for event in filter(series.is_cancelled, series.events):
+                event.set("STATUS", "CANCELLED")
+            if match is None:
+                new.append(series)
+                continue
+            changed = _take_news(series, match)
+        updated += [match] * changed
+        there += not changed
 
     touched = {series.calendar for series in updated}
     for document, parsed in documents:
@@ -70,29 +77,62 @@ def _is_readable(series: Series, place: str, problems: list[str]) -> bool:
     return True
 
 
-def _revision(event: Component) -> tuple[int, bool, str, str]:
+def _revision(event: Component) -> tuple[int, bool, str]:
     cancelled = event.text("STATUS").upper() == "CANCELLED"
-    return sequence(event), cancelled, event.text("LAST-MODIFIED"), event.text("DTSTAMP")
+    return sequence(event), cancelled, event.text("LAST-MODIFIED") or event.text("DTSTAMP")
 
 
 def _is_same_event(offered: Series, held: Series, known: dict[str, list[Series]]) -> bool:
-    """A shared UID is not enough, since simple exporters number every file's events from 1."""
+    """A shared UID is not always enough: some exporters count from 1, and some give every event the same."""
     one, other = offered.master, held.master
     if not one or not other or likeness(one) == likeness(other):
         return True
     if any(each.master and likeness(each.master) == likeness(one) for each in known[offered.uid]):
         return False
     related = any(one.text(name) == other.text(name) for name in ("SUMMARY", "DTSTART"))
-    if len(offered.uid.partition("@")[0]) < _UNIQUE_UID:
+    if not (one.first("DTSTART") and other.first("DTSTART")):
+        return related or is_unique(offered.uid) or address(one.first("ORGANIZER")) == address(other.first("ORGANIZER"))
+    if not is_unique(offered.uid):
         return related and _revision(one)[:2] != _revision(other)[:2]
-    return sequence(one) != sequence(other) or (related and _revision(one) != _revision(other))
+    alone = offered.key == offered.uid and held.key == held.uid and len(known[offered.uid]) == 1
+    return sequence(one) != sequence(other) or ((related or alone) and _revision(one) != _revision(other))
 
 
-def _is_news(event: Component, offered: Series, held: Series) -> bool:
-    if offered.calendar.text("METHOD").upper() in ("REPLY", "COUNTER", "DECLINECOUNTER", "REFRESH"):
-        return False
-    rivals = [each for each in held.events if held.recurrence(each) == offered.recurrence(event)]
-    return all(_revision(event) > _revision(each) and fingerprint([event]) != fingerprint([each]) for each in rivals)
+def _take_news(offered: Series, held: Series) -> bool:
+    """Whether anything was newer than what is held."""
+    versions = {held.recurrence(event): event for event in sorted(held.events, key=_revision)}
+    for event in offered.events:
+        # A cancellation may leave out everything but the UID.
+        if offered.is_cancelled(event) and (old := versions.get(offered.recurrence(event))):
+            event.add(*(line for name in _KEPT if not event.first(name) for line in old.all(name)))
+    news = [event for event in offered.events if _is_news(event, versions.get(offered.recurrence(event)))]
+    if news:
+        edits.take_in(held, offered, news)
+    return bool(news)
+
+
+def _is_news(event: Component, old: Component | None) -> bool:
+    if old is None or _revision(event) != _revision(old):
+        return old is None or (_revision(event) > _revision(old) and fingerprint([event]) != fingerprint([old]))
+    # Of two that claim the same revision the later import counts, but it does not undo an answer.
+    return fingerprint([event]) != fingerprint([old]) and _answered(event) >= _answered(old)
+
+
+def _answered(event: Component) -> set[str]:
+    return {address(each) for each in event.all("ATTENDEE") if each.parameter("PARTSTAT") not in ("", "NEEDS-ACTION")}
+
+
+def _take_replies(offered: Series, held: Series) -> bool:
+    """Note who has answered, unless they answered an earlier version."""
+    before = fingerprint(held.events)
+    for reply in offered.events:
+        answers = {address(each): each.parameter("PARTSTAT") for each in reply.all("ATTENDEE") if address(each)}
+        for event in held.events:
+            current = not reply.first("SEQUENCE") or sequence(reply) >= sequence(event)
+            if current and held.recurrence(event) == offered.recurrence(reply):
+                people = [(each, answers.get(address(each))) for each in event.all("ATTENDEE")]
+                event.put("ATTENDEE", [each.having("PARTSTAT", new) if new else each for each, new in people])
+    return fingerprint(held.events) != before
 
 
 def _only(wanted: list[Series]) -> Component:
@@ -101,5 +141,8 @@ def _only(wanted: list[Series]) -> Component:
     root = Component("")
     for calendar in dict.fromkeys(series.calendar for series in wanted):
         kept = [child for child in calendar.children if child.name == "VTIMEZONE" or child in events]
-        root.children.append(Component("VCALENDAR", calendar.without("METHOD").lines, kept))
+        published = calendar.text("METHOD").upper() == "PUBLISH"
+        root.children.append(
+            Component("VCALENDAR", (calendar if published else calendar.without("METHOD")).lines, kept)
+        )
     return root

@@ -5,33 +5,28 @@ A series is stored when its document changes. Its occurrences are worked out whe
 
 import json
 import sqlite3
-import threading
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from datetime import UTC, date, datetime, tzinfo
-from functools import cache
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 
 from staffroom import settings
-from staffroom.errors import BadInput, ServiceError
-from staffroom.services.calendar.event import Event, details, id_suffix, label, series_id
+from staffroom.services.calendar.copies import Copy
+from staffroom.services.calendar.database import transaction
+from staffroom.services.calendar.event import details, label, series_id
 from staffroom.services.calendar.ical import digest, parse
 from staffroom.services.calendar.schedule import UNREADABLE, Schedule
-from staffroom.services.calendar.series import Series, split
+from staffroom.services.calendar.series import Series, sequence, split
 from staffroom.services.calendar.source import Document, Source
-from staffroom.services.calendar.times import Moment, seconds
+from staffroom.services.calendar.times import seconds
 
-FORMAT = 1
-MAX_OCCURRENCES = 100_000
-_DAY = 86_400
-_PERIOD = 32 * _DAY
+FORMAT = 2
 _TABLES = """
 CREATE TABLE calendars (calendar TEXT PRIMARY KEY, tag TEXT);
 CREATE TABLE documents (calendar TEXT, address TEXT, version TEXT, failure TEXT, PRIMARY KEY (calendar, address));
 CREATE INDEX failures ON documents (calendar) WHERE failure != '';
 CREATE TABLE series (
     number INTEGER PRIMARY KEY AUTOINCREMENT, calendar TEXT, address TEXT, key TEXT, id TEXT, uid TEXT, digest TEXT,
-    first REAL, last REAL, problem TEXT, details TEXT, text BLOB,
+    first REAL, last REAL, problem TEXT, details TEXT, edition TEXT, text BLOB,
     FOREIGN KEY (calendar, address) REFERENCES documents ON DELETE CASCADE);
 CREATE INDEX series_by_document ON series (calendar, address, digest);
 CREATE INDEX series_by_id ON series (id);
@@ -42,31 +37,13 @@ CREATE TABLE occurrences (
     period INTEGER REFERENCES periods ON DELETE CASCADE, series INTEGER REFERENCES series ON DELETE CASCADE,
     first REAL, last REAL, suffix TEXT, event INTEGER, start TEXT, end TEXT, problem TEXT);
 CREATE INDEX occurrences_by_time ON occurrences (period, last);
-CREATE INDEX occurrences_by_series ON occurrences (series)
+CREATE INDEX occurrences_by_series ON occurrences (series);
+CREATE TABLE own_changes (id TEXT, scope TEXT, before TEXT, after TEXT, fields TEXT, made REAL)
 """
-_lock = threading.Lock()
 
 
-@contextmanager
-def exclusive() -> Iterator[sqlite3.Connection]:
-    """One transaction, which also keeps out every other thread and process."""
-    path = settings.folder("cache") / "calendar.sqlite3"
-    try:
-        with _lock:
-            if not path.exists():
-                path.touch(mode=0o600)
-            with closing(sqlite3.connect(path, timeout=120, isolation_level=None)) as db, db:
-                db.execute("PRAGMA foreign_keys = ON")
-                db.execute("BEGIN IMMEDIATE")
-                (found,) = db.execute("PRAGMA user_version").fetchone()
-                if found > FORMAT:
-                    raise ServiceError(f"{path} was written by a newer Staffroom. Upgrade, or delete that file.")
-                if not found:
-                    for statement in [*_TABLES.split(";"), f"PRAGMA user_version = {FORMAT}"]:
-                        db.execute(statement)
-                yield db
-    except sqlite3.DatabaseError as error:
-        raise ServiceError(f"The calendar index {path} cannot be used ({error}). It is safe to delete.") from None
+def exclusive() -> AbstractContextManager[sqlite3.Connection]:
+    return transaction(settings.folder("cache") / "calendar.sqlite3", _TABLES, FORMAT, is_cache=True)
 
 
 def refresh(source: Source) -> None:
@@ -83,19 +60,24 @@ def refresh(source: Source) -> None:
         db.executemany("DELETE FROM documents WHERE calendar = ? AND address = ?", gone)
         for document in changed:
             _store(db, source, document)
-        db.execute("REPLACE INTO calendars VALUES (?, ?)", (source.key, source.tag or None))
+        # What the server did not give is asked for again next time.
+        settled = source.tag and not any(document.failure for document in changed)
+        db.execute("REPLACE INTO calendars VALUES (?, ?)", (source.key, source.tag if settled else None))
 
 
 def _store(db: sqlite3.Connection, source: Source, document: Document) -> None:
-    place, where = (source.key, document.address), _place(source, document.address)
+    place, where = (source.key, document.address), place_name(source, document.address)
     stored = db.execute("SELECT version FROM documents WHERE calendar = ? AND address = ?", place).fetchone()
-    if stored == (document.version,):
+    if document.version and stored == (document.version,):
         return
     found: list[Series] = []
     failure = document.failure
-    if not failure:
+    if not failure and document.data is not None:
         try:
             root = parse(document.data)
+            for calendar in root.children:
+                if not source.writable and not calendar.first("METHOD"):
+                    calendar.set("METHOD", "PUBLISH")
             found = split(root)
             failure = "" if root.children[-1].complete else "its text is cut short"
         except ValueError as error:
@@ -111,20 +93,52 @@ def _store(db: sqlite3.Connection, source: Source, document: Document) -> None:
         if old.pop(mark, None) is None:
             names = (series.key, series_id(*place, series.key), series.uid, mark)
             row = (*place, *names, *_summary(series, where), text)
-            db.execute("INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            db.execute("INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
     db.executemany("DELETE FROM series WHERE number = ?", [(number,) for number in old.values()])
 
 
-def _summary(series: Series, where: str) -> tuple[float | None, float | None, str, str]:
+def _summary(series: Series, where: str) -> tuple[float | None, float | None, str, str, str | None]:
+    """Its bounds, why it cannot be read, the details of its events, and what `Copy` needs of it."""
+    lead, called_off = series.master or series.events[0], series.is_called_off
+    edition = [sequence(lead), lead.text("LAST-MODIFIED"), called_off, bool(series.master)]
     try:
         schedule = Schedule(series)
-        return *schedule.bounds(), "", json.dumps([details(event, schedule) for event in series.events])
+        about = json.dumps([details(event, schedule) for event in series.events])
+        return *schedule.bounds(), "", about, json.dumps([lead.text("SUMMARY"), str(seconds(schedule.start)), *edition])
     except UNREADABLE as error:
-        return None, None, label(series.title, where, error), ""
+        if called_off:
+            # A cancellation need not repeat the event's times.
+            return None, None, "", "", json.dumps([lead.text("SUMMARY"), "", *edition])
+        return None, None, label(series.title, where, error), "", None
 
 
-def _place(source: Source, address: str) -> str:
+def place_name(source: Source, address: str) -> str:
     return address if source.key == "local" else source.name
+
+
+def copies(db: sqlite3.Connection, sources: Mapping[str, Source], uids: Iterable[str]) -> list[list[Copy]]:
+    """For each of these UIDs that is in several documents, its copies."""
+    found = defaultdict(list)
+    wanted = """SELECT calendar, address, id, uid, edition FROM series
+        WHERE uid IN (SELECT value FROM json_each(?)) AND +key = +uid AND edition NOT NULL"""
+    for row in db.execute(wanted, (json.dumps(list(uids)),)):
+        if row[0] in sources:
+            found[row[3]].append(row)
+    return [[Copy(*row[:4], *json.loads(row[4])) for row in rows] for rows in found.values() if rows[1:]]
+
+
+def hidden(db: sqlite3.Connection, sources: Mapping[str, Source], uids: Iterable[str]) -> set[str]:
+    """The ids of the copies that another copy stands for."""
+    groups = copies(db, sources, uids)
+    return {each.id for group in groups for each in group if any(other.hides(each, sources) for other in group)}
+
+
+def held(sources: Mapping[str, Source], id: str, uid: str) -> Series | None:
+    """The series of this id, or failing that one of this UID, as it was last read."""
+    with exclusive() as db:
+        wanted = "SELECT calendar, id, text FROM series WHERE id = ?1 OR uid = ?2 ORDER BY id != ?1"
+        rows, unseen = db.execute(wanted, (id, uid)).fetchall(), hidden(db, sources, [uid])
+    return next((split(parse(row[2]))[0] for row in rows if row[0] in sources and row[1] not in unseen), None)
 
 
 def locate(sources: Mapping[str, Source], *, id: str = "", uid: str = "") -> list[tuple[Source, str, str]]:
@@ -144,84 +158,3 @@ def failures(sources: Iterable[str]) -> list[str]:
     with exclusive() as db:
         rows = db.execute("SELECT calendar, failure FROM documents WHERE failure != ''").fetchall()
     return [failure for calendar, failure in rows if calendar in sources]
-
-
-def between(
-    sources: Mapping[str, Source], start: datetime, end: datetime, zone: tzinfo
-) -> tuple[list[Event], list[str]]:
-    """The events that touch the range, and a line for each that cannot be read."""
-    low, high = seconds(start) - _DAY, seconds(end) + _DAY
-    periods = range(int(low // _PERIOD), int(high // _PERIOD) + 1)
-    with exclusive() as db:
-        _expand(db, periods)
-        broken = db.execute("SELECT calendar, problem FROM series WHERE problem != ''").fetchall()
-        rows = db.execute(
-            """SELECT calendar, address, uid, id || suffix, details, event, start, end, o.problem
-            FROM occurrences o JOIN series ON number = series
-            WHERE period BETWEEN ? AND ? AND o.last >= ? AND o.first <= ? LIMIT ?""",
-            (periods[0], periods[-1], low, high, MAX_OCCURRENCES + 1),
-        ).fetchall()
-    if len(rows) > MAX_OCCURRENCES:
-        raise _too_many()
-    problems = [problem for calendar, problem in broken if calendar in sources]
-    events: dict[object, Event] = {}
-    loaded, rank = cache(json.loads), {key: place for place, key in enumerate(sources)}
-    for calendar, address, uid, id, about, number, first, last, problem in sorted(
-        (row for row in rows if row[0] in sources), key=lambda row: (rank[row[0]], row[3])
-    ):
-        source, about = sources[calendar], loaded(about)[number]
-        if problem:
-            problems.append(label(about["title"], _place(source, address), problem))
-            continue
-        event = Event.of(id, _moment(first), _moment(last), about, source.name, zone)
-        if event.touches(start, end) and not about["cancelled"]:
-            # An event that is in two calendars, or in two periods, is listed once.
-            events.setdefault((uid, event.span, event.title), event)
-            if about["doubt"]:
-                problems.append(label(event.title, _place(source, address), about["doubt"]))
-    return sorted(events.values(), key=lambda event: (event.span, event.title)), list(dict.fromkeys(problems))
-
-
-def _expand(db: sqlite3.Connection, periods: Sequence[int]) -> None:
-    """Series are numbered as they arrive, so each period needs only those after the last that it has seen."""
-    # Governments change clock rules, so what was worked out is kept for only a week.
-    db.execute("DELETE FROM periods WHERE made < ?", (time.time() - 7 * _DAY,))
-    (newest,) = db.execute("SELECT coalesce(max(number), 0) FROM series").fetchone()
-    done = dict(db.execute("SELECT period, done_up_to FROM periods WHERE period >= ?", (periods[0],)))
-    due = {period: done.get(period, 0) for period in periods if done.get(period, 0) < newest}
-    if not due:
-        return
-    db.executemany(
-        "INSERT INTO periods VALUES (?, ?2, ?) ON CONFLICT DO UPDATE SET done_up_to = ?2",
-        [(period, newest, time.time()) for period in due],
-    )
-    low, high, count = min(due) * _PERIOD, (max(due) + 1) * _PERIOD, 0
-    wanted = "SELECT number, text FROM series WHERE number > ? AND first <= ? AND last >= ?"
-    for number, text in db.execute(wanted, (min(due.values()), high + _DAY, low - _DAY)):
-        rows = []
-        for row in _occurrences(split(parse(text))[0], low, high):
-            touched = range(int(max(row[0], low) // _PERIOD), int(min(row[1], high) // _PERIOD) + 1)
-            rows += [(period, number, *row) for period in touched if due.get(period, number) < number]
-            if count + len(rows) > 2 * MAX_OCCURRENCES:
-                raise _too_many()
-        db.executemany("INSERT INTO occurrences VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-        count += len(rows)
-
-
-def _occurrences(series: Series, low: float, high: float) -> Iterator[tuple[float, float, str, int, str, str, str]]:
-    numbers = {event: number for number, event in enumerate(series.events)}
-    try:
-        schedule = Schedule(series)
-        for each in schedule.around(datetime.fromtimestamp(low, UTC), datetime.fromtimestamp(high, UTC)):
-            start, end = each.start.isoformat(), each.end.isoformat()
-            yield seconds(each.start), seconds(each.end), id_suffix(schedule, each), numbers[each.event], start, end, ""
-    except UNREADABLE as error:
-        yield low, high, "", 0, "", "", str(error)
-
-
-def _moment(text: str) -> Moment:
-    return datetime.fromisoformat(text) if "T" in text else date.fromisoformat(text)
-
-
-def _too_many() -> BadInput:
-    return BadInput(f"That range holds more than {MAX_OCCURRENCES:,} events. Ask for a shorter one.")

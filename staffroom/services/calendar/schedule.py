@@ -35,11 +35,11 @@ class Schedule:
         self.master = series.master
         self.lead = self.master or events[0]
         self.backwards: set[Component] = set()
-        self.start, self.end = self._span(self.lead)
+        self.start, self.end = self.span(self.lead)
         self.form = [*self.lead.all("DTSTART"), *self.lead.all("RECURRENCE-ID")][0]
         self.zone = as_time(self.start).tzinfo
         self.exceptions = {
-            (slot := self.slot(self.zones.read(line))): Occurrence(event, slot, *self._span(event))
+            (slot := self.slot(self.zones.read(line))): Occurrence(event, slot, *self.span(event))
             for event in events
             if (line := event.first("RECURRENCE-ID"))
         }
@@ -118,7 +118,7 @@ class Schedule:
         ends = [*self._added.items(), *((each.slot, time) for each in self.onward for time in (each.start, each.end))]
         return max([_length(self.start, self.end), *(abs(self.wall(end) - slot) for slot, end in ends if end)])
 
-    def _span(self, event: Component) -> tuple[Moment, Moment]:
+    def span(self, event: Component) -> tuple[Moment, Moment]:
         line = event.first("DTSTART") or event.first("RECURRENCE-ID")
         if not line:
             raise ValueError("it has no start")

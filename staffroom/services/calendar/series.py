@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from email.utils import quote
 
-from staffroom import settings
-from staffroom.services.calendar.ical import Component, Property, digest, new_calendar
+from staffroom.services.calendar.ical import Component, digest, new_calendar
 from staffroom.services.calendar.times import Moment
 from staffroom.services.calendar.zones import Zones, zone_name
 
@@ -39,6 +37,11 @@ class Series:
 
     def is_cancelled(self, event: Component) -> bool:
         return event.text("STATUS").upper() == "CANCELLED" or self.calendar.text("METHOD").upper() == "CANCEL"
+
+    @property
+    def is_called_off(self) -> bool:
+        """Whether the series as a whole is cancelled."""
+        return (master := self.master) is not None and self.is_cancelled(master)
 
     def definitions(self) -> dict[str, Component]:
         used = {zone_name(line) for event in self.events for name in TIMES for line in event.all(name)}
@@ -108,20 +111,6 @@ def age(event: Component) -> tuple[int, str]:
     return sequence(event), event.text("DTSTAMP")
 
 
-def address(person: Property | None) -> str:
-    """iCloud names its own users by a path, and gives the address as a parameter."""
-    if person is None:
-        return ""
-    value = person.parameter("EMAIL") if "@" not in person.value else person.value
-    return value.lower().removeprefix("mailto:").strip()
-
-
-def mailbox(person: Property) -> str:
-    name, mail = " ".join(person.parameter("CN").split()), address(person)
-    if not name or not mail or name.lower() == mail:
-        return mail or name
-    return f'"{quote(name)}" <{mail}>' if any(mark in name for mark in '()<>[]:;@\\,"') else f"{name} <{mail}>"
-
-
-def own_address() -> str:
-    return settings.text("STAFFROOM_EMAIL").lower().rpartition("<")[2].rstrip(">")
+def is_unique(uid: str) -> bool:
+    """A shorter one may be a counter: simple exporters number every file's events from 1."""
+    return len(uid.partition("@")[0]) >= 16

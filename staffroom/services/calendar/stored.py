@@ -3,15 +3,19 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from staffroom.desk import desk
+from staffroom.desk import desk, say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.calendar import index
 from staffroom.services.calendar.agenda import Calendars
+from staffroom.services.calendar.copies import Copy
 from staffroom.services.calendar.event import SLOT, Event, details, id_suffix, series_id
 from staffroom.services.calendar.ical import Component, digest, parse
+from staffroom.services.calendar.people import address
+from staffroom.services.calendar.rules import rule_parts
 from staffroom.services.calendar.schedule import UNREADABLE, Occurrence, Schedule
-from staffroom.services.calendar.series import Series, split
+from staffroom.services.calendar.series import Series, sequence, split
 from staffroom.services.calendar.source import Source, changed_elsewhere, read_only
+from staffroom.services.calendar.times import seconds
 
 _BOOKKEEPING = ("DTSTAMP", "LAST-MODIFIED", "SEQUENCE", "UID")
 
@@ -23,20 +27,25 @@ class Stored:
     version: str | None
     root: Component
     series: Series
+    uid: str
+    as_read: str = ""
+    """Its substance before any change."""
 
     @classmethod
     def new(cls, source: Source, calendar: Component) -> "Stored":
         root = Component("", children=[calendar])
         series = split(root)[0]
-        return cls(source, f"{digest(series.uid)}.ics", None, root, series)
+        return cls(source, f"{digest(series.uid)}.ics", None, root, series, series.uid)
 
     @classmethod
     def load(cls, source: Source, address: str, key: str) -> "Stored":
         if not source.writable:
             raise read_only(source.name)
         (document,) = source.fetch([address])
+        if document.failure:
+            raise ServiceError(f"{source.name}: {document.failure}.")
         try:
-            root = parse(document.data)
+            root = parse(document.data or b"")
             found = split(root)
             series = next(each for each in found if each.key == key)
         except (ValueError, StopIteration):
@@ -45,7 +54,9 @@ class Stored:
         if series.key != series.uid and [each.uid for each in found].count(series.uid) > 1:
             for event in series.events:
                 event.set("UID", key)
-        return cls(source, address, document.version, root, series)
+        stored = cls(source, address, document.version, root, series, series.uid)
+        stored.as_read = stored.substance()
+        return stored
 
     @property
     def id(self) -> str:
@@ -55,21 +66,39 @@ class Stored:
         try:
             return Schedule(self.series)
         except UNREADABLE as error:
-            raise BadInput(f"The event cannot be used: {error}.") from None
+            raise BadInput(say(f"The event cannot be used: {error}.", f"无法使用该日程：{error}。")) from None
+
+    def substance(self) -> str:
+        try:
+            return substance(Schedule(self.series), self.series.events)
+        except UNREADABLE:
+            return ""
 
     def event(self, schedule: Schedule, occurrence: Occurrence) -> Event:
         id, about = self.id + id_suffix(schedule, occurrence), details(occurrence.event, schedule)
-        return Event.of(id, occurrence.start, occurrence.end, about, self.source.name, desk().zone)
+        return Event.of(id, occurrence.start, occurrence.end, about, self.source, desk().zone)
 
-    def save(self) -> None:
+    def save(self, *, reply: bool = False) -> None:
         kept = [each.name for part in [self.root, *self.root.children] for each in part.children]
         emptied = set(kept) <= {"VCALENDAR", "VTIMEZONE"}
-        self.source.save(self.address, None if emptied else self.root.render(), self.version)
+        self.source.save(self.address, None if emptied else self.root.render(), self.version, reply=reply)
+
+
+def other_copies(calendars: Calendars, stored: Stored) -> list[Copy]:
+    with index.exclusive() as db:
+        group = [each for group in index.copies(db, calendars.sources, [stored.uid]) for each in group]
+    own = [each for each in group if each.id == stored.id]
+    return [each for each in group if own and own[0].is_same_event(each) and not each.cancelled]
 
 
 def find(calendars: Calendars, id: str) -> tuple[Stored, Schedule, Occurrence]:
     name, _, slot = id.partition("-")
-    missing = BadInput(f"There is no event {id[:40]!r}. It may have been moved or cancelled: list the events again.")
+    missing = BadInput(
+        say(
+            f"There is no event {id[:40]!r}. It may have been moved or cancelled: look at the calendar again.",
+            f"找不到日程 {id[:40]!r}。它可能已改期或取消，请重新查看日历。",
+        )
+    )
     places = index.locate(calendars.sources, id=name)
     if len(places) > 1:
         raise ServiceError(f"Two events have the id {name}. Change this one in another calendar program.")
@@ -77,6 +106,9 @@ def find(calendars: Calendars, id: str) -> tuple[Stored, Schedule, Occurrence]:
         raise missing
     stored = Stored.load(*places[0])
     schedule = stored.schedule()
+    with index.exclusive() as db:
+        if name in index.hidden(db, calendars.sources, [stored.series.uid]):
+            raise missing
     try:
         when = datetime.strptime(slot, SLOT) if schedule.repeats else schedule.wall(schedule.start)  # noqa: DTZ007
         occurrence = schedule.at(when)
@@ -91,3 +123,20 @@ def fingerprint(events: list[Component]) -> str:
     """Changes when the events do, but not when a server sorts their lines or restamps them."""
     lines = [sorted(line.replace("\n ", "") for line in event.without(*_BOOKKEEPING).lines) for event in events]
     return digest(ascii(sorted(lines)))
+
+
+def substance(schedule: Schedule, events: list[Component]) -> str:
+    """What the events say, however a server rewrites them, and whoever has answered."""
+    rules = [sorted(rule_parts(line.value).items()) for event in events for line in event.all("RRULE")]
+    skipped = [seconds(day) for day, _ in schedule.dates("EXDATE") if schedule.master in events]
+    told = [
+        (
+            sequence(event),
+            [seconds(moment) for moment in schedule.span(event)],
+            [event.text(name).split() for name in ("SUMMARY", "LOCATION", "DESCRIPTION", "TRANSP")],
+            schedule.series.is_cancelled(event),
+            sorted(map(address, event.all("ATTENDEE"))),
+        )
+        for event in events
+    ]
+    return digest(ascii([sorted(told), sorted(rules), sorted(skipped)]))

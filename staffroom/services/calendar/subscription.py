@@ -12,7 +12,8 @@ from staffroom.services.calendar.source import Document, read_only
 
 class Subscription:
     writable = False
-    schedules_for: frozenset[str] = frozenset()
+    schedules = False
+    addresses: frozenset[str] = frozenset()
 
     def __init__(self, text: str, number: int) -> None:
         self._url = web.address(text, "STAFFROOM_ICS_URLS")
@@ -32,5 +33,5 @@ class Subscription:
     def fetch(self, addresses: Sequence[str]) -> Iterator[Document]:
         return (Document(address, digest(self._data), self._data) for address in addresses)
 
-    def save(self, address: str, data: bytes | None, version: str | None) -> None:
+    def save(self, address: str, data: bytes | None, version: str | None, *, reply: bool = False) -> None:
         raise read_only(self.name)

@@ -4,8 +4,9 @@ They carry a fixed offset, because Python compares and subtracts two times of on
 """
 
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
 
-from staffroom.desk import desk, say
+from staffroom.desk import say
 from staffroom.errors import BadInput
 from staffroom.services.dates import day_in_words
 
@@ -52,9 +53,19 @@ def read(text: str) -> Moment:
             return as_time(read(text[:10]) + DAY)
         moment = date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
     except ValueError:
-        raise BadInput(f"{text[:40]!r} is not an ISO 8601 time such as 2027-03-05T14:00.") from None
+        raise BadInput(
+            say(
+                f"{text[:40]!r} is not a date or a time. Write it like 2027-03-05T14:00.",
+                f"{text[:40]!r} 不是日期或时间，请写成 2027-03-05T14:00 这样的形式。",
+            )
+        ) from None
     if moment.year not in YEARS:
-        raise BadInput(f"{text} is outside the years {YEARS[0]} to {YEARS[-1]}.")
+        raise BadInput(
+            say(
+                f"{text} is outside the years {YEARS[0]} to {YEARS[-1]}.",
+                f"{text} 不在 {YEARS[0]} 至 {YEARS[-1]} 年之间。",
+            )
+        )
     return moment
 
 
@@ -82,8 +93,13 @@ def days_in_words(first: date, last: date) -> str:
     return day_in_words(first) + (f" – {day_in_words(last)}" if last > first else "")
 
 
-def in_words(start: datetime, end: datetime, all_day: bool = False) -> str:
+def in_words(start: datetime, end: datetime, all_day: bool = False, zone: ZoneInfo | None = None) -> str:
+    """In `zone`, which is then named, or else as the times are."""
     if all_day:
         return days_in_words(start.date(), end.date() - DAY) + say(", all day", " 全天")
+    if zone is None:
+        return f"{day_in_words(start)} {hours_in_words(start, end)}"
+    start, end = local(start, zone), local(end, zone)
     offsets = " → ".join(dict.fromkeys(str(moment.tzname()) for moment in (start, end)))
-    return f"{day_in_words(start)} {hours_in_words(start, end)} ({desk().zone.key}, {offsets})"
+    name = offsets if "UTC" in zone.key else f"{zone.key}, {offsets}"
+    return f"{in_words(start, end)} ({name})"

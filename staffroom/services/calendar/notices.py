@@ -1,0 +1,200 @@
+"""Mail about a change. It is stored before the change is saved, and stays until it has gone or is out of date."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from uuid import uuid4
+
+from staffroom import settings
+from staffroom.desk import desk
+from staffroom.errors import OutcomeUnknown, ServiceError, StaffroomError
+from staffroom.services.calendar import index, times
+from staffroom.services.calendar.agenda import Calendars
+from staffroom.services.calendar.database import transaction
+from staffroom.services.calendar.invitations import Letter
+from staffroom.services.calendar.people import address, address_in, is_user, own_address
+from staffroom.services.calendar.schedule import UNREADABLE, Schedule
+from staffroom.services.calendar.series import Series, is_unique, sequence
+from staffroom.services.calendar.stored import Stored, substance
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Notice:
+    id: str
+    letter: Letter
+    calendar: str
+    series: str
+    uid: str
+    standing: dict[str, str]
+    """For each recipient, the state of the event that the letter tells them of."""
+    ends: float | None
+    """When the event is over. None for a series."""
+
+    def to(self, entries: Sequence[str]) -> "Notice":
+        return replace(self, letter=replace(self.letter, to=list(entries)))
+
+
+@dataclass
+class Delivery:
+    sent: list[str] = field(default_factory=list)
+    unsent: list[str] = field(default_factory=list)
+    unsure: list[str] = field(default_factory=list)
+    """They may have the mail, so it is not sent again."""
+    reasons: list[str] = field(default_factory=list)
+    waiting: list[str] = field(default_factory=list)
+    """The ids of the notices that can be sent later."""
+
+
+def can_send() -> bool:
+    from staffroom.services import mail
+
+    return mail.can_send() and bool(own_address())
+
+
+def store(letters: Sequence[Letter], stored: Stored, ends: float | None) -> list[Notice]:
+    """Should the change not be saved after all, these are out of date from the start."""
+    about = (stored.source.key, stored.id, stored.uid)
+    made = [
+        Notice(uuid4().hex[:8], each, *about, _standing(stored.series, each, stored.source.addresses), ends)
+        for each in letters
+    ]
+    for notice in made:
+        with _open() as db:
+            _write(db, notice)
+    return made
+
+
+def supersede(notices: Sequence[Notice]) -> None:
+    """Nobody is sent an older notice of the same kind about the same thing as well."""
+    for new in notices:
+        with _open() as db:
+            for old in _all(db):
+                topics = [(each.series, each.letter.method, each.letter.occurrences) for each in (old, new)]
+                if old.id != new.id and topics[0] == topics[1]:
+                    told = set(map(address_in, new.letter.to))
+                    _write(db, old.to([entry for entry in old.letter.to if address_in(entry) not in told]))
+
+
+def waiting(calendars: Calendars) -> list[Notice]:
+    """Those that still tell the truth, each to the people for whom it does."""
+    if not _path().exists():
+        return []
+    with _open() as db:
+        notices, now = _all(db), desk().now().timestamp()
+        over = [each for each in notices if each.ends is not None and each.ends < now]
+        db.executemany("DELETE FROM notices WHERE id = ?", [(each.id,) for each in over])
+    current, writable = [], {key: source for key, source in calendars.sources.items() if source.writable}
+    for notice in notices:
+        if notice not in over and (source := calendars.sources.get(notice.calendar)):
+            series = index.held(writable, notice.series, notice.uid if is_unique(notice.uid) else "")
+            standing = _standing(series, notice.letter, source.addresses)
+            current.append(notice.to([each for each in notice.letter.to if standing[each] == notice.standing[each]]))
+    return [notice for notice in current if notice.letter.to]
+
+
+def discard(notices: Sequence[Notice]) -> None:
+    for notice in notices:
+        _claim(notice)
+
+
+def send(notices: Sequence[Notice]) -> Delivery:
+    """Each recipient is struck off before the mail goes, so that nothing can send it to them twice."""
+    delivery = Delivery()
+    for notice in notices:
+        try:
+            to = _claim(notice)
+            unsent = _post(replace(notice.letter, to=to), delivery) if to else []
+        except ServiceError as error:
+            delivery.unsent += notice.letter.to
+            delivery.reasons.append(str(error))
+            delivery.waiting.append(notice.id)
+            continue
+        if unsent:
+            delivery.unsent += unsent
+            with suppress(ServiceError):
+                _give_back(notice.to(unsent))
+                delivery.waiting.append(notice.id)
+    return delivery
+
+
+def _post(letter: Letter, delivery: Delivery) -> list[str]:
+    """Returns those who certainly did not get it."""
+    from staffroom.services import mail
+
+    unsent: list[str] = []
+    try:
+        mail.send_calendar(letter.to, letter.subject, letter.body, letter.ics.encode(), letter.method)
+    except OutcomeUnknown as error:
+        delivery.reasons.append(str(error))
+        refused = str(error).lower().partition("everyone except")[2]
+        unsent = [entry for entry in letter.to if f" {address_in(entry)} (" in refused]
+        if not unsent:
+            delivery.unsure += letter.to
+            return []
+    except StaffroomError as error:
+        delivery.reasons.append(str(error))
+        return letter.to
+    delivery.sent += [entry for entry in letter.to if entry not in unsent]
+    return unsent
+
+
+def _standing(series: Series | None, letter: Letter, account: frozenset[str]) -> dict[str, str]:
+    """Only what the letter is about counts: moving an event does not outdate a removed guest's cancellation."""
+    if series is None or not series.events:
+        return dict.fromkeys(letter.to, "")
+    try:
+        schedule = Schedule(series)
+        found = [schedule.at(schedule.slot(times.read(each))) for each in letter.occurrences]
+        events = [each.event for each in found if each] if found else series.events
+        events = [event for event in events if not series.is_cancelled(event)]
+        state = substance(schedule, events) if letter.method == "REQUEST" else "invited"
+    except UNREADABLE:
+        return dict.fromkeys(letter.to, "unreadable")
+    people = [(event, each) for event in events for each in event.all("ATTENDEE")]
+    if letter.method == "REPLY":
+        own = {f"{sequence(event)} {each.parameter('PARTSTAT')}" for event, each in people if is_user(each, account)}
+        return dict.fromkeys(letter.to, " ".join(sorted(own)))
+    invited = {address(each) for _, each in people}
+    return {entry: state if address_in(entry) in invited else "" for entry in letter.to}
+
+
+def _claim(notice: Notice) -> list[str]:
+    """Strike these recipients off. Returns those who were still on the list."""
+    with _open() as db:
+        left = _recipients(db, notice.id)
+        _write(db, notice.to([entry for entry in left if entry not in notice.letter.to]))
+    return [entry for entry in notice.letter.to if entry in left]
+
+
+def _give_back(notice: Notice) -> None:
+    with _open() as db:
+        _write(db, notice.to(_recipients(db, notice.id) + notice.letter.to))
+
+
+def _recipients(db: sqlite3.Connection, id: str) -> list[str]:
+    return [entry for each in _all(db) if each.id == id for entry in each.letter.to]
+
+
+def _all(db: sqlite3.Connection) -> list[Notice]:
+    rows = [json.loads(text) for (text,) in db.execute("SELECT notice FROM notices ORDER BY rowid")]
+    return [Notice(**row | {"letter": Letter(**row["letter"])}) for row in rows]
+
+
+def _write(db: sqlite3.Connection, notice: Notice) -> None:
+    if notice.letter.to:
+        db.execute("REPLACE INTO notices VALUES (?, ?)", (notice.id, json.dumps(asdict(notice))))
+    else:
+        db.execute("DELETE FROM notices WHERE id = ?", (notice.id,))
+
+
+def _path() -> Path:
+    return settings.folder("calendar") / ".notices.sqlite3"
+
+
+def _open() -> AbstractContextManager[sqlite3.Connection]:
+    return transaction(_path(), "CREATE TABLE notices (id TEXT PRIMARY KEY, notice TEXT)", FORMAT, is_cache=False)

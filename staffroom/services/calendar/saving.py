@@ -1,0 +1,106 @@
+"""Carries out an approved change, if it is still what the user was shown."""
+
+import json
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from staffroom.desk import say
+from staffroom.errors import BadInput, ServiceError, StaffroomError
+from staffroom.services.calendar import index, notices
+from staffroom.services.calendar.agenda import Calendars
+from staffroom.services.calendar.change import Change
+from staffroom.services.calendar.notices import Delivery
+from staffroom.services.calendar.people import address_in
+from staffroom.services.calendar.source import changed_elsewhere
+from staffroom.services.calendar.stored import Stored, other_copies
+
+ONE_APPROVAL = 600
+"""For this many seconds, a change that we saved does not count as made elsewhere."""
+one_at_a_time = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What a proposal rested on."""
+
+    version: str
+    mailed: Sequence[str]
+    substance: str = ""
+    follows: Sequence[str] = ()
+    """The fields that earlier proposals were known to set."""
+
+
+def carry_out(plan: Callable[[Calendars], Change], shown: Shown) -> tuple[Change, Delivery]:
+    """Raises BadInput or ServiceError only if nothing was changed."""
+    with one_at_a_time:
+        calendars = Calendars()
+        change, named = plan(calendars), set(map(_key, shown.mailed))
+        if change.version != shown.version and not _changed_only_by_us(change, shown):
+            raise changed_elsewhere()
+        if not named >= set(map(_key, change.mailed_by_server)):
+            raise changed_elsewhere()
+        if change.letters and not notices.can_send():
+            raise ServiceError("Mail can no longer be sent, so nothing was changed. Set STAFFROOM_SMTP_URL.")
+        imported = [
+            each
+            for each in other_copies(calendars, change.stored)
+            if each.is_local and change.stored.source.key != "local"
+        ]
+        due = notices.store(change.letters, change.stored, None if change.rule else change.last.timestamp())
+        try:
+            change.stored.save(reply=bool(change.mailed_by_server))
+        except (BadInput, ServiceError):
+            notices.discard(due)
+            raise
+        troubles = []
+        try:
+            for copy in imported:
+                _bring_along(Stored.load(calendars.sources["local"], copy.address, copy.uid), change.stored)
+        except StaffroomError as error:
+            troubles.append(say("Its imported copy was not changed. ", "导入的副本未能修改。") + str(error))
+        # The change has happened: bookkeeping that fails must not make it look as if it had not.
+        with suppress(ServiceError):
+            _remember(change)
+        with suppress(ServiceError):
+            notices.supersede(due)
+    delivery = notices.send([each.to([to for to in each.letter.to if _key(to) in named]) for each in due])
+    delivery.reasons += troubles
+    for notice in due:
+        if unnamed := [entry for entry in notice.letter.to if _key(entry) not in named]:
+            delivery.unsent += unnamed
+            delivery.waiting.append(notice.id)
+            delivery.reasons.append(say("The proposal did not name them.", "该提议中没有列出他们。"))
+    return change, delivery
+
+
+def _key(entry: str) -> str:
+    return address_in(entry) if "@" in entry else entry
+
+
+def _bring_along(copy: Stored, stored: Stored) -> None:
+    copy.series.replace([])
+    copy.series.absorb(stored.series)
+    copy.save()
+
+
+def _changed_only_by_us(change: Change, shown: Shown) -> bool:
+    """Two changes in one approval were both shown against the event as it was before either."""
+    with index.exclusive() as db:
+        wanted = "SELECT scope, before, after, fields FROM own_changes WHERE id = ? AND made > ? ORDER BY rowid"
+        rows = db.execute(wanted, (change.stored.id, time.time() - ONE_APPROVAL)).fetchall()
+    state, steps, touched = shown.substance, 0, set()
+    for scope, before, after, fields in rows:
+        if before == state:
+            state, steps = after, steps + 1
+            touched |= set(json.loads(fields)) if scope == change.scope or not (scope and change.scope) else set()
+    return bool(steps) and state == change.stored.as_read and not (touched - set(shown.follows)) & set(change.fields)
+
+
+def _remember(change: Change) -> None:
+    row = (change.stored.id, change.scope, change.stored.as_read, change.stored.substance(), json.dumps(change.fields))
+    with index.exclusive() as db:
+        db.execute("DELETE FROM own_changes WHERE made < ?", (time.time() - ONE_APPROVAL,))
+        db.execute("INSERT INTO own_changes VALUES (?, ?, ?, ?, ?, ?)", (*row, time.time()))
