@@ -1,12 +1,21 @@
-"""The local page: static files under `/app`. They talk to the server through its own API."""
+"""The local page: static files under `/app`, and under `/page` the two things that the server's API cannot tell it."""
 
 from pathlib import Path
 
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+from staffroom import settings
+from staffroom.engine.decisions import yes_or_no
+
+TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".json": "application/json",
+    ".svg": "image/svg+xml",
+}
 HEADERS = {
     # Trusted Types make the browser refuse any HTML string, should a later change ever try one.
     "Content-Security-Policy": (
@@ -40,4 +49,19 @@ async def serve(request: Request) -> Response:
     return Response(content, headers=HEADERS, media_type=media_type)
 
 
-routes = [Route("/app", enter), Route("/app/", serve), Route("/app/{name}", serve)]
+def zone(request: Request) -> Response:
+    return JSONResponse(settings.zone().key)
+
+
+async def is_yes(request: Request) -> Response:
+    """Whether the graph would take this message as approval of its proposals."""
+    return JSONResponse(yes_or_no((await request.body()).decode(errors="replace")) is True)
+
+
+routes = [
+    Route("/app", enter),
+    Route("/app/", serve),
+    Route("/app/{name}", serve),
+    Route("/page/zone", zone),
+    Route("/page/is-yes", is_yes, methods=["POST"]),
+]

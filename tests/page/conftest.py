@@ -1,4 +1,4 @@
-"""One real server and one Chromium for the whole file. Each test gets a browser profile of its own."""
+"""One real server and one Chromium for the whole folder. Each test gets a browser profile of its own."""
 
 import os
 import shutil
@@ -6,10 +6,12 @@ import threading
 from contextlib import ExitStack
 from types import SimpleNamespace
 
+import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.graphs.scenes import PAGE
+from tests.page.relay import relay
 from tests.servers.deepseek import deepseek_server, shipped_prompts
 from tests.servers.langgraph_dev import langgraph_dev
 from tests.servers.smtp import smtp_server
@@ -18,10 +20,10 @@ from tests.servers.tavily import tavily_server
 TOKEN = "a-token-for-the-page"
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PATIENCE_MS = 60_000
+PATIENCE_MS = 12_000
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     path = next(filter(None, map(shutil.which, BROWSERS)), None)
     if not path:
@@ -31,7 +33,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=[*QUIET, "--disable-sync", "--no-first-run"])
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def site(browser, tmp_path_factory):
     with deepseek_server(shipped_prompts()) as model, smtp_server() as postbox, tavily_server() as web:
         web.pages = [PAGE]
@@ -41,8 +43,22 @@ def site(browser, tmp_path_factory):
             "STAFFROOM_TAVILY_URL": web.url,
             "STAFFROOM_TOKEN": TOKEN,
         }
-        with langgraph_dev(tmp_path_factory.mktemp("page"), settings) as server:
-            yield SimpleNamespace(url=server.url, token=TOKEN, model=model, postbox=postbox)
+        folder = tmp_path_factory.mktemp("page")
+        with langgraph_dev(folder, settings) as server:
+            yield SimpleNamespace(url=server.url, token=TOKEN, model=model, postbox=postbox, home=folder / "home")
+
+
+@pytest.fixture
+def api(site):
+    with httpx.Client(base_url=site.url, headers={"Authorization": f"Bearer {TOKEN}"}, timeout=60) as client:
+        yield client
+
+
+@pytest.fixture
+def line(site):
+    """A way to the server that can be cut."""
+    with relay(site.url) as line:
+        yield line
 
 
 @pytest.fixture
@@ -54,7 +70,8 @@ def model(site):
 @pytest.fixture
 def mails(site):
     site.postbox.received.clear()
-    return site.postbox.received
+    yield site.postbox.received
+    site.postbox.fault = ""
 
 
 @pytest.fixture
@@ -75,18 +92,18 @@ def visit(browser, site):
         faults.append(route.request.url)
         route.abort()
 
-    def visit(place="", token=TOKEN, **options):
+    def visit(place="", token=TOKEN, server=site.url, **options):
         context = contexts.enter_context(
             browser.new_context(**{"locale": "en-GB", "timezone_id": "Asia/Shanghai"} | options)
         )
         context.set_default_timeout(PATIENCE_MS)
-        context.route(lambda url: not url.startswith(f"{site.url}/"), elsewhere)
+        context.route(lambda url: not url.startswith(f"{server}/"), elsewhere)
         if token:
             context.add_init_script(f"sessionStorage.setItem('token', '{token}')")
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.goto(f"{site.url}/app{place}")
+        page.goto(f"{server}/app{place}")
         expect(page.locator(".member, dialog[open]").first).to_be_attached()
         return page
 

@@ -5,9 +5,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.graphs.scenes import FOUND, SUMMED, add_up, search
-from tests.servers.deepseek import call, handoff
+from tests.page.steps import ask, button, member, propose
+from tests.servers.deepseek import handoff
 
-BODY = "Dear Ana,\n\n  Friday works. 🙂\n\nMe"
 HOSTILE = """\
 <script>window.hacked = 1</script><img src="https://example.net/a.png" onerror="window.hacked = 1">
 
@@ -27,24 +27,6 @@ HOSTILE = """\
 <style>*{display:none}</style>
 ````
 """
-
-
-def ask(page, text):
-    page.locator("#message").fill(text)
-    page.locator("#message").press("Enter")
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def member(page, name):
-    return page.locator(f"[data-member={name}]")
-
-
-def propose(model, *subjects, body=BODY):
-    mails = [call("send_email", to="ana@example.com", subject=each, body=body, finished=True) for each in subjects]
-    model.script(supervisor=[handoff("assistant", "mail", member="email_agent")], email_agent=[mails])
 
 
 def test_handoffs_light_up_survive_a_reload_and_can_be_stepped_through(visit, model, gate):
@@ -80,67 +62,6 @@ def test_handoffs_light_up_survive_a_reload_and_can_be_stepped_through(visit, mo
     expect(member(page, "research_math")).to_have_attribute("data-chosen", "")
     button(page, "Previous step").click()
     expect(page.locator("#timeline")).to_contain_text("2 of 3")
-
-
-def test_an_edit_survives_a_reload_and_a_refusal_and_the_mail_arrives(visit, model, mails):
-    propose(model, "Friday 🙂", "Second thoughts")
-    page = visit()
-    ask(page, "Tell ana@example.com that Friday works.")
-    first, second = page.locator(".proposal").first, page.locator(".proposal").last
-    first.get_by_role("radio", name="Edit").check()
-    expect(page.locator(".answer")).not_to_contain_text("Waiting")
-    first.get_by_label("Subject").fill("Friday at four")
-    first.get_by_label("Subject").press("Enter")
-    first.get_by_role("textbox", name="To", exact=True).fill("nobody at all")
-    second.get_by_role("radio", name="Reject").check()
-
-    page.reload()
-    button(page, "Confirm").click()
-    expect(page.locator(".approval [role=alert]")).to_be_visible()
-    assert not mails
-    expect(first.get_by_label("Subject")).to_have_value("Friday at four")
-    first.get_by_role("textbox", name="To", exact=True).fill("ana@example.com\nbo@example.com")
-    with page.expect_request(lambda request: request.method == "POST" and request.url.endswith("/runs")) as sent:
-        button(page, "Confirm").click()
-    expect(page.locator(".answer")).to_contain_text(re.compile("Sent “Friday at four”.*Not done, as you chose"))
-    expect(page.locator(".approval")).to_have_count(0)
-    [resume] = sent.value.post_data_json["command"]["resume"].values()
-    to = ["ana@example.com", "bo@example.com"]
-    assert resume["decisions"][0]["edited_action"]["args"] == {"to": to, "subject": "Friday at four", "body": BODY}
-    [mail] = mails
-    assert (mail["To"], mail["Subject"]) == (", ".join(to), "Friday at four")
-    assert mail.get_content().splitlines() == BODY.splitlines()
-
-
-def test_a_card_left_open_in_another_tab_cannot_approve_a_later_proposal(visit, model, mails):
-    propose(model, "First")
-    model.script(email_agent=[call("send_email", to="ana@example.com", subject="Later", body="Hi", finished=True)])
-    page = visit()
-    ask(page, "Write to ana@example.com.")
-    page.get_by_role("radio", name="Reject").check()
-    stale = visit(page.url.partition("/app")[2])
-    expect(stale.locator(".proposal")).to_contain_text("First")
-    page.get_by_label("What should be different?").fill("Shorter.")
-    button(page, "Confirm").click()
-    expect(page.locator(".proposal")).to_contain_text("Later")
-    button(stale, "Confirm").click()
-    expect(stale.locator(".proposal")).to_contain_text("Later")
-    assert not mails
-    for tab in (stale, page):
-        button(tab, "Confirm").click()
-        expect(tab.locator(".answer")).to_contain_text("Sent “Later”")
-    assert len(mails) == 1
-
-
-def test_an_event_is_moved_with_the_time_picker(visit, model):
-    event = call("create_event", title="Review", start="2040-03-02T15:00", finished=True)
-    model.script(supervisor=[handoff("assistant", "book", member="calendar_agent")], calendar_agent=[event])
-    page = visit()
-    ask(page, "Book a review.")
-    page.get_by_role("radio", name="Edit").check()
-    page.get_by_label("Start").fill("2040-03-02T15:30")
-    button(page, "Confirm").click()
-    expect(page.locator(".answer")).to_contain_text(re.compile("Booked: Review.*15:30.16:00"))
 
 
 def test_hostile_text_stays_text(visit, model, site):
@@ -222,28 +143,6 @@ def test_a_phone_in_chinese_never_scrolls_sideways(visit, model):
         button(page, view).tap()
         expect(page.locator(pane)).to_be_visible()
         assert not sideways()
-
-
-def test_a_run_can_be_stopped_and_its_thread_deleted(visit, model, gate):
-    model.script(supervisor=[handoff("writing", "a", member="writer"), "Still here."], writer=[gate.hold("Late.")])
-    asked_before = len(model.asked("writer"))
-    page = visit()
-    ask(page, "Write an epic.")
-    while len(model.asked("writer")) == asked_before:
-        expect(member(page, "writer")).to_have_attribute("data-state", "working")
-    button(page, "Stop").click()
-    expect(page.get_by_text("This ended before there was an answer.")).to_be_visible()
-    expect(page.locator("#trouble")).to_be_empty()
-    ask(page, "Are you there?")
-    expect(page.locator(".answer")).to_contain_text("Still here.")
-
-    address = page.url
-    page.once("dialog", lambda dialog: dialog.accept())
-    button(page, "Delete “Write an epic.”").click()
-    expect(page.locator(".welcome")).to_be_visible()
-    expect(page.get_by_role("link", name="Write an epic.")).to_have_count(0)
-    page.goto(address)
-    expect(page.locator("#trouble")).to_contain_text("no such thread")
 
 
 def test_every_graph_is_drawn_and_a_description_offers_examples(visit, model, site):

@@ -4,7 +4,13 @@ import { byId } from "./dom.js";
 import { say } from "./words.js";
 
 const ROOT = new URL("..", location.href);
+const PATIENCE_MS = 30_000;
+const PROXY_FAULTS = [502, 503, 504];
 let asking;
+
+function unreachable() {
+  throw Object.assign(new Error(say("offline")), { offline: true });
+}
 
 function askForToken(refused) {
   asking ??= new Promise((resolve) => {
@@ -26,12 +32,11 @@ async function request(method, path, { body, headers, signal } = {}) {
   const token = sessionStorage.getItem("token");
   const response = await fetch(new URL(path, ROOT), {
     method,
-    signal,
-    body: body && JSON.stringify(body),
+    signal: signal ?? AbortSignal.timeout(PATIENCE_MS),
+    body: typeof body === "object" ? JSON.stringify(body) : body,
     headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }), ...headers },
-  }).catch(() => {
-    throw new Error(say("offline"));
-  });
+  }).catch(unreachable);
+  if (PROXY_FAULTS.includes(response.status)) unreachable();
   if (response.status === 401) {
     if (token === sessionStorage.getItem("token")) await askForToken(Boolean(token));
     return request(method, path, { body, headers, signal });
@@ -42,9 +47,17 @@ async function request(method, path, { body, headers, signal } = {}) {
   throw Object.assign(new Error(reason), { status: response.status });
 }
 
-export const get = async (path) => (await request("GET", path)).json();
-export const post = async (path, body) => (await request("POST", path, { body })).json();
-export const tell = (method, path) => request(method, path);
+export const get = async (path) => (await request("GET", path)).json().catch(unreachable);
+export const post = async (path, body) => (await request("POST", path, { body })).json().catch(unreachable);
+export const tell = (method, path, body) => request(method, path, { body });
+
+/** The zone in which the server reads a time that has no offset. */
+export async function usersZone() {
+  const remembered = await get("store/items?namespace=staffroom.memory&key=timezone").catch((error) => {
+    if (error.offline) throw error;
+  });
+  return remembered?.value.value ?? get("page/zone");
+}
 
 /** A run's events from its very first, as [kind, data]. EventSource would not send the token. */
 export async function* events(path, signal) {

@@ -1,109 +1,134 @@
 // The cards of a pause. What the user has chosen and typed is kept for the tab, so it survives a reload.
 
+import { card } from "./card.js";
+import { fieldName } from "./controls.js";
+import { copyButton } from "./copy.js";
 import { el } from "./dom.js";
-import { argumentsForm } from "./fields.js";
-import { markdown } from "./markdown.js";
-import { named, say } from "./words.js";
+import { keep, kept } from "./kept.js";
+import { say } from "./words.js";
 
 const TALLIES = { approve: "toApprove", edit: "toEdit", reject: "toReject" };
 
-const storageKey = (thread) => `decisions:${thread}`;
-export const forgetDecisions = (thread) => sessionStorage.removeItem(storageKey(thread));
+const isChanged = ({ type, edits, message }) => type === "reject" || Object.keys(edits).length > 0 || Boolean(message);
 
-/** Sets "To: Ana" as a label and its value, and marks a caution. */
-function described({ name, description }) {
-  const prose = markdown(description ?? `**${named(name)}**`);
-  for (const line of prose.querySelectorAll(":scope > ul > li > p:only-child")) {
-    const label = line.firstChild?.data?.match(/^[^:：]{1,16}(: |：)/)?.[0];
-    if (!label) continue;
-    line.firstChild.deleteData(0, label.length);
-    line.replaceWith(el("span", {}, label.replace(/[:：] ?$/, "")), " ", el("p", {}, [...line.childNodes]));
-  }
-  for (const part of prose.children)
-    part.classList.toggle("caution", part.matches("p") && part.textContent.startsWith("⚠"));
-  return prose;
-}
+// By what is proposed, not by pause: a refused edit comes back as a new pause, and must not be lost.
+const keysOf = (pause) =>
+  (pause?.value?.action_requests ?? []).map(({ name, args }, place) => JSON.stringify([place, name, args]));
 
-function card(request, review, draft, place) {
-  const form = argumentsForm(request.args, review.args_schema, draft.edits);
-  const feedback = el("textarea", { rows: 2, oninput: () => (draft.message = feedback.value) }, draft.message);
-  const choice = (type) => {
-    const oninput = () => (node.dataset.choice = draft.type = type);
-    return el(
-      "label",
-      {},
-      el("input", { type: "radio", name: `decision-${place}`, checked: type === draft.type, oninput }),
-      say(type),
-    );
-  };
-  const node = el(
-    "article",
-    { class: "proposal", "data-choice": draft.type },
-    described(request),
-    el(
-      "div",
-      { class: "choices", role: "radiogroup", "aria-label": say("decision", place + 1) },
-      review.allowed_decisions.filter((type) => type in TALLIES).map(choice),
-    ),
-    form.node,
-    el("label", { class: "feedback" }, say("feedback"), feedback),
+/** Notes that this tab has answered the cards. */
+export const handOver = (thread) => keep("cards", thread, { ...kept("cards", thread), answered: true });
+
+/** Says so if cards that were changed here have been answered somewhere else, and keeps what was typed on them. */
+export function unusedChanges(thread, pause) {
+  const { drafts = {}, answered } = kept("cards", thread) ?? {};
+  const waiting = keysOf(pause);
+  const gone = Object.keys(drafts).filter((key) => !waiting.includes(key));
+  const unused = [...(kept("unused", thread) ?? []), ...(answered ? [] : gone.map((key) => drafts[key]))].filter(
+    isChanged,
   );
+  for (const key of gone) delete drafts[key];
+  keep("cards", thread, { drafts });
+  keep("unused", thread, unused);
+  if (!unused.length) return null;
 
-  function decision() {
-    if (draft.type === "reject") return { type: "reject", message: draft.message.trim() || undefined };
-    if (draft.type === "approve") return { type: "approve" };
-    const args = form.read();
-    return args && { type: "edit", edited_action: { name: request.name, args } };
+  const typed = unused
+    .flatMap(({ edits, message }) => [...Object.entries(edits), ["", message]])
+    .filter(([, text]) => text && typeof text === "string")
+    .map(([name, text]) => [
+      name && el("p", { class: "hint" }, fieldName(name)),
+      el("div", { class: "block letter" }, el("pre", {}, text), copyButton(text)),
+    ]);
+  function dismiss() {
+    keep("unused", thread);
+    node.remove();
   }
-  return { node, draft, decision };
+  const node = el(
+    "div",
+    {},
+    el("p", { class: "caution", role: "alert" }, say("unused")),
+    el("div", { class: "prose" }, typed),
+    el("button", { class: "button", onclick: dismiss }, say("dismiss")),
+  );
+  return node;
 }
 
-export function approval(thread, pause, decide) {
-  const { action_requests: requests, review_configs: reviews, error } = pause.value ?? {};
-  if (!requests)
-    return el("div", { class: "hint" }, say("unknownPause"), el("pre", {}, JSON.stringify(pause.value, null, 2)));
+/** The server's reason names no field, so it goes to the edited one that it quotes, or to the only one. */
+function faultyField(error, cards) {
+  const edited = cards.flatMap((each) => each.edited());
+  const said = error.replaceAll("\\", "");
+  const quoted = ({ content }) => `${content}`.split(/[\n,;，；、]/).filter((entry) => said.includes(entry.trim()));
+  const longest = (field) => Math.max(0, ...quoted(field).map((entry) => entry.trim().length));
+  const [best] = edited.toSorted((one, other) => longest(other) - longest(one));
+  return best && (edited.length === 1 || longest(best) > 1) ? best : null;
+}
 
-  // Kept by what is proposed, not by pause: a refused edit comes back as a new pause, and must not be lost.
-  const kept = JSON.parse(sessionStorage.getItem(storageKey(thread))) ?? {};
-  const drafts = {};
-  const cards = requests.map((request, place) => {
-    const review = reviews.find(({ action_name: name }) => name === request.name);
-    const key = JSON.stringify([place, request.name, request.args]);
-    drafts[key] = kept[key] ?? { type: review.allowed_decisions[0], edits: {}, message: "" };
-    return card(request, review, drafts[key], place);
+/** `decide` is given the decisions. `showFault(focus)` is for once the node is on the page. */
+export function approval({ id: thread, pause, zone }, decide) {
+  const { action_requests: requests, review_configs: reviews, error } = pause.value ?? {};
+  if (!requests) {
+    const node = el("div", { class: "hint" }, say("unknownPause"), el("pre", {}, JSON.stringify(pause.value, null, 2)));
+    return { node, changed: () => false, showFault() {} };
+  }
+
+  const drafts = kept("cards", thread)?.drafts ?? {};
+  const cards = keysOf(pause).map((key, place) => {
+    const review = reviews.find(({ action_name: name }) => name === requests[place].name);
+    drafts[key] ??= { type: review.allowed_decisions[0], edits: {}, message: "" };
+    return card(requests[place], review, drafts[key], place, zone);
   });
 
   const tally = el("small", { id: "tally" });
-  function keep() {
-    sessionStorage.setItem(storageKey(thread), JSON.stringify(drafts));
-    const counts = Object.entries(TALLIES).map(([type, key]) => [
-      key,
-      cards.filter(({ draft }) => draft.type === type).length,
-    ]);
-    tally.textContent = counts
+  function note() {
+    keep("cards", thread, { drafts });
+    tally.textContent = Object.entries(TALLIES)
+      .map(([type, key]) => [key, cards.filter(({ draft }) => draft.type === type).length])
       .filter(([, count]) => count)
       .map((entry) => say(...entry))
       .join(" · ");
   }
-  keep();
+  note();
 
+  let deciding = false;
   function confirm() {
-    const decisions = cards.map(({ decision }) => decision());
-    if (decisions.every(Boolean)) decide(decisions);
+    // From the last card to the first, so that the focus ends on the first mistake.
+    const decisions = cards
+      .toReversed()
+      .map(({ decision }) => decision())
+      .reverse();
+    if (deciding || !node.isConnected || !decisions.every(Boolean)) return false;
+    deciding = true;
+    decide(decisions).then((taken) => {
+      if (taken) handOver(thread);
+      deciding = false;
+    });
+    return true;
   }
 
+  function showFault(focus) {
+    const field = error && faultyField(error, cards);
+    if (field) return field.blame(error, focus);
+    if (!error) return;
+    const fault = el("p", { class: "fault", role: "alert", tabindex: -1 }, error);
+    node.lastChild.before(fault);
+    if (focus) fault.focus();
+  }
+
+  // The second click of two may land on the Confirm of a pause that has only just come.
+  let aimed = false;
+  const onclick = ({ detail }) => (aimed ||= detail < 2) && confirm();
   // Not a <form>: Enter in a field must never send a mail.
-  return el(
+  const node = el(
     "section",
-    { class: "approval", "aria-labelledby": "approval-title", oninput: keep },
+    { class: "approval", "aria-labelledby": "approval-title", oninput: note },
     el("header", {}, el("h2", { id: "approval-title" }, say("waiting")), el("small", {}, say("nothingYet"))),
-    error && el("p", { class: "caution", role: "alert" }, error),
-    cards.map(({ node }) => node),
+    cards.map((each) => each.node),
     el(
       "footer",
       {},
       tally,
-      el("button", { class: "button primary", "aria-describedby": "tally", onclick: confirm }, say("confirm")),
+      el("button", { class: "button primary", "aria-describedby": "tally", onclick }, say("confirm")),
     ),
   );
+  const changed = () => cards.some(({ draft }) => isChanged(draft));
+  return { node, changed, tally: () => tally.textContent, confirm, showFault };
 }

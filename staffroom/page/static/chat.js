@@ -1,7 +1,8 @@
 // The messages of a thread, the text of a turn that is still running, and the view before the first message.
 
+import { copyButton } from "./copy.js";
 import { el } from "./dom.js";
-import { markdown } from "./markdown.js";
+import { markdown, readable } from "./markdown.js";
 import { innermost, recordOf, textOf, withoutProposals } from "./turn.js";
 import { named, say } from "./words.js";
 
@@ -29,37 +30,48 @@ export function welcome(assistant, ask) {
   );
 }
 
-function account(message, shown, show) {
-  const { steps, seconds, model_calls: calls, tokens } = recordOf(message);
-  const attributes = {
-    "aria-current": message === shown && "true",
-    "data-key": message.id,
-    onclick: () => show(message),
-  };
+/** `show` puts the steps in the timeline, and `current` says that they are there. */
+function answer({ id, text, record, current, show }, ...notes) {
+  const { steps = [], seconds, model_calls: calls, tokens, failed } = record ?? {};
+  const figures = seconds === undefined ? [] : [say("seconds", seconds), say("calls", calls)];
+  const attributes = { class: "steps", "aria-current": current && "true", "data-key": id, onclick: () => show(id) };
   return el(
-    "footer",
-    {},
-    steps.length && el("button", attributes, say("steps", steps.length)),
-    [say("seconds", seconds), say("calls", calls), tokens && say("tokens", tokens)].filter(Boolean).join(" · "),
+    "article",
+    { class: "answer", "data-failed": failed },
+    el("h2", { class: "unseen" }, say("answer")),
+    markdown(text),
+    notes,
+    el(
+      "footer",
+      {},
+      steps.length && el("button", attributes, say("steps", steps.length)),
+      [...figures, tokens && say("tokens", tokens)].filter(Boolean).join(" · "),
+      text.trim() && copyButton(readable(text)),
+    ),
   );
 }
 
-/** `shown` is the answer whose steps are in the timeline. */
-export function messages(conversation, shown, show) {
-  const { messages, live, loaded, pause, whole } = conversation;
+function stoppedAnswer({ texts, steps }, current, show, ask) {
+  const note = el(
+    "p",
+    { class: "stopped" },
+    say(texts.length ? "stoppedEarly" : "unanswered"),
+    el("button", { class: "button", "data-key": "go-on", onclick: () => ask(say("goOn")) }, say("goOn")),
+  );
+  return texts.length ? answer({ text: texts.join("\n\n"), record: { steps }, current, show }, note) : note;
+}
+
+/** `shown` is the message whose steps are in the timeline. */
+export function messages(conversation, shown, show, ask) {
+  const { messages, live, pause, stopped, whole } = conversation;
   const last = messages.at(-1);
   const said = messages.map((message) => {
     if (message.type === "human") {
       return el("article", { class: "asked" }, el("h2", { class: "unseen" }, say("you")), textOf(message.content));
     }
-    const onCards = message === last && (pause || live?.resumes || !loaded);
-    return el(
-      "article",
-      { class: "answer", "data-failed": recordOf(message)?.failed },
-      el("h2", { class: "unseen" }, say("answer")),
-      markdown(onCards ? withoutProposals(message) : textOf(message.content)),
-      recordOf(message) && account(message, shown, show),
-    );
+    const onCards = message === last && (pause || live?.resumes);
+    const text = onCards ? withoutProposals(message) : textOf(message.content);
+    return answer({ id: message.id, text, record: recordOf(message), current: message === shown, show });
   });
   return [
     !whole &&
@@ -69,7 +81,7 @@ export function messages(conversation, shown, show) {
         say("earlier"),
       ),
     said,
-    last?.type === "human" && !live && !pause && el("p", { class: "hint" }, say("unanswered")),
+    stopped && !live && stoppedAnswer(stopped, shown === last, show, ask),
   ];
 }
 

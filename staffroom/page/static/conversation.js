@@ -1,30 +1,38 @@
 // One thread as the server has it, and the run that is going on in it. Nothing here draws.
 
-import { events, get, post, tell } from "./api.js";
-import { LiveTurn, recordOf, spoken } from "./turn.js";
+import { events, get, post, tell, usersZone } from "./api.js";
+import { keep, kept } from "./kept.js";
+import { LiveTurn, recordOf, spoken, stoppedTurn } from "./turn.js";
 import { say } from "./words.js";
 
 const HISTORY_PAGE = 10;
-const REJOIN_MS = 1000;
+const REJOIN_MS = 500;
 
 const freshId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+const isActive = ({ status }) => status === "pending" || status === "running";
 
 export class Conversation {
   messages = [];
   /** Whether `messages` goes back to the thread's first. */
   whole = true;
   pause = null;
+  zone;
   live = null;
+  /** What the last turn had done, if it ended with no answer. */
+  stopped = null;
   trouble = "";
   #closed = new AbortController();
-  #run = null;
+  #queue = Promise.resolve();
+  /** The runs as they were when the thread was last read. */
+  #runs;
+  /** The id of the run whose events are coming in. */
+  #watched;
+  #lastWatched;
   #historyBefore;
 
-  /** `changed` is told what did: "text", "steps" or "thread". */
-  constructor(id, assistant, changed) {
-    this.id = id;
-    this.assistant = assistant;
-    this.loaded = !id;
+  /** `changed` is told what did: "text", "steps" or "thread". `returned` is given a message that never arrived. */
+  constructor(id, assistant, changed, returned) {
+    Object.assign(this, { id, assistant, returned, loaded: !id });
     this.changed = (what = "thread") => this.#closed.signal.aborted || changed(what);
   }
 
@@ -36,40 +44,34 @@ export class Conversation {
     this.#closed.abort();
   }
 
-  open() {
-    return this.#attempt(async () => {
-      const { metadata } = await get(this.#path);
-      this.assistant = metadata.assistant_id ?? this.assistant;
-      await this.#follow(await this.#activeRun());
-    });
+  /** Catches up with whatever has happened to the thread, here or anywhere else. */
+  refresh() {
+    return this.#inOrder(() => this.#catchUp());
   }
 
-  /** Resolves to whether the message reached the thread. */
-  async ask(text) {
-    const message = { type: "human", content: text, id: freshId() };
-    this.messages.push(message);
-    await this.#start({ input: { messages: [message] } }, [...text].slice(0, 120).join(""));
-    this.messages = this.messages.filter((other) => other !== message);
-    this.changed();
-    return this.messages.some(({ id }) => id === message.id);
+  /** Like `decide`, it resolves to false if the server certainly has not got it. */
+  ask(text) {
+    return this.#start({ input: { messages: [{ type: "human", content: text, id: freshId() }] } });
   }
 
-  /** The pause is named, so that a card left open in another tab cannot approve a later proposal. */
+  /** The pause is named, so that a decision cannot land on a later proposal. */
   decide(decisions) {
     return this.#start({ command: { resume: { [this.pause.id]: { decisions } } } });
   }
 
-  async stop() {
-    try {
-      await tell("POST", `${this.#path}/runs/${(await this.#run).run_id}/cancel`);
-    } catch (error) {
-      if (error.status !== 404 && error.status !== 409) this.#failed(error); // Those mean that it has just ended.
-    }
+  stop() {
+    return this.#inOrder(async () => {
+      const runs = await get(`${this.#path}/runs?limit=5`);
+      for (const { run_id: id } of runs.filter(isActive))
+        await tell("POST", `${this.#path}/runs/${id}/cancel`).catch((error) => {
+          if (error.status !== 404 && error.status !== 409) throw error; // Those mean that it has just ended.
+        });
+    });
   }
 
   /** Each turn's first checkpoint holds the messages as they were before it. */
-  async loadEarlier() {
-    try {
+  loadEarlier() {
+    return this.#inOrder(async () => {
       for (const shown = this.messages.length; !this.whole && this.messages.length === shown;) {
         const query = { limit: HISTORY_PAGE, metadata: { source: "input" }, before: this.#historyBefore };
         const states = await post(`${this.#path}/history`, query);
@@ -80,9 +82,7 @@ export class Conversation {
         this.whole ||= states.length < HISTORY_PAGE;
       }
       this.changed();
-    } catch (error) {
-      this.#failed(error);
-    }
+    });
   }
 
   #prepend(older, whole) {
@@ -92,30 +92,56 @@ export class Conversation {
     this.whole ||= whole;
   }
 
-  #start(given, title) {
-    return this.#attempt(async () => {
-      this.#run = this.#create(given, title);
-      this.#goLive(given);
-      const run = await this.#run;
-      // Should the connection now break, the old cards must not come back to say that nothing was done.
-      [this.pause, this.loaded] = [null, false];
-      await this.#watch(run);
-      await this.#follow(await this.#activeRun());
-    });
+  /** One piece of work at a time, so that an old reading never replaces a newer one. */
+  #inOrder(work) {
+    return (this.#queue = this.#queue.then(work).catch((error) => {
+      if (error.status === 404)
+        Object.assign(this, { loaded: false, messages: [], pause: null, live: null, stopped: null });
+      this.#tell(error.status === 404 ? say("gone") : error.message);
+      this.#runs = undefined;
+    }));
   }
 
-  async #create(given, title) {
-    this.id ??= (await post("threads", { metadata: { title, assistant_id: this.assistant } })).thread_id;
-    const run = await post(`${this.#path}/runs`, {
-      ...given,
-      assistant_id: this.assistant,
-      stream_mode: ["messages-tuple", "custom"],
-      stream_subgraphs: true,
-      stream_resumable: true,
-      multitask_strategy: "reject",
-    });
+  #tell(trouble) {
+    if (trouble === this.trouble) return;
+    this.trouble = trouble;
     this.changed();
-    return run;
+  }
+
+  #start(given) {
+    const [message] = given.input?.messages ?? [];
+    const shown = this.pause;
+    return this.#inOrder(async () => {
+      this.#tell("");
+      // A typed yes approves whatever waits, so nothing is sent past a proposal that has not been on this screen.
+      this.#runs = undefined;
+      await this.#catchUp();
+      if (this.live || (this.pause !== shown && (this.pause || !message))) return this.#tell(say("overtaken"));
+      const metadata = message && { title: [...message.content].slice(0, 120).join(""), assistant_id: this.assistant };
+      this.id ??= (await post("threads", { metadata })).thread_id;
+      this.#goLive(given);
+      this.#runs = undefined;
+      keep("sent", this.id, message ?? { pause: shown.id });
+      try {
+        const run = await post(`${this.#path}/runs`, {
+          ...given,
+          assistant_id: this.assistant,
+          stream_mode: ["messages-tuple", "custom"],
+          stream_subgraphs: true,
+          stream_resumable: true,
+          multitask_strategy: "reject",
+        });
+        if (!message) keep("sent", this.id);
+        this.#watch(run);
+        return true;
+      } catch (error) {
+        this.#tell(error.status === 409 ? say("overtaken") : error.message);
+        if (!error.offline) keep("sent", this.id);
+        this.refresh();
+        // The request may have arrived though its answer did not. The next reading of the thread will tell.
+        return Boolean(error.offline);
+      }
+    });
   }
 
   #goLive({ command, input } = {}) {
@@ -125,56 +151,66 @@ export class Conversation {
     this.changed();
   }
 
-  /** Reads the thread, and again after each run that is found going on in it. */
-  async #follow(run) {
-    await this.#read();
-    while (run && !this.#closed.signal.aborted) {
-      const joined = (this.#run = run);
-      this.#goLive(run.kwargs);
-      await this.#watch(run);
-      run = await this.#activeRun();
-      if (run?.run_id === joined.run_id) await new Promise((resolve) => setTimeout(resolve, REJOIN_MS));
-      await this.#read();
-    }
-  }
-
-  async #activeRun() {
+  async #catchUp() {
+    if (!this.id) return this.#reached();
     const runs = await get(`${this.#path}/runs?limit=5`);
-    return runs.findLast(({ status }) => status === "pending" || status === "running");
+    const run = runs.findLast(isActive);
+    if (run && run.run_id === this.#watched) return this.#reached();
+    const standing = JSON.stringify(runs.map((each) => [each.run_id, isActive(each)]));
+    if (!run && standing === this.#runs) return;
+    await this.#read();
+    this.#reached();
+    [this.#runs, this.#watched, this.live] = [standing, undefined, null];
+    if (run) {
+      this.#goLive(run.kwargs);
+      this.#watch(run);
+    } else this.#checkDelivery();
+    this.changed();
   }
 
-  async #watch(run) {
-    for await (const [kind, data] of events(`${this.#path}/runs/${run.run_id}/stream`, this.#closed.signal)) {
-      if (kind === "error" && data.error !== "UserInterrupt")
-        this.trouble = data.message || data.error || say("failed");
-      const what = this.live.take(kind, data);
-      if (what) this.changed(what);
+  #reached() {
+    if (this.trouble === say("offline")) this.#tell("");
+  }
+
+  #checkDelivery() {
+    const sent = kept("sent", this.id);
+    if (!sent || this.#closed.signal.aborted) return;
+    keep("sent", this.id);
+    if (sent.content && !this.messages.some(({ id }) => id === sent.id)) this.returned(sent.content);
+    else if (sent.pause && sent.pause === this.pause?.id && !this.pause.value.error) this.#tell(say("undelivered"));
+  }
+
+  async #watch({ run_id: id }) {
+    const { live } = this;
+    const wait = id === this.#lastWatched ? REJOIN_MS : 0;
+    this.#watched = this.#lastWatched = id;
+    try {
+      for await (const [kind, data] of events(`${this.#path}/runs/${id}/stream`, this.#closed.signal)) {
+        if (kind === "error" && data.error !== "UserInterrupt") this.#tell(data.message || data.error || say("failed"));
+        const what = live.take(kind, data);
+        if (what) this.changed(what);
+      }
+    } catch {
+      // However the stream ends, the thread is read next, and that says what is wrong.
     }
+    if (this.#watched !== id) return;
+    this.#watched = undefined;
+    setTimeout(() => this.refresh(), wait);
   }
 
   async #read() {
+    if (!this.loaded) this.assistant = (await get(this.#path)).metadata.assistant_id ?? this.assistant;
     const { values, interrupts, tasks } = await get(`${this.#path}/state`);
+    const pause = interrupts?.[0] ?? tasks.flatMap((task) => task.interrupts ?? [])[0] ?? null;
+    if (JSON.stringify(pause) !== JSON.stringify(this.pause)) {
+      if (pause) this.zone = await usersZone();
+      this.pause = pause;
+    }
     const [shown, whole] = [this.messages, this.whole];
     this.messages = spoken(values?.messages);
     this.whole = !values?.summary;
     this.#prepend(shown, whole);
-    this.pause = interrupts?.[0] ?? tasks.flatMap((task) => task.interrupts ?? [])[0] ?? null;
+    this.stopped = !pause && this.messages.at(-1)?.type === "human" ? stoppedTurn(values) : null;
     this.loaded = true;
-  }
-
-  async #attempt(work) {
-    this.trouble = "";
-    try {
-      await work();
-    } catch (error) {
-      this.trouble = error.status === 404 && !this.loaded ? say("gone") : error.message;
-    }
-    this.live = null;
-    this.changed();
-  }
-
-  #failed(error) {
-    this.trouble = error.message;
-    this.changed();
   }
 }

@@ -20,6 +20,9 @@ export const el = (tag, attributes = {}, ...children) => dress(document.createEl
 export const svg = (tag, attributes = {}, ...children) =>
   dress(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+export const math = (tag, attributes = {}, ...children) =>
+  dress(document.createElementNS("http://www.w3.org/1998/Math/MathML", tag), attributes, children);
+
 export const icon = (path) =>
   svg("svg", { class: "icon", viewBox: "0 0 16 16", "aria-hidden": "true" }, svg("path", { d: path }));
 

@@ -1,115 +1,122 @@
-// A form for a proposal's arguments, made from their values and the tool's schema.
+// A form for a proposal's arguments.
 
+import { controlFor, fieldName, moved, onClock } from "./controls.js";
 import { el } from "./dom.js";
-import { fieldName, say } from "./words.js";
+import forms from "./forms.json" with { type: "json" };
+import { say } from "./words.js";
 
-const isLine = (value) => typeof value === "string" && !/[\r\n]/.test(value);
+let made = 0;
 
-// An edited time goes back without its offset, so in the user's zone: another day may have another offset.
-function isLocalTime(value) {
-  const time = /^\d{4}-\d\d-\d\dT\d\d:\d\d:00[+-]\d\d:\d\d$/.test(value) && value.slice(0, 16);
-  return time && Date.parse(time) === Date.parse(value);
+class Field {
+  #fault = el("p", { class: "fault", role: "alert" });
+
+  constructor(name, { node, label, hint, read }, required, edits) {
+    Object.assign(this, { name, node, required, edits, read: read ?? ((content) => content) });
+    this.property = node.type === "checkbox" ? "checked" : "value";
+    this.untouched = this.content;
+    if (this.edited) node[this.property] = edits[name];
+    node.id = `field-${++made}`;
+    this.#fault.id = `${node.id}-fault`;
+    node.setAttribute("aria-describedby", `${node.id}-hint ${this.#fault.id}`);
+    node.addEventListener("input", () => this.note());
+    const words = label || fieldName(name);
+    this.row = el(
+      "div",
+      { class: "field" },
+      node.type === "checkbox"
+        ? el("label", { class: "tick" }, node, words)
+        : [el("label", { for: node.id }, words), node],
+      hint && el("small", { id: `${node.id}-hint` }, hint),
+    );
+  }
+
+  get content() {
+    return this.node[this.property];
+  }
+
+  get edited() {
+    return Object.hasOwn(this.edits, this.name);
+  }
+
+  note() {
+    if (this.content === this.untouched) delete this.edits[this.name];
+    else this.edits[this.name] = this.content;
+    this.#fault.remove();
+    this.node.ariaInvalid = null;
+  }
+
+  /** What is wrong with the content by itself, if anything. */
+  mistake() {
+    if (!this.node.validity.valid) return say("unfinishedTime");
+    if (!this.edited) return;
+    if (this.required && !String(this.content).trim()) return say("empty");
+    try {
+      this.read(this.content);
+    } catch {
+      return say("notJson");
+    }
+  }
+
+  blame(message, focus = true) {
+    this.#fault.textContent = message;
+    this.row.append(this.#fault);
+    this.node.ariaInvalid = "true";
+    this.row.closest("details")?.setAttribute("open", "");
+    if (!focus) return;
+    this.node.focus({ preventScroll: true });
+    this.#fault.scrollIntoView({ block: "center" });
+  }
 }
 
-// For each kind of value: its control, and how the control's content is read back if not as it is.
-const KINDS = {
-  flag: { control: (value) => el("input", { type: "checkbox", checked: value === true }) },
-  choice: {
-    control: (value, { enum: choices }) =>
-      el(
-        "select",
-        {},
-        [...new Set([value ?? "", ...choices])].map((choice) => el("option", { value: choice }, choice)),
-      ),
-    read: (content) => content || undefined,
-  },
-  line: { control: (value) => el("input", { value }) },
-  time: { control: (value) => el("input", { type: "datetime-local", value: value.slice(0, 16), required: true }) },
-  text: { control: (value) => el("textarea", { class: "long" }, value) },
-  list: {
-    control: (value) => el("textarea", { rows: 1 }, value?.join("\n")),
-    read: (content) =>
-      content
-        .split("\n")
-        .map((line) => line.trim())
-        .filter(Boolean),
-  },
-  json: {
-    control: (value) => el("textarea", { rows: 1 }, JSON.stringify(value, null, 2)),
-    read: (content) => (content.trim() ? JSON.parse(content) : undefined),
-  },
-};
-
-function kindOf(name, value, shape) {
-  const type = value === undefined ? shape.type : Array.isArray(value) ? "array" : typeof value;
-  if (type === "boolean") return "flag";
-  if (type === "array")
-    return (value?.length ? value.every(isLine) : (shape.items?.type ?? "string") === "string") ? "list" : "json";
-  if (type !== "string") return "json";
-  if (shape.enum) return "choice";
-  if (isLocalTime(value)) return "time";
-  return ["body", "notes"].includes(name) || (value && (!isLine(value) || value.length > 100)) ? "text" : "line";
+/** The end moves with the start, so that the length is kept. */
+function keepLength(start, end) {
+  let length = onClock(end.content) - onClock(start.content);
+  end.node.addEventListener("input", () => (length = onClock(end.content) - onClock(start.content)));
+  start.node.addEventListener("input", () => {
+    if (!start.content || !start.node.validity.valid || !(length >= 0)) return;
+    end.node.value = moved(start.content, length);
+    end.note();
+  });
 }
 
 /**
  * `edits` holds what was typed in each changed field, and is kept up to date.
  * `read()` gives the arguments, with every other field exactly as it came, or null after pointing out a mistake.
  */
-export function argumentsForm(args, schema, edits) {
-  const properties = schema?.properties ?? {};
-  const fields = [...new Set([...Object.keys(args), ...Object.keys(properties)])].map((name) => {
-    const property = properties[name] ?? {};
-    const shape = property.anyOf?.[0] ?? property;
-    const value = args[name] ?? property.default ?? undefined;
-    const kind = kindOf(name, value, shape);
-    const control = KINDS[kind].control(value, shape);
-    const content = kind === "flag" ? "checked" : "value";
-    const untouched = control[content];
-    if (Object.hasOwn(edits, name)) control[content] = edits[name];
-    if (kind === "list") control.placeholder = control.title = say("onePerLine");
-    control.addEventListener("input", () => {
-      control.setCustomValidity("");
-      if (control[content] === untouched) delete edits[name];
-      else edits[name] = control[content];
+export function argumentsForm({ name: toolName, args }, schema, edits, zone) {
+  const [tool, properties] = [forms.tools[toolName], schema?.properties ?? {}];
+  const fields = [...new Set([...Object.keys(args), ...Object.keys(properties)])]
+    .filter((name) => !tool?.hidden.includes(name) && (name !== tool?.files || args[name]?.length))
+    .map((name) => {
+      const property = properties[name] ?? {};
+      const value = args[name] ?? property.default ?? undefined;
+      const control = controlFor(name, value, property.anyOf?.[0] ?? property, tool, zone);
+      const needed = value && (name === "title" || control.node.type.startsWith("date"));
+      return new Field(name, control, needed || schema?.required?.includes(name), edits);
     });
-    return { name, kind, control, row: el("label", { class: "field" }, el("span", {}, fieldName(name)), control) };
-  });
+  const [start, end] = ["start", "end"].map((name) =>
+    fields.find((field) => field.name === name && field.node.type.startsWith("date")),
+  );
+  if (start && end) keepLength(start, end);
+
+  function endsEarly() {
+    if (!start?.content || !end.content || !(start.edited || end.edited)) return false;
+    return end.content < start.content || (end.content === start.content && end.node.type !== "date");
+  }
 
   function read() {
-    const edited = { ...args };
-    for (const { name, kind, control } of fields.filter(({ name }) => Object.hasOwn(edits, name))) {
-      try {
-        edited[name] = KINDS[kind].read ? KINDS[kind].read(edits[name]) : edits[name];
-      } catch {
-        control.setCustomValidity(say("notJson"));
-      }
-      if (!control.validity.valid) {
-        control.closest("details")?.setAttribute("open", "");
-        control.reportValidity();
-        return null;
-      }
+    for (const field of fields) {
+      const mistake = field.mistake() ?? (field === end && endsEarly() && say("endsEarly"));
+      if (mistake) return field.blame(mistake) ?? null;
     }
-    return edited;
+    const changes = fields.filter(({ edited }) => edited).map((field) => [field.name, field.read(field.content)]);
+    return { ...args, ...Object.fromEntries(changes) };
   }
 
   const given = fields.filter(({ name }) => Object.hasOwn(args, name));
   const others = fields.filter((field) => !given.includes(field));
-  const open = others.some(({ name }) => Object.hasOwn(edits, name));
-  const more =
-    others.length &&
-    el(
-      "details",
-      { open },
-      el("summary", {}, say("moreFields")),
-      others.map(({ row }) => row),
-    );
-  return {
-    node: el(
-      "div",
-      { class: "fields" },
-      given.map(({ row }) => row),
-      more,
-    ),
-    read,
-  };
+  const rows = (some) => some.map(({ row }) => row);
+  const open = others.some(({ edited }) => edited);
+  const more = others.length && el("details", { open }, el("summary", {}, say("moreFields")), rows(others));
+  return { node: el("div", { class: "fields" }, rows(given), more), fields, whole: tool?.whole, read };
 }

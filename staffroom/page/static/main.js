@@ -1,8 +1,9 @@
 // Joins the open conversation to the page's parts.
 
 import { get, post } from "./api.js";
-import { approval, forgetDecisions } from "./approval.js";
+import { approval, unusedChanges } from "./approval.js";
 import { messages, progress, welcome } from "./chat.js";
+import { composeIn, giveBack, send } from "./composer.js";
 import { Conversation } from "./conversation.js";
 import { byId, el, fill } from "./dom.js";
 import { hueOf, organisation, organisationOf } from "./organisation.js";
@@ -13,6 +14,7 @@ import { labelPage, named, say } from "./words.js";
 
 const FIRST_GRAPH = "supervisor";
 const NEAR_END = 120;
+const REFRESH_MS = 2000;
 
 const [box, picker, scroller] = ["message", "assistant", "scroller"].map(byId);
 const organisations = new Map();
@@ -22,10 +24,12 @@ let conversation;
 /** The ids of the answer and the step that the user picked, if they did. */
 let picked = {};
 let drawnPause;
+let cards;
+/** What went wrong outside the open thread. */
+let fault;
 
 const assistant = () => assistants.find(({ assistant_id: id }) => id === conversation.assistant);
 const hue = (member) => hueOf(organisations.get(conversation.assistant), member);
-const draftKey = () => `message:${conversation.id ?? ""}`;
 
 function shownAnswer() {
   const { messages, live } = conversation;
@@ -37,9 +41,10 @@ function showView(view) {
   for (const button of byId("views").children) button.ariaPressed = button.dataset.view === view;
 }
 
-function showTrouble({ message }) {
-  const retry = el("button", { class: "button", onclick: () => location.reload() }, say("retry"));
-  fill(byId("trouble"), message && [el("p", {}, message), retry]);
+function showTrouble(error) {
+  fault = error;
+  const text = fault?.message || conversation?.trouble || "";
+  if (byId("trouble").textContent !== text) byId("trouble").textContent = text;
 }
 
 function pick(choice) {
@@ -49,7 +54,8 @@ function pick(choice) {
 
 function drawWork() {
   const answer = shownAnswer();
-  const steps = (answer ? recordOf(answer) : conversation.live)?.steps ?? [];
+  const turn = answer?.type === "human" ? conversation.stopped : answer ? recordOf(answer) : conversation.live;
+  const steps = turn?.steps ?? [];
   const running = Boolean(conversation.live) && !answer;
   const chosen = steps.find(({ step }) => step === picked.step);
   const root = organisations.get(conversation.assistant);
@@ -61,33 +67,35 @@ function drawWork() {
 }
 
 function drawMessages() {
-  function show({ id }) {
+  function show(id) {
     pick({ answer: id });
     drawMessages();
     showView("work");
     focusStep();
   }
   const empty = conversation.loaded && !conversation.messages.length;
-  fill(byId("messages"), empty ? welcome(assistant(), ask) : messages(conversation, shownAnswer(), show));
+  fill(byId("messages"), empty ? welcome(assistant(), ask) : messages(conversation, shownAnswer(), show, ask));
 }
 
+/** Returns whether there are new cards. */
 function drawApproval() {
   const { id, live, loaded } = conversation;
   const pause = live ? null : conversation.pause;
-  if (loaded && !live && !pause) forgetDecisions(id);
   box.placeholder = say(pause ? "placeholderPaused" : "placeholder");
-  if (pause === drawnPause) return;
+  if (!live) fill(byId("unused"), loaded && unusedChanges(id, pause));
+  if (pause === drawnPause) return false;
   drawnPause = pause;
-  fill(byId("approval"), pause && approval(id, pause, decide));
+  cards = pause && approval(conversation, decide);
+  fill(byId("approval"), cards?.node);
+  return Boolean(cards);
 }
 
 function drawControls() {
   const { id, live, loaded, pause } = conversation;
   const focused = document.activeElement;
-  byId("send").hidden = Boolean(live);
   byId("stop").hidden = !live;
-  if (focused.hidden) box.focus();
-  byId("send").disabled = !loaded;
+  byId("send").disabled = !loaded || Boolean(live);
+  if (focused.hidden || focused.disabled) box.focus();
   picker.value = conversation.assistant;
   picker.disabled = Boolean(id || live);
   const answer = byId("messages").querySelector(".answer:last-child .prose")?.innerText ?? "";
@@ -99,8 +107,13 @@ async function loadOrganisation() {
   const { assistant_id: id, graph_id: name } = assistant() ?? {};
   if (!id || organisations.has(id)) return;
   organisations.set(id, null);
-  organisations.set(id, organisationOf(name, await get(`assistants/${id}/graph?xray=true`)));
-  changed("steps");
+  try {
+    organisations.set(id, organisationOf(name, await get(`assistants/${id}/graph?xray=true`)));
+    changed("steps");
+  } catch (error) {
+    if (error.offline) organisations.delete(id);
+    throw error;
+  }
 }
 
 function draw() {
@@ -108,13 +121,14 @@ function draw() {
   const following = fromEnd - scroller.clientHeight < NEAR_END;
   const [thread, steps] = [due.has("thread"), due.has("steps")];
   due.clear();
+  let newCards = false;
   if (thread) {
     const first = byId("messages").querySelector("article")?.textContent;
     drawMessages();
-    drawApproval();
+    newCards = drawApproval();
     drawControls();
-    showTrouble({ message: conversation.trouble });
-    showThreads(conversation.id, showTrouble);
+    showTrouble(fault?.offline && conversation.id ? null : fault);
+    showThreads(conversation.id, showTrouble).catch(showTrouble);
     loadOrganisation().catch(showTrouble);
     // Earlier messages go in above, and must not move what is being read.
     if (first !== byId("messages").querySelector("article")?.textContent)
@@ -123,6 +137,7 @@ function draw() {
   if (thread || steps) drawWork();
   fill(byId("live"), conversation.live && progress(conversation.live, hue));
   if (following && conversation.messages.length) scroller.scrollTop = scroller.scrollHeight;
+  if (newCards) cards.showFault(document.activeElement !== box || !box.value);
 }
 
 /** Tokens come far faster than frames, so drawing waits for the next one. */
@@ -132,40 +147,33 @@ function changed(what) {
   due.add(what);
 }
 
-function write(text) {
-  box.value = text;
-  sessionStorage.setItem(draftKey(), text);
-}
-
-async function ask(text) {
-  const asked = conversation;
-  if (!text.trim() || asked.live || !asked.loaded) return;
+function ask(offered) {
   picked = {};
-  write("");
   scroller.scrollTop = scroller.scrollHeight;
-  if (!(await asked.ask(text)) && asked === conversation && !box.value) write(text);
+  showTrouble(null);
+  send(cards, offered).catch(showTrouble);
 }
 
 function decide(decisions) {
-  if (conversation.live) return;
   picked = {};
-  conversation.decide(decisions);
   scroller.focus({ preventScroll: true });
+  return conversation.decide(decisions);
 }
 
 function openThread() {
   const id = location.hash.match(/^#([\da-f-]{36})$/i)?.[1];
   if (!id) history.replaceState(null, "", location.pathname);
   conversation?.close();
-  conversation = new Conversation(id, picker.value || assistants[0]?.assistant_id, changed);
-  picked = {};
-  box.value = sessionStorage.getItem(draftKey()) ?? "";
+  conversation = new Conversation(id, picker.value || assistants[0]?.assistant_id, changed, giveBack);
+  [picked, fault] = [{}, null];
+  composeIn(conversation);
   changed("thread");
-  if (id) conversation.open();
+  conversation.refresh();
 }
 
 function listen() {
   addEventListener("hashchange", openThread);
+  addEventListener("visibilitychange", () => document.hidden || conversation.refresh());
   byId("skip").onclick = () => {
     showView("chat");
     box.focus();
@@ -178,23 +186,15 @@ function listen() {
   byId("stop").onclick = () => conversation.stop();
   byId("composer").onsubmit = (event) => {
     event.preventDefault();
-    ask(box.value);
+    ask();
   };
   picker.onchange = () => {
     conversation.assistant = picker.value;
     changed("thread");
   };
-  box.oninput = () => write(box.value);
-  box.onkeydown = (event) => {
-    // Safari ends a composition before its Enter arrives, and marks that Enter only with the code 229.
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
-    event.preventDefault();
-    ask(box.value);
-  };
 }
 
-labelPage();
-try {
+async function begin() {
   const rank = ({ graph_id: id }) => Number(id !== FIRST_GRAPH);
   assistants = await post("assistants/search", { limit: 200 });
   assistants.sort((one, other) => rank(one) - rank(other) || one.name.localeCompare(other.name));
@@ -204,6 +204,20 @@ try {
   );
   openThread();
   listen();
-} catch (error) {
-  showTrouble(error);
 }
+
+/** It asks, and holds no stream open: a browser allows all its tabs together six connections to a server. */
+async function keepUp() {
+  try {
+    if (!conversation) await begin();
+    else if (!document.hidden)
+      await Promise.all([conversation.refresh(), showThreads(conversation.id, showTrouble), loadOrganisation()]);
+    if (fault?.offline) showTrouble(null);
+  } catch (error) {
+    showTrouble(error);
+  }
+  setTimeout(keepUp, REFRESH_MS);
+}
+
+labelPage();
+keepUp();

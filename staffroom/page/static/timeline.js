@@ -2,6 +2,7 @@
 
 import { el, icon } from "./dom.js";
 import { markdown } from "./markdown.js";
+import { toolCall } from "./calls.js";
 import { innermost } from "./turn.js";
 import { named, say } from "./words.js";
 
@@ -20,21 +21,6 @@ function inWaves(steps) {
     else waves.push([step]);
   }
   return waves;
-}
-
-function toolCall({ name, args, seconds, result }) {
-  const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value));
-  return el(
-    "li",
-    {},
-    el("p", {}, el("code", {}, name), seconds !== undefined && el("small", {}, say("seconds", seconds))),
-    el(
-      "dl",
-      {},
-      Object.entries(args ?? {}).map(([key, value]) => [el("dt", {}, key), el("dd", {}, shown(value))]),
-    ),
-    result && el("samp", {}, result),
-  );
 }
 
 function details(step, steps, hue) {

@@ -52,3 +52,18 @@ export class LiveTurn {
 /** A team that made a plan of its own is shown by that plan's steps. */
 export const innermost = (steps) =>
   steps.filter(({ step }) => !steps.some((other) => other.step.startsWith(`${step}/`)));
+
+/** What a turn that ended with no answer had done: the `texts` of its finished steps, and all its `steps`. */
+export function stoppedTurn({ turn, reports = [] }) {
+  const planned = (turn?.steps ?? []).map((step) => ({
+    ...step,
+    report: step.report ?? reports.findLast((report) => report.step === step.id),
+  }));
+  const done = planned.filter(({ report }) => report?.status === "done");
+  const used = new Set(done.flatMap(({ after }) => after));
+  const steps = planned.flatMap(({ report }) => report?.timeline ?? []);
+  const at = Math.max(0, ...steps.map((step) => step.at + step.seconds));
+  for (const { id, member, task, title, after, report } of planned)
+    if (!report) steps.push({ step: id, member, task: title ?? task, after, at, status: "stopped", tools: [] });
+  return { texts: done.filter(({ id, hide }) => !(hide && used.has(id))).map(({ report }) => report.text), steps };
+}

@@ -15,6 +15,10 @@ const LABELS = {
   today: ["Today", "今天"],
   remove: [(title) => `Delete “${title}”`, (title) => `删除“${title}”`],
   reallyRemove: [(title) => `Delete “${title}” for good?`, (title) => `永久删除“${title}”？`],
+  rename: [(title) => `Rename “${title}”`, (title) => `重命名“${title}”`],
+  threadName: ["Name of the thread", "会话名称"],
+  search: ["Search threads", "搜索会话"],
+  noMatch: ["No thread has those words.", "没有包含这些词的会话。"],
   welcome: ["What needs doing?", "今天要做些什么？"],
   message: ["Message", "消息"],
   placeholder: ["Ask for something…", "说说你需要什么…"],
@@ -26,6 +30,10 @@ const LABELS = {
   answer: ["Answer:", "回答："],
   earlier: ["Show earlier messages", "显示更早的消息"],
   unanswered: ["This ended before there was an answer.", "本轮在给出回答前已结束。"],
+  stoppedEarly: ["Stopped. This is what had been finished.", "已停止。以上是已完成的部分。"],
+  goOn: ["Go on", "继续"],
+  copy: ["Copy", "复制"],
+  copied: ["Copied", "已复制"],
   planning: ["Thinking", "思考中"],
   acting: ["Carrying out your decision", "正在执行你的决定"],
   steps: [(n) => count(n, "step"), (n) => `${n} 个步骤`],
@@ -43,6 +51,24 @@ const LABELS = {
   toApprove: [(n) => `${n} to go ahead`, (n) => `执行 ${n} 项`],
   toEdit: [(n) => `${n} to go ahead as edited`, (n) => `按修改执行 ${n} 项`],
   toReject: [(n) => `${n} to reject`, (n) => `拒绝 ${n} 项`],
+  asProposed: ["Before your edit", "修改前"],
+  back: ["Back", "返回"],
+  asShown: ["Go ahead as the cards show?", "按卡片上的内容执行？"],
+  withdraw: ["Drop your changes?", "放弃你的修改？"],
+  withdrawHelp: [
+    "A new message withdraws these proposals, and what you changed on them is lost.",
+    "发送新消息会撤回这些待批准的操作，你在卡片上所做的修改也会丢失。",
+  ],
+  sendAnyway: ["Drop them and send", "放弃并发送"],
+  unused: [
+    "These proposals were answered somewhere else, so your changes here were not used.",
+    "这些操作已在别处处理，你在这里的修改没有被采用。",
+  ],
+  dismiss: ["Dismiss", "知道了"],
+  empty: ["This cannot be empty.", "此项不能为空。"],
+  unfinishedTime: ["Give a whole date and time.", "请填写完整的日期和时间。"],
+  endsEarly: ["The end must be after the start.", "结束时间必须晚于开始时间。"],
+  lastDay: ["Last day", "最后一天"],
   moreFields: ["More fields", "更多字段"],
   onePerLine: ["one on each line", "每行一项"],
   notJson: ["This must be valid JSON.", "必须是有效的 JSON。"],
@@ -69,9 +95,17 @@ const LABELS = {
   failed: ["failed", "失败"],
   broken: ["failed", "失败"],
   skipped: ["skipped", "已跳过"],
-  offline: ["The server cannot be reached. Is it still running?", "无法连接服务器。它还在运行吗？"],
+  stopped: ["stopped", "已停止"],
+  yes: ["yes", "是"],
+  no: ["no", "否"],
+  none: ["none", "无"],
+  offline: ["The server cannot be reached. Trying again…", "无法连接服务器，正在重试…"],
+  overtaken: [
+    "This thread has just moved on somewhere else, so nothing was sent. Have a look first.",
+    "此会话刚在别处有了新进展，因此没有发送。请先查看。",
+  ],
+  undelivered: ["That did not reach the server. Try again.", "刚才的内容没有送达服务器，请重试。"],
   gone: ["The server has no such thread.", "服务器上没有这个会话。"],
-  retry: ["Refresh", "刷新"],
   tokenTitle: ["This server needs its token", "此服务器需要令牌"],
   tokenHelp: [
     "Enter the value of STAFFROOM_TOKEN. It is kept for this tab only.",
@@ -82,47 +116,23 @@ const LABELS = {
   unlock: ["Continue", "继续"],
 };
 
-// Any other argument is labelled with its own name.
-const CHINESE_FIELDS = new Map(
-  Object.entries({
-    to: "收件人",
-    cc: "抄送",
-    bcc: "密送",
-    subject: "主题",
-    body: "正文",
-    attachments: "附件",
-    title: "标题",
-    start: "开始",
-    end: "结束",
-    attendees: "参与者",
-    location: "地点",
-    notes: "备注",
-    notify: "邮件通知",
-    repeat: "重复",
-    free: "显示为空闲",
-    calendar: "日历",
-    series: "整个系列",
-    invite: "邀请",
-    uninvite: "移除",
-    response: "答复",
-  }),
-);
-
 const chinese = navigator.language.toLowerCase().startsWith("zh");
 export const language = chinese ? "zh-CN" : "en";
 
+/** One of [English, Chinese]. */
+export const inLanguage = (both) => both?.[Number(chinese)];
+
 export function say(key, ...values) {
-  const label = LABELS[key]?.[Number(chinese)] ?? key;
+  const label = inLanguage(LABELS[key]) ?? key;
   return typeof label === "function" ? label(...values) : label;
 }
 
 /** `email_agent` as "Email agent". */
 export const named = (name) => name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
 
-export const fieldName = (name) => (chinese && CHINESE_FIELDS.get(name)) || named(name);
-
 export function labelPage() {
   document.documentElement.lang = language;
   for (const node of document.querySelectorAll("[data-text]")) node.textContent = say(node.dataset.text);
   for (const node of document.querySelectorAll("[data-label]")) node.ariaLabel = say(node.dataset.label);
+  document.getElementById("search").placeholder = say("search");
 }
