@@ -13,9 +13,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 from staffroom.desk import Desk, at, say
 from staffroom.engine.thread import language
 from staffroom.errors import BadInput
+from staffroom.markdown import readable
 from staffroom.terminal.local import local_thread
 from staffroom.terminal.text import harmless
-from staffroom.terminal.thread import Event
+from staffroom.terminal.thread import Event, Standing
 from staffroom.terminal.turn import Decision, Request, play
 
 if TYPE_CHECKING:
@@ -55,9 +56,21 @@ class _Plain:
         async for _ in events:
             pass
 
+    def catch_up(self, standing: Standing) -> None:
+        """Nobody else has this thread."""
+
+    saw = catch_up
+
     def answer(self, text: str) -> None:
-        sys.stdout.buffer.write(f"{self.gap}{harmless(text)}\n".encode())
-        sys.stdout.flush()
+        if sys.stdout.isatty():
+            from rich.console import Console
+
+            from staffroom.terminal.prose import Prose
+
+            Console().print(Prose(text), new_line_start=bool(self.gap))
+        else:
+            sys.stdout.buffer.write(f"{self.gap}{harmless(readable(text))}\n".encode())
+            sys.stdout.flush()
         self.gap = "\n"
 
     def note(self, text: str) -> None:
@@ -68,7 +81,7 @@ class _Plain:
 
     @cached_property
     def _screen(self) -> "Screen":
-        # Imported here, so that a turn with no approval starts without rich and prompt_toolkit.
+        # Imported here, so that the first request does not wait for rich and prompt_toolkit.
         from rich.console import Console
 
         from staffroom.terminal.review import Review

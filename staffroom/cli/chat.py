@@ -13,7 +13,6 @@ from prompt_toolkit.history import InMemoryHistory
 from rich.console import Console
 
 from staffroom.desk import Desk, at, say
-from staffroom.engine.decisions import yes_or_no
 from staffroom.engine.thread import language
 from staffroom.errors import StaffroomError
 from staffroom.server import storage
@@ -46,6 +45,7 @@ class _Chat:
     def __init__(self, thread: Thread, standing: Standing) -> None:
         console = Console()
         self.thread, self.earlier, self.screen = thread, standing, Screen(console, Review(console))
+        self.screen.saw(standing)
         self.history = InMemoryHistory()
         self.said = [message for message in standing.messages if message.type == "human"]
 
@@ -93,9 +93,6 @@ class _Chat:
         with at(self.desk()):
             try:
                 with interruptible():
-                    # The graph would take a plain yes as approval, even of proposals that were never shown here.
-                    if text and yes_or_no(text) is not None and (await self.thread.standing()).waits:
-                        text = None
                     await self.screen.turn(self.thread, text)
             except KeyboardInterrupt:
                 self.screen.note(say("Cancelled. The thread is kept.", "已取消本轮，对话仍然保留。"))

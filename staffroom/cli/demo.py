@@ -3,6 +3,7 @@
 import asyncio
 import json
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
 from rich.console import Console
@@ -33,9 +34,9 @@ async def _play(console: Console) -> None:
     from staffroom.terminal.screen import play_turn
     from staffroom.terminal.turn import Decision, Request
 
-    async def approve(request: Request) -> Decision:
+    async def approve(requests: Sequence[Request]) -> list[Decision]:
         console.print("> yes (the demo answers for you)", style="bold", highlight=False)
-        return {"type": "approve"}
+        return [{"type": "approve"} for _ in requests]
 
     graph = project.load_graph("supervisor", project.shipped()).copy({"checkpointer": InMemorySaver()})
     for number, request in enumerate(SAMPLES["requests"]):

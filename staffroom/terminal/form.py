@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import date, datetime
 from typing import Any
 
 from prompt_toolkit.key_binding import KeyBindings
@@ -13,40 +14,14 @@ from rich.text import Text
 
 from staffroom.desk import say
 from staffroom.engine.decisions import yes_or_no
+from staffroom.terminal.conventions import table
 from staffroom.terminal.keyboard import typed
 from staffroom.terminal.text import harmless, one_line
 from staffroom.terminal.turn import Request
 
-_LONG = ("body", "notes")
+_FORMS = table("forms")
 _KINDS = {str: "string", bool: "boolean", list: "array"}
 _ENTRY = re.compile(r'(?:"[^"]*"|[^,;，；、])+')
-_CHINESE = {
-    "to": "收件人",
-    "cc": "抄送",
-    "bcc": "密送",
-    "subject": "主题",
-    "body": "正文",
-    "attachments": "附件",
-    "reply_to": "回复邮件",
-    "reply_all": "回复全部",
-    "forward": "转发邮件",
-    "quote": "附上原文",
-    "draft": "草稿",
-    "title": "标题",
-    "start": "开始",
-    "end": "结束",
-    "attendees": "参加者",
-    "invite": "邀请",
-    "uninvite": "取消邀请",
-    "series": "整个系列",
-    "response": "答复",
-    "notify": "通知参加者",
-    "location": "地点",
-    "notes": "备注",
-    "repeat": "重复",
-    "free": "不占用时间",
-    "calendar": "日历",
-}
 
 _SAVE = KeyBindings()
 _SAVE.add("c-s")(lambda event: event.current_buffer.validate_and_handle())
@@ -55,18 +30,27 @@ _SAVE.add("c-s")(lambda event: event.current_buffer.validate_and_handle())
 class Form:
     def __init__(self, console: Console, request: Request) -> None:
         self.console, self.args = console, dict(request.args)
-        self.fields: Mapping[str, Any] = {name: {} for name in self.args} | request.schema.get("properties", {})
+        tool = _FORMS["tools"].get(request.name, {})
+        self.times: list[str] = tool.get("times", [])
+        hidden = [*tool.get("hidden", []), *([] if self.args.get(files := tool.get("files")) else [files])]
+        offered = {name: {} for name in self.args} | request.schema.get("properties", {})
+        self.fields: Mapping[str, Any] = {name: field for name, field in offered.items() if name not in hidden}
+        self.needed = {*request.schema.get("required", []), *({"title", *self.times} & self.args.keys())}
 
     async def fill(self) -> bool:
         """Whether the user approved the arguments as they now stand."""
-        names = {key: name for place, name in enumerate(self.fields, 1) for key in (str(place), name, _label(name))}
+        names = {
+            key.casefold(): name
+            for place, name in enumerate(self.fields, 1)
+            for key in (str(place), name, _label(name))
+        }
         question = say(
             "number or name of a field to change · y approve as shown · n back > ",
             "输入要修改的字段编号或名称 · y 按此批准 · n 返回 > ",
         )
         while True:
             self.console.print(self._table())
-            answer = (await typed(self.console, question)).strip()
+            answer = (await typed(self.console, question)).strip().casefold()
             if answer in names:
                 with suppress(KeyboardInterrupt, EOFError):
                     await self._change(names[answer])
@@ -75,15 +59,16 @@ class Form:
 
     def _table(self) -> Table:
         columns = Column(style="dim", justify="right"), Column(style="bold", no_wrap=True), Column(overflow="fold")
-        table = Table(*columns, box=None, show_header=False)
+        rows = Table(*columns, box=None, show_header=False)
         for place, name in enumerate(self.fields, 1):
-            table.add_row(str(place), Text(_label(name)), Text(self._written(name)))
-        return table
+            rows.add_row(str(place), Text(_label(name)), Text(self._written(name)))
+        return rows
 
     async def _change(self, name: str) -> None:
         before = text = self._written(name)
-        question, options = f"{_label(name)}: ", {}
-        if name in _LONG or "\n" in text:
+        choices = " / ".join(self.fields[name].get("enum", []))
+        question, options = one_line(f"{_label(name)} {choices and f'({choices})'}") + ": ", {}
+        if name in _FORMS["long"] or "\n" in text:
             question = say(
                 "Ctrl-S keeps · Ctrl-C discards · Ctrl-X Ctrl-E opens your editor\n",
                 "Ctrl-S 保存 · Ctrl-C 放弃 · Ctrl-X Ctrl-E 打开编辑器\n",
@@ -91,10 +76,23 @@ class Form:
             options = {"multiline": True, "key_bindings": _SAVE, "enable_open_in_editor": True, "erase_when_done": True}
         while (text := await typed(self.console, question, text, **options)) != before:
             try:
-                self.args[name] = _read(text, self._kind(name))
+                self._set(name, text)
                 return
-            except ValueError as error:
+            except (ValueError, OverflowError) as error:
                 self.console.print(Text(str(error), "red"))
+
+    def _set(self, name: str, text: str) -> None:
+        if name in self.needed and not text.strip():
+            raise ValueError(say("This cannot be empty.", "此项不能为空。"))
+        if name not in self.times or not text.strip():
+            self.args[name] = _read(text, self._kind(name))
+            return
+        moment, start, end = _moment(text), self.args.get("start"), self.args.get("end")
+        if name == "start" and start and end:
+            first, last = _moment(start[:16]), _moment(end[:16])
+            if type(moment) is type(first) is type(last):
+                self.args["end"] = (moment + (last - first)).isoformat()
+        self.args[name] = moment.isoformat()
 
     def _kind(self, name: str) -> str:
         value, field = self.args.get(name), self.fields[name]
@@ -108,6 +106,9 @@ class Form:
     def _written(self, name: str) -> str:
         if (value := self.args.get(name)) is None:
             return ""
+        if name in self.times:
+            # With no offset, because another day may have another. The card names the zone.
+            return harmless(value[:16].replace("T", " "))
         match self._kind(name):
             case "string":
                 return harmless(value)
@@ -119,7 +120,15 @@ class Form:
 
 
 def _label(name: str) -> str:
-    return one_line(say(name, _CHINESE.get(name, name)))
+    return one_line(say(*_FORMS["labels"].get(name, (name, name))))
+
+
+def _moment(text: str) -> date:
+    text = text.strip()
+    try:
+        return date.fromisoformat(text) if len(text) <= len("2027-03-05") else datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(say("Write a time like 2027-03-05 14:00.", "时间请写成 2027-03-05 14:00 的形式。")) from None
 
 
 def _read(text: str, kind: str) -> Any:

@@ -1,13 +1,17 @@
 """A thread whose graph runs in this process."""
 
+import asyncio
+import hashlib
 import logging
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from typing import Any
 from uuid import uuid4
 
+from filelock import FileLock, Timeout
 from langchain_core.messages import AIMessageChunk, convert_to_messages
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from staffroom import settings
@@ -17,11 +21,28 @@ from staffroom.server import storage
 from staffroom.terminal.text import one_line
 from staffroom.terminal.thread import DEFAULT_GRAPH, Event, Standing, Token
 
+_RETRY_SECONDS = 0.1
+
 
 class LocalThread:
     def __init__(self, graph: Any, config: Any) -> None:
         self.graph, self.config = graph, config
         self.id: str = config["configurable"]["thread_id"]
+
+    @asynccontextmanager
+    async def held(self, waiting: Callable[[], None]) -> AsyncIterator[None]:
+        if isinstance(self.graph.checkpointer, InMemorySaver):
+            yield
+            return
+        lock = FileLock(settings.folder("locks") / hashlib.sha256(self.id.encode()).hexdigest()[:32], mode=0o600)
+        if not _taken(lock):
+            waiting()
+            while not _taken(lock):  # noqa: ASYNC110 - another process holds it, and a blocked wait would ignore Ctrl-C
+                await asyncio.sleep(_RETRY_SECONDS)
+        try:
+            yield
+        finally:
+            lock.release()
 
     async def run(self, input: Any = None, resume: Any = None) -> AsyncGenerator[Event, None]:
         given = Command(resume=resume) if resume else input
@@ -45,6 +66,14 @@ class LocalThread:
 
     async def fork(self) -> None:
         await self.graph.aupdate_state(self.config, None, as_node="__copy__")
+
+
+def _taken(lock: FileLock) -> bool:
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return False
+    return True
 
 
 @asynccontextmanager

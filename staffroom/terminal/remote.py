@@ -1,6 +1,6 @@
 """A thread on a running server, reached through langgraph-sdk."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from json import JSONDecodeError
 from typing import Any
@@ -11,6 +11,7 @@ from langgraph_sdk import get_client
 from langgraph_sdk.errors import NotFoundError, UnprocessableEntityError
 
 from staffroom import settings
+from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.terminal.text import one_line
 from staffroom.terminal.thread import DEFAULT_GRAPH, Event, Standing, Token
@@ -22,6 +23,17 @@ class RemoteThread:
     def __init__(self, client: Any, url: str, graph: str, id: str) -> None:
         self.client, self.url, self.graph, self.id = client, url, graph, id
 
+    @asynccontextmanager
+    async def held(self, waiting: Callable[[], None]) -> AsyncIterator[None]:
+        """A server has no lock to take. It refuses our run if another slips in first."""
+        with _explained(self.url):
+            runs = await self.client.runs.list(self.id)
+            if active := [run["run_id"] for run in runs if run["status"] in ("pending", "running")]:
+                waiting()
+            for run in active:
+                await self.client.runs.join(self.id, run)
+        yield
+
     async def run(self, input: Any = None, resume: Any = None) -> AsyncGenerator[Event, None]:
         running: dict[str, str] = {}
         parts = self.client.runs.stream(
@@ -31,6 +43,7 @@ class RemoteThread:
             command={"resume": resume} if resume else None,
             stream_mode=["messages-tuple", "custom"],
             stream_subgraphs=True,
+            multitask_strategy="reject",
             on_disconnect="cancel",
             on_run_created=running.update,
         )
@@ -98,6 +111,13 @@ def _explained(url: str) -> Iterator[None]:
         yield
     except httpx.HTTPStatusError as error:
         status = error.response.status_code
+        if status == 409:
+            raise ServiceError(
+                say(
+                    "This thread is busy elsewhere, so nothing was sent. Try again.",
+                    "此对话正在别处运行，因此没有发送。请重试。",
+                )
+            ) from None
         advice = "Set STAFFROOM_TOKEN to its token." if status in (401, 403) else str(error)[:300]
         raise ServiceError(one_line(f"The server at {url} answered {status}. {advice}")) from None
     except (httpx.TransportError, httpx.InvalidURL, JSONDecodeError) as error:

@@ -1,17 +1,25 @@
-"""Asks the user to approve, edit or reject a request."""
+"""Asks the user to approve, edit or reject each request, or all at once."""
 
 import json
+import re
+from collections.abc import Sequence
 from typing import Any
 
 from rich.console import Console
+from rich.text import Text
 
 from staffroom.desk import say
 from staffroom.engine.decisions import yes_or_no
 from staffroom.terminal.form import Form
 from staffroom.terminal.keyboard import typed
+from staffroom.terminal.text import one_line
 from staffroom.terminal.turn import Decision, Request
 
 _WORDS = {"a": "approve", "r": "reject"} | dict.fromkeys(("e", "edit", "改", "修改", "编辑"), "edit")
+_FOR_ALL = {
+    **dict.fromkeys(("all", "approve all", "yes to all", "全部", "全部批准", "全部同意"), "approve"),
+    **dict.fromkeys(("none", "reject all", "no to all", "都不要", "全部拒绝"), "reject"),
+}
 
 
 class Review:
@@ -22,20 +30,40 @@ class Review:
         # An edit that the graph refuses comes back as the original, and the user's typing should not be lost.
         self.forms: dict[str, Form] = {}
 
-    async def __call__(self, request: Request) -> Decision | None:
+    async def __call__(self, requests: Sequence[Request]) -> list[Decision] | None:
+        decisions: list[Decision] = []
+        try:
+            while left := requests[len(decisions) :]:
+                if len(requests) > 1:
+                    heading = f"{len(decisions) + 1}/{len(requests)} {_heading(left[0])}"
+                    self.console.print(Text(heading, "yellow", no_wrap=True, overflow="ellipsis"))
+                decisions += await self._next(left, some_decided=bool(decisions))
+        except EOFError:
+            return None
+        return decisions
+
+    async def _next(self, left: Sequence[Request], some_decided: bool) -> list[Decision]:
+        """The decision on the first of those that are left, or on them all."""
+        request = left[0]
+        for_all = [kind for kind in ("approve", "reject") if left[1:] and all(kind in each.allowed for each in left)]
         offers = {
             "approve": say("y approve", "y 批准"),
             "edit": say("e edit", "e 修改"),
             "reject": say("n reject", "n 拒绝"),
         }
-        question = " · ".join(offer for kind, offer in offers.items() if kind in request.allowed)
-        try:
-            while True:
-                kind = _kind(await typed(self.console, f"{question} > "))
-                if kind in request.allowed and (decision := await self._completed(kind, request)):
-                    return decision
-        except EOFError:
-            return None
+        them = say("the rest", "其余各项") if some_decided else say(f"all {len(left)}", f"全部 {len(left)} 项")
+        offers_for_all = {
+            "approve": say(f"all approve {them}", f"all 批准{them}"),
+            "reject": say(f"none reject {them}", f"none 拒绝{them}"),
+        }
+        offered = [offer for kind, offer in offers.items() if kind in request.allowed]
+        question = " · ".join([*offered, *(offers_for_all[kind] for kind in for_all)])
+        while True:
+            answer = " ".join((await typed(self.console, f"{question} > ")).casefold().split())
+            if _FOR_ALL.get(answer) in for_all:
+                return [{"type": _FOR_ALL[answer]} for _ in left]
+            if (kind := _kind(answer)) in request.allowed and (decision := await self._completed(kind, request)):
+                return [decision]
 
     async def _completed(self, kind: str, request: Request) -> Decision | None:
         if kind == "reject":
@@ -49,5 +77,11 @@ class Review:
         return {"type": kind}
 
 
+def _heading(request: Request) -> str:
+    first = request.description.partition("\n")[0]
+    heading = re.sub(r"\\(.)", r"\1", first[2:-2]) if re.fullmatch(r"\*\*.+\*\*", first) else request.name
+    return one_line(f"{heading}  {request.args.get('subject', '')}")
+
+
 def _kind(answer: str) -> str:
-    return _WORDS.get(answer.strip().casefold()) or {True: "approve", False: "reject", None: ""}[yes_or_no(answer)]
+    return _WORDS.get(answer) or {True: "approve", False: "reject", None: ""}[yes_or_no(answer)]

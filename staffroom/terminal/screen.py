@@ -27,6 +27,7 @@ class Screen:
     def __init__(self, console: Console, answerer: Answerer) -> None:
         self.console, self.answerer = console, answerer
         self.seconds = 0.0
+        self.seen: set[str | None] = set()
 
     async def turn(self, thread: Thread, text: str | None) -> Standing:
         self.seconds = 0
@@ -48,6 +49,21 @@ class Screen:
                 self.console.print(progress.tree())
                 self.console.line()
 
+    def saw(self, standing: Standing) -> None:
+        self.seen = {message.id for message in standing.messages}
+
+    def catch_up(self, standing: Standing) -> None:
+        unseen = [message for message in standing.spoken if message.id not in self.seen]
+        # A question with no answer may be this terminal's own, from a turn that was cancelled.
+        if any(message.type == "ai" for message in unseen):
+            self.note(say("Meanwhile, elsewhere on this thread:", "在此期间，此对话在别处有新内容："))
+            for message in unseen:
+                if message.type == "human":
+                    self.asked(message.text)
+                else:
+                    self.answer(standing.answer if message is standing.messages[-1] else message.text)
+        self.saw(standing)
+
     def asked(self, text: str) -> None:
         self.console.print(Text.assemble(("> ", "bold"), harmless(text)))
 
@@ -60,17 +76,17 @@ class Screen:
         self.console.print(Text(harmless(text), style), soft_wrap=True)
 
     async def decide(self, requests: Sequence[Request], error: str) -> list[Decision] | None:
-        if error:
-            self.note(error, "red")
-        decisions = []
         for place, request in enumerate(requests, 1):
             count = f" {place}/{len(requests)}" if len(requests) > 1 else ""
-            title = Text(f"{say('Needs your approval', '需要你的批准')}{count}: {one_line(request.name)}")
+            title = Text(say("Needs your approval", "需要你的批准") + count)
             body = request.description or block(json.dumps(request.args, ensure_ascii=False, indent=2))
+            # Our own descriptions begin by saying what would be done.
+            if not body.startswith("**"):
+                title.append(f": {one_line(request.name)}")
             self.console.print(Panel(Prose(body), title=title, title_align="left", border_style="yellow"))
-            if (decision := await self.answerer(request)) is None:
-                return None
-            decisions.append(decision)
+        if error:
+            self.note(error, "red")
+        decisions = await self.answerer(requests)
         self.console.line()
         return decisions
 
@@ -88,4 +104,6 @@ def _figures(standing: Standing, measured: float) -> str:
 async def play_turn(graph: Any, config: Any, text: str, answerer: Answerer, console: Console | None = None) -> Standing:
     """Show one turn of a graph that has a checkpointer. Ctrl-C cancels it and raises KeyboardInterrupt."""
     with at(Desk(language([HumanMessage(text)]))), interruptible():
-        return await Screen(console or Console(), answerer).turn(LocalThread(graph, config), text)
+        screen, thread = Screen(console or Console(), answerer), LocalThread(graph, config)
+        screen.saw(await thread.standing())
+        return await screen.turn(thread, text)

@@ -1,10 +1,11 @@
 """A thread as the terminal sees it, whether its graph runs in this process or on a server."""
 
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from langchain_core.messages import AIMessageChunk, BaseMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 
 DEFAULT_GRAPH = "supervisor"
 
@@ -29,6 +30,16 @@ class Standing:
     """The last run was cancelled, or failed, inside a node."""
 
     @property
+    def spoken(self) -> list[BaseMessage]:
+        """What the user wrote and was shown."""
+        return [
+            message
+            for message in self.messages
+            if (message.type == "human" or (isinstance(message, AIMessage) and not message.tool_calls))
+            and "step" not in message.response_metadata
+        ]
+
+    @property
     def record(self) -> Mapping[str, Any]:
         return self.messages[-1].response_metadata.get("staffroom", {}) if self.messages else {}
 
@@ -49,6 +60,9 @@ class Standing:
 
 class Thread(Protocol):
     id: str
+
+    def held(self, waiting: Callable[[], None]) -> AbstractAsyncContextManager[None]:
+        """No other terminal runs on the thread meanwhile. If one is at it, `waiting` is called once."""
 
     def run(self, input: Any = None, resume: Any = None) -> AsyncGenerator[Event, None]:
         """With neither argument, it goes on from where the last run stopped. Cancelling it cancels the run."""

@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any, Protocol
 
 from staffroom.desk import say
+from staffroom.engine.decisions import yes_or_no
 from staffroom.errors import ServiceError
 from staffroom.terminal.thread import Event, Standing, Thread
 
@@ -26,12 +27,17 @@ class Request:
     schema: Mapping[str, Any]
 
 
-Answerer = Callable[[Request], Awaitable[Decision | None]]
-"""Decides on a request that has just been shown. None leaves the whole pause open, with nothing done."""
+Answerer = Callable[[Sequence[Request]], Awaitable[list[Decision] | None]]
+"""Decides on the requests that have just been shown. None leaves the whole pause open, with nothing done."""
 
 
 class View(Protocol):
     async def watch(self, events: AsyncIterator[Event]) -> None: ...
+
+    def catch_up(self, standing: Standing) -> None:
+        """Shows the turns that were made elsewhere since it last saw the thread."""
+
+    def saw(self, standing: Standing) -> None: ...
 
     def answer(self, text: str) -> None: ...
 
@@ -42,17 +48,24 @@ class View(Protocol):
 
 async def play(thread: Thread, text: str | None, view: View) -> Standing:
     """Without `text`, it takes up the pause that the thread waits at."""
-    if text is not None:
-        standing = await _run(thread, view, input={"messages": [{"role": "user", "content": text}]})
-        shown = ""
-    else:
+
+    def waiting() -> None:
+        view.note(say("Waiting for a turn that runs elsewhere on this thread.", "此对话正在别处运行，等待其结束。"))
+
+    async with thread.held(waiting):
         standing = await thread.standing()
-        shown = standing.answer
-        if standing.cut_short:
-            # Going on from here would carry out the decisions of the run that was cancelled.
-            await thread.fork()
-        if standing.cut_short or not standing.pauses:
-            standing = await _run(thread, view)
+        view.catch_up(standing)
+        # The graph would take a plain yes as approval, even of proposals that were never shown here.
+        if text is not None and not (standing.waits and yes_or_no(text) is not None):
+            standing = await _run(thread, view, input={"messages": [{"role": "user", "content": text}]})
+            shown = ""
+        else:
+            shown = standing.answer
+            if standing.cut_short:
+                # Going on from here would carry out the decisions of the run that was cancelled.
+                await thread.fork()
+            if standing.cut_short or (standing.waits and not standing.pauses):
+                standing = await _run(thread, view)
     while True:
         if new := _unseen(standing.answer, shown):
             view.answer(new)
@@ -65,17 +78,30 @@ async def play(thread: Thread, text: str | None, view: View) -> Standing:
             if (decisions := await view.decide(_requests(pause), pause.get("error", ""))) is None:
                 return standing
             resume[id] = {"decisions": decisions}
-        try:
-            standing = await _run(thread, view, resume=resume)
-        except (CancelledError, ServiceError):
-            view.note(say("What you approved may already have been done.", "你批准的操作可能已经执行。"))
-            raise
+        async with thread.held(waiting):
+            before, standing = standing, await thread.standing()
+            if standing.pauses.keys() != resume.keys():
+                view.note(
+                    say(
+                        "These proposals were answered elsewhere meanwhile, so your answer was not used.",
+                        "这些操作已在别处处理，你的答复没有被采用。",
+                    )
+                )
+                if standing.messages[-1].id != before.messages[-1].id:
+                    view.catch_up(standing)
+                    shown = standing.answer
+                continue
+            try:
+                standing = await _run(thread, view, resume=resume)
+            except (CancelledError, ServiceError):
+                view.note(say("What you approved may already have been done.", "你批准的操作可能已经执行。"))
+                raise
 
 
 async def _run(thread: Thread, view: View, **given: Any) -> Standing:
     async with aclosing(thread.run(**given)) as events:
         await view.watch(events)
-    standing = await thread.standing()
+    view.saw(standing := await thread.standing())
     if not standing.text and not standing.pauses:
         raise ServiceError(say("The run ended without an answer.", "运行已结束，但没有给出回答。"))
     return standing

@@ -99,7 +99,7 @@ def _rejects(chat, model, postbox):
     chat.answer("What should change?", "Make it shorter")
     chat.answer(QUESTION, "no")
     assert "Make it shorter" in text_of(model.asked("email_agent")[-1])
-    assert "│  Eight?" in chat.text
+    assert "│ Eight?" in chat.text
     chat.answer("What should change?", "")
     chat.sees("Not done, as you chose")
     assert not postbox.received

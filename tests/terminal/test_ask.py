@@ -1,11 +1,14 @@
 import io
 import json
+import re
 import shlex
 import sys
 
 import pytest
+from markdown_it import MarkdownIt
 
 from staffroom.cli.main import main
+from staffroom.markdown import block, plain, readable
 from tests.servers.deepseek import Reply, call, handoff, text_of
 from tests.terminal.scenes import BODY, QUESTION, REQUEST, bodies, mail, propose, to_mail
 from tests.terminal.terminal import COMMAND, terminal
@@ -34,6 +37,21 @@ def ask(monkeypatch, capsys):
 def test_standard_output_is_the_answer_as_written_less_its_escapes(model, ask):
     model.script(supervisor=["**Hello** [red]" + "word " * 40 + "\x1b[2J\u202e"])
     assert ask("Hi", "there") == (0, "**Hello** [red]" + "word " * 40 + "\ufffd[2J\ufffd\n", "")
+
+
+def test_a_draft_is_printed_as_a_mail(model, ask):
+    draft = call("draft_email", to="Ann <ann@example.com>", subject="[Team] a < b", body=BODY, finished=True)
+    model.script(supervisor=[to_mail], email_agent=[draft])
+    assert ask(REQUEST)[1].endswith(f"- To: Ann <ann@example.com>\n- Subject: [Team] a < b\n\n{BODY}\n")
+
+
+@pytest.mark.parametrize(
+    "text", ["<img src=x>", "![a](https://example.net/a)", "[a]: https://example.net\n\n[a]", "\\<b>"]
+)
+def test_a_strangers_markup_is_still_inert_when_printed(text):
+    printed = readable(f"{plain(text)}\n\n{block(text)}\n\n```\n\\[kept\\]\n```")
+    assert not re.search("<(img|a|b)\\b", MarkdownIt().render(printed))
+    assert printed.endswith("\\[kept\\]\n```")
 
 
 def test_a_model_that_cannot_be_used_is_explained_with_status_1(model, ask):

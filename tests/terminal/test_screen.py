@@ -12,6 +12,7 @@ from rich.console import Console
 
 from graphs import supervisor
 from staffroom.engine import decisions
+from staffroom.markdown import block, plain
 from staffroom.terminal.local import LocalThread
 from staffroom.terminal.progress import Progress
 from staffroom.terminal.prose import Prose
@@ -36,8 +37,8 @@ def drawn(renderable, **options):
 def answering(*decisions):
     left = list(decisions)
 
-    async def answer(request):
-        return left.pop(0)
+    async def answer(requests):
+        return None if left[0] is None else [left.pop(0) for _ in requests]
 
     return answer
 
@@ -65,6 +66,26 @@ def test_markdown_hides_no_address_and_cuts_no_cell():
     assert drawn(Prose(f"| a | b |\n|---|---|\n| {'长' * 60} | c |"), width=40).count("长") == 60
 
 
+@pytest.mark.parametrize(
+    ("source", "shown"),
+    [
+        (
+            r"__So__ \(\frac{1{,}200 + x}{3} \times 10^{-2} \approx \sqrt{a_1}\%\)",
+            "So ((1,200 + x)/3) × 10⁻² ≈ √(a_1)%",
+        ),
+        ("$$\nx^2\n- 1 \\text{ km}\n$$", "x² - 1 km"),
+        (r"$\unknown{a}$, from $5 to $10<br>next", "\\unknown{a}, from $5 to $10\nnext"),
+        (plain(r"[Ext] $a=b$ \(x\) __init__ <br>"), r"[Ext] $a=b$ \(x\) __init__ <br>"),
+        (
+            block("Hi **Ann**,\n\n$$\nx\n$$\n" + "word " * 12),
+            " │ Hi **Ann**,\n │\n │ $$\n │ x\n │ $$\n │" + " word" * 9 + "\n │" + " word" * 3,
+        ),
+    ],
+)
+def test_markdown_reads_as_it_was_meant(source, shown):
+    assert [line.rstrip() for line in drawn(Prose(source), width=48).splitlines()] == shown.splitlines()
+
+
 async def test_each_proposal_gets_its_decision_and_nothing_is_shown_twice(model, postbox):
     event = call("create_event", title="Lunch", start="2031-03-07T12:00", finished=True)
     steps = [handoff("writing", "w", member="writer"), handoff("assistant", "e", member="calendar_agent"), to_mail]
@@ -77,7 +98,7 @@ async def test_each_proposal_gets_its_decision_and_nothing_is_shown_twice(model,
     approve = {"type": "approve"}
     shown = await played(REQUEST, approve, {"type": "reject", "message": "Ask about noon"}, approve)
     assert bodies(postbox) == [BODY]
-    once = ["One.", "approval 1/2: create_event", "approval 2/2: send_email", "Booked", "Sent “Lunch”", "model calls"]
+    once = ["One.", "approval 1/2", "approval 2/2", "Booked", "Sent “Lunch”", "model calls"]
     assert [shown.count(text) for text in once] == [1] * len(once)
     assert "Waiting for your approval" not in shown
 
