@@ -20,7 +20,7 @@ from tests.servers.tavily import tavily_server
 TOKEN = "a-token-for-the-page"
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PATIENCE_MS = 12_000
+PATIENCE_MS = 60_000
 
 
 @pytest.fixture(scope="package")

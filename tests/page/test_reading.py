@@ -23,12 +23,19 @@ def drawn(page, module, expression, value):
 def test_a_chinese_table_keeps_its_words_together_on_a_phone(visit, model):
     model.script(supervisor=[TABLE])
     page = visit(locale="zh-CN", **PHONE)
-    ask(page, "周五天气怎么样？")
+    ask(page, "请做成表格：3–9 °C，降水概率 60%，东北风三级。")
     expect(page.locator("td br")).to_have_count(1)
     lines = """cells => cells.map(cell => {
         const range = new Range(); range.selectNode(cell.firstChild); return range.getClientRects().length })"""
     assert page.locator("th, td:not(:last-child)").evaluate_all(lines) == [1] * 11
     assert page.locator("#scroller").evaluate("pane => pane.scrollWidth === pane.clientWidth")
+
+
+def test_a_long_answer_is_shown_from_its_start(visit, model):
+    model.script(supervisor=["What you asked for.\n\n" + "More.\n\n" * 60])
+    page = visit(**PHONE)
+    ask(page, "Tell me a lot.")
+    expect(page.locator(".answer").get_by_text("What you asked for.")).to_be_in_viewport()
 
 
 def test_bold_and_formulas_are_drawn_and_prices_and_strangers_text_are_left(visit):

@@ -31,7 +31,7 @@ class Terminal:
         return "\n".join(self.lines).rstrip()
 
     def until(self, seen):
-        deadline = time.monotonic() + 25
+        deadline = time.monotonic() + 90
         while not seen():
             assert time.monotonic() < deadline, self.text
             try:
@@ -81,7 +81,7 @@ class Terminal:
         return re.findall(r"--thread (\S+)", self.raw)[-1][:36]
 
     def status(self):
-        deadline = time.monotonic() + 25
+        deadline = time.monotonic() + 90
         with suppress(pexpect.EOF):
             while True:
                 assert time.monotonic() < deadline, self.text

@@ -11,7 +11,7 @@ const isRecord = (value) => typeof value === "object" && value !== null;
 function shown(value) {
   if (typeof value === "boolean") return say(value ? "yes" : "no");
   if (!isRecord(value)) return String(value ?? "").replace(/^(\d{4}-\d\d-\d\d)T(\d\d:\d\d)(:00)?/, "$1 $2 ");
-  if (Array.isArray(value)) return value.some(isRecord) ? value.map(shown) : value.map(shown).join(", ") || say("none");
+  if (Array.isArray(value)) return value.some(isRecord) ? value.map(shown) : value.map(shown).join("\n") || say("none");
   const row = ([key, part]) => {
     const wide = [part].flat().some(isRecord);
     return [el("dt", { class: wide && "wide" }, named(key)), el("dd", {}, shown(part))];

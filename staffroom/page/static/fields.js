@@ -14,7 +14,7 @@ class Field {
     Object.assign(this, { name, node, required, edits, read: read ?? ((content) => content) });
     this.property = node.type === "checkbox" ? "checked" : "value";
     this.untouched = this.content;
-    if (this.edited) node[this.property] = edits[name];
+    if (this.edited) Object.assign(node, { [this.property]: edits[name], indeterminate: false });
     node.id = `field-${++made}`;
     this.#fault.id = `${node.id}-fault`;
     node.setAttribute("aria-describedby", `${node.id}-hint ${this.#fault.id}`);
@@ -31,7 +31,7 @@ class Field {
   }
 
   get content() {
-    return this.node[this.property];
+    return this.node.indeterminate ? null : this.node[this.property];
   }
 
   get edited() {
@@ -68,6 +68,11 @@ class Field {
   }
 }
 
+function showAsUnchanged(node) {
+  if (node.type === "checkbox") node.indeterminate = true;
+  else node.placeholder ||= say("unchanged");
+}
+
 /** The end moves with the start, so that the length is kept. */
 function keepLength(start, end) {
   let length = onClock(end.content) - onClock(start.content);
@@ -91,6 +96,7 @@ export function argumentsForm({ name: toolName, args }, schema, edits, zone) {
       const property = properties[name] ?? {};
       const value = args[name] ?? property.default ?? undefined;
       const control = controlFor(name, value, property.anyOf?.[0] ?? property, tool, zone);
+      if (tool?.partial && value === undefined) showAsUnchanged(control.node);
       const needed = value && (name === "title" || control.node.type.startsWith("date"));
       return new Field(name, control, needed || schema?.required?.includes(name), edits);
     });

@@ -24,6 +24,7 @@ let conversation;
 /** The ids of the answer and the step that the user picked, if they did. */
 let picked = {};
 let drawnPause;
+let drawnLast;
 let cards;
 /** What went wrong outside the open thread. */
 let fault;
@@ -116,6 +117,15 @@ async function loadOrganisation() {
   }
 }
 
+/** Keeps the end in view, but shows a new answer from its start unless cards wait below it. */
+function follow() {
+  const last = conversation.messages.at(-1);
+  const isNew = last.id !== drawnLast && last.type === "ai" && !conversation.live && !conversation.pause;
+  drawnLast = last.id;
+  if (isNew) byId("messages").lastChild.scrollIntoView();
+  else scroller.scrollTop = scroller.scrollHeight;
+}
+
 function draw() {
   const fromEnd = scroller.scrollHeight - scroller.scrollTop;
   const following = fromEnd - scroller.clientHeight < NEAR_END;
@@ -136,7 +146,7 @@ function draw() {
   }
   if (thread || steps) drawWork();
   fill(byId("live"), conversation.live && progress(conversation.live, hue));
-  if (following && conversation.messages.length) scroller.scrollTop = scroller.scrollHeight;
+  if (following && conversation.messages.length) follow();
   if (newCards) cards.showFault(document.activeElement !== box || !box.value);
 }
 

@@ -68,6 +68,7 @@ const LABELS = {
   empty: ["This cannot be empty.", "此项不能为空。"],
   unfinishedTime: ["Give a whole date and time.", "请填写完整的日期和时间。"],
   endsEarly: ["The end must be after the start.", "结束时间必须晚于开始时间。"],
+  unchanged: ["unchanged", "不变"],
   lastDay: ["Last day", "最后一天"],
   moreFields: ["More fields", "更多字段"],
   onePerLine: ["one on each line", "每行一项"],
