@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, Literal, TypeVar
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from staffroom import bridge, settings
 from staffroom.desk import say
@@ -34,16 +34,17 @@ def address(service: Service) -> str:
 
 def get(url: str, shape: type[Reply], *queries: Mapping[str, Any]) -> list[Reply]:
     """One reply for each query. They are asked at the same time, within one deadline."""
-    client = _client()
     key = {"apikey": value} if (value := settings.text("OPEN_METEO_API_KEY")) else {}
 
-    async def together() -> list[httpx.Response]:
+    async def together(client: httpx.AsyncClient) -> list[httpx.Response]:
         async with asyncio.timeout(DEADLINE):
             return await asyncio.gather(*(_in_turn(client, url, {**query, **key}) for query in queries))
 
     try:
-        return [shape.model_validate_json(_accepted(response).content) for response in bridge.wait(together())]
-    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, ValidationError) as error:
+        responses = bridge.wait(together(_client()))
+        return [shape.model_validate_json(_accepted(response).content) for response in responses]
+    # A ValueError is a reply of another shape, or a proxy setting that httpx cannot use.
+    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, ValueError) as error:
         raise _failed(type(error).__name__) from None
 
 
