@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from datetime import date, timedelta
+from functools import lru_cache
+from typing import Any
 
 from staffroom.desk import say
 from staffroom.errors import BadInput
@@ -40,9 +42,7 @@ _SAME_DAY = {
 
 def lunar_date(day: date) -> str:
     """With the festival or solar term that falls on it."""
-    from lunar_python import Solar
-
-    lunar = Solar.fromYmd(day.year, day.month, day.day).getLunar()
+    lunar = _lunar(day)
     names = " ".join(dict.fromkeys(filter(None, [*lunar.getFestivals(), lunar.getJieQi()])))
     month = f"{'leap ' * (lunar.getMonth() < 0)}month {abs(lunar.getMonth())}"
     chinese = f"{lunar.getYearInGanZhi()}年{lunar.getMonthInChinese()}月{lunar.getDayInChinese()}"
@@ -94,13 +94,18 @@ def _named_days(country: str, since: date) -> Iterator[tuple[date, str]]:
 
 
 def _solar_terms(since: date) -> Iterator[tuple[date, str]]:
-    from lunar_python import Solar
-
     for year in range(since.year, since.year + 3):
-        for name, moment in Solar.fromYmd(year, 6, 1).getLunar().getJieQiTable().items():
+        for name, moment in _lunar(date(year, 6, 1)).getJieQiTable().items():
             day = date.fromisoformat(moment.toYmd())
             if since <= day < since + timedelta(367) and not name.isascii():
                 yield day, name
+
+
+@lru_cache(32)
+def _lunar(day: date) -> Any:
+    from lunar_python import Solar
+
+    return Solar.fromYmd(day.year, day.month, day.day).getLunar()
 
 
 def _key(name: str) -> str:

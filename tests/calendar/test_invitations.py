@@ -222,6 +222,8 @@ async def test_an_invitation_that_was_cancelled_since_is_not_answered(bring, inv
     bring("METHOD:CANCEL", event("Review", "", "", "SEQUENCE:1", *THEIRS))
     with pytest.raises(BadInput, match="cancelled since"):
         await propose(respond_to_invitation, mail_id=await invite("Come", review(*THEIRS)), response="accept")
+    await do(respond_to_invitation, mail_id=await invite("Again", review("SEQUENCE:2", *THEIRS)), response="accept")
+    assert len(await listed()) == 1
 
 
 async def test_a_servers_path_for_someone_is_never_used_as_an_address(files, smtp):

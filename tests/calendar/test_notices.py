@@ -7,8 +7,9 @@ from datetime import datetime
 import pytest
 
 from staffroom.desk import Desk
-from staffroom.errors import BadInput, PartlyDone, ServiceError
+from staffroom.errors import BadInput, OutcomeUnknown, PartlyDone, ServiceError
 from tests.calendar.samples import PEOPLE, THEIRS, do, ids, listed, propose, review, standup
+from tests.servers.caldav import relay
 from tools.calendar import look_at_days
 from tools.calendar_changes import create_event, delete_event, respond_to_invitation, update_event
 from tools.calendar_notices import send_event_notices
@@ -121,3 +122,16 @@ async def test_notices_in_a_newer_format_are_refused(files, home, unmailed):
         db.execute("PRAGMA user_version = 2")
     with pytest.raises(ServiceError, match="newer Staffroom"):
         await propose(send_event_notices)
+
+
+async def test_a_change_that_the_server_did_not_confirm_is_announced_only_if_it_happened(account, smtp, monkeypatch):
+    with relay(account.url) as provider:
+        monkeypatch.setenv("STAFFROOM_CALDAV_URL", provider.url)
+        provider.before = lambda request: request.command == "PUT" and (504, b"", {})
+        with pytest.raises(OutcomeUnknown):
+            await do(create_event, **LUNCH | {"title": "Lost"})
+        provider.before, provider.after = None, lambda request, body: None if request.command == "PUT" else body
+        with pytest.raises(OutcomeUnknown):
+            await do(create_event, **LUNCH)
+        monkeypatch.setattr(Desk, "now", lambda self: datetime(2027, 2, 25, tzinfo=self.zone))
+        assert await waiting() == [("Invitation: Lunch", *LUNCH["attendees"])] and not smtp.received

@@ -56,17 +56,17 @@ class Calendars:
                     errors[source] = error
         if account and errors.keys() >= set(account):
             raise errors[account[0]]
-        self._failures = [f"{source.name}: {error}" for source, error in errors.items()]
+        self.failures = [f"{source.name}: {error}" for source, error in errors.items()]
 
     def between(self, start: datetime, end: datetime) -> Agenda:
         if end - start > MAX_YEARS * 366 * DAY:
             raise BadInput(f"A range can be at most {MAX_YEARS} years long.")
         events, problems = reading.between(self.sources, start, end, desk().zone)
-        return Agenda(events, problems, self._failures + index.failures(self.sources))
+        return Agenda(events, problems, self.failures + index.failures(self.sources))
 
     def nearest(self, search: Search, edge: datetime, *, back: bool) -> Agenda:
         events, problems, more = reading.nearest(self.sources, search, edge, desk().zone, back=back)
-        return Agenda(events, problems, self._failures + index.failures(self.sources), more)
+        return Agenda(events, problems, self.failures + index.failures(self.sources), more)
 
     def for_new_events(self, name: str = "") -> Source:
         name = name or settings.text("STAFFROOM_CALENDAR")

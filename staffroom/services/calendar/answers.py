@@ -96,7 +96,8 @@ def respond(calendars: Calendars, invitation: bytes, response: Response, alias: 
         if not schedule.master:
             slots = [known.slot(schedule.moment(slot)) for slot in slots]
         replaced = [each.event for slot in slots if (each := known.at(slot))] if not schedule.master else [known.lead]
-        _check_may_replace(stored, schedule, replaced)
+        if not held.is_called_off or held.events[0].first("ORGANIZER"):
+            _check_may_replace(stored, schedule, replaced)
         edits.take_in(held, offered, _newer(offered, {held.recurrence(event): age(event) for event in held.events}))
     source, answered = stored.source, set(map(offered.recurrence, offered.events))
     events = [each for each in stored.series.events if schedule.master or stored.series.recurrence(each) in answered]

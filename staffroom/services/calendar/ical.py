@@ -66,10 +66,15 @@ class Component:
     complete: bool = True
 
     def all(self, name: str) -> list[Property]:
-        return [Property.read(line) for line in self.lines if _named(line, name)]
+        return [Property.read(line) for line in self._named(name)]
 
     def first(self, name: str) -> Property | None:
-        return next((Property.read(line) for line in self.lines if _named(line, name)), None)
+        return Property.read(lines[0]) if (lines := self._named(name)) else None
+
+    def _named(self, name: str) -> list[str]:
+        # The first letter rules out most lines, and this is the hottest loop of an import.
+        initials = (name[0], name[0].lower())
+        return [line for line in self.lines if line.startswith(initials) and _named(line, name)]
 
     def text(self, name: str) -> str:
         return found.text if (found := self.first(name)) else ""

@@ -99,8 +99,9 @@ def _store(db: sqlite3.Connection, source: Source, document: Document) -> None:
 
 def _summary(series: Series, where: str) -> tuple[float | None, float | None, str, str, str | None]:
     """Its bounds, why it cannot be read, the details of its events, and what `Copy` needs of it."""
-    lead, called_off = series.master or series.events[0], series.is_called_off
-    edition = [sequence(lead), lead.text("LAST-MODIFIED"), called_off, bool(series.master)]
+    lead = (master := series.master) or series.events[0]
+    called_off = master is not None and series.is_cancelled(master)
+    edition = [sequence(lead), lead.text("LAST-MODIFIED"), called_off, master is not None]
     try:
         schedule = Schedule(series)
         about = json.dumps([details(event, schedule) for event in series.events])
@@ -120,7 +121,8 @@ def copies(db: sqlite3.Connection, sources: Mapping[str, Source], uids: Iterable
     """For each of these UIDs that is in several documents, its copies."""
     found = defaultdict(list)
     wanted = """SELECT calendar, address, id, uid, edition FROM series
-        WHERE uid IN (SELECT value FROM json_each(?)) AND +key = +uid AND edition NOT NULL"""
+        WHERE +key = +uid AND edition NOT NULL AND uid IN (
+            SELECT uid FROM series WHERE uid IN (SELECT value FROM json_each(?)) GROUP BY uid HAVING count(*) > 1)"""
     for row in db.execute(wanted, (json.dumps(list(uids)),)):
         if row[0] in sources:
             found[row[3]].append(row)

@@ -21,6 +21,8 @@ from staffroom.services.calendar.series import Series, is_unique, sequence
 from staffroom.services.calendar.stored import Stored, substance
 
 FORMAT = 1
+_SETTLED = 3600
+"""After this many seconds, a notice that does not fit its event is not waiting for the change to be saved."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Notice:
     """For each recipient, the state of the event that the letter tells them of."""
     ends: float | None
     """When the event is over. None for a series."""
+    made: float
 
     def to(self, entries: Sequence[str]) -> "Notice":
         return replace(self, letter=replace(self.letter, to=list(entries)))
@@ -58,9 +61,9 @@ def can_send() -> bool:
 
 def store(letters: Sequence[Letter], stored: Stored, ends: float | None) -> list[Notice]:
     """Should the change not be saved after all, these are out of date from the start."""
-    about = (stored.source.key, stored.id, stored.uid)
+    about, now = (stored.source.key, stored.id, stored.uid), desk().now().timestamp()
     made = [
-        Notice(uuid4().hex[:8], each, *about, _standing(stored.series, each, stored.source.addresses), ends)
+        Notice(uuid4().hex[:8], each, *about, _standing(stored.series, each, stored.source.addresses), ends, now)
         for each in letters
     ]
     for notice in made:
@@ -86,15 +89,18 @@ def waiting(calendars: Calendars) -> list[Notice]:
         return []
     with _open() as db:
         notices, now = _all(db), desk().now().timestamp()
-        over = [each for each in notices if each.ends is not None and each.ends < now]
-        db.executemany("DELETE FROM notices WHERE id = ?", [(each.id,) for each in over])
     current, writable = [], {key: source for key, source in calendars.sources.items() if source.writable}
     for notice in notices:
-        if notice not in over and (source := calendars.sources.get(notice.calendar)):
+        if notice.ends is not None and notice.ends < now:
+            discard([notice])
+        elif source := writable.get(notice.calendar):
             series = index.held(writable, notice.series, notice.uid if is_unique(notice.uid) else "")
             standing = _standing(series, notice.letter, source.addresses)
-            current.append(notice.to([each for each in notice.letter.to if standing[each] == notice.standing[each]]))
-    return [notice for notice in current if notice.letter.to]
+            if true_for := [each for each in notice.letter.to if standing[each] == notice.standing[each]]:
+                current.append(notice.to(true_for))
+            elif notice.made < now - _SETTLED and not calendars.failures:
+                discard([notice])
+    return current
 
 
 def discard(notices: Sequence[Notice]) -> None:

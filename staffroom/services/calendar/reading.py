@@ -41,9 +41,9 @@ def between(
             WHERE period BETWEEN ? AND ? AND o.last >= ? AND o.first <= ? LIMIT ?""",
             (periods[0], periods[-1], low, high, MAX_OCCURRENCES + 1),
         ).fetchall()
-    if len(rows) > MAX_OCCURRENCES:
-        raise _too_many()
-    events, problems = _events(sources, rows, zone)
+        if len(rows) > MAX_OCCURRENCES:
+            raise _too_many()
+        events, problems = _events(db, sources, rows, zone)
     return [event for event in events if event.touches(start, end)], problems
 
 
@@ -66,7 +66,8 @@ def nearest(
         near = _nearest_of(split(parse(text))[0], numbers, at, zone, back)
         more |= len(near) > EACH_SERIES
         rows += [(*about, *each[2:]) for each in near[:EACH_SERIES]]
-    return *_events(sources, rows, zone), more
+    with index.exclusive() as db:
+        return *_events(db, sources, rows, zone), more
 
 
 def _matching(search: Search, details: str) -> set[int]:
@@ -90,12 +91,13 @@ def _nearest_of(series: Series, numbers: set[int], at: float, zone: tzinfo, back
     return sorted(rows, reverse=back)
 
 
-def _events(sources: Mapping[str, Source], rows: Iterable[Any], zone: tzinfo) -> tuple[list[Event], list[str]]:
+def _events(
+    db: sqlite3.Connection, sources: Mapping[str, Source], rows: Iterable[Any], zone: tzinfo
+) -> tuple[list[Event], list[str]]:
     loaded, rank = cache(json.loads), {key: place for place, key in enumerate(sources)}
     rows = sorted((row for row in rows if row[0] in sources), key=lambda row: (rank[row[0]], row[3], row[5]))
-    with index.exclusive() as db:
-        broken = db.execute("SELECT calendar, problem FROM series WHERE problem != ''").fetchall()
-        hidden = index.hidden(db, sources, {row[2] for row in rows})
+    broken = db.execute("SELECT calendar, problem FROM series WHERE problem != ''").fetchall()
+    hidden = index.hidden(db, sources, {row[2] for row in rows})
     problems = [problem for calendar, problem in broken if calendar in sources]
     events: dict[object, Event] = {}
     for calendar, address, uid, id, about, suffix, number, first, last, problem in rows:
