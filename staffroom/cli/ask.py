@@ -1,6 +1,7 @@
 """`staffroom ask`: one turn. Standard output holds the answer and nothing else."""
 
 import asyncio
+import gc
 import sys
 from argparse import Namespace
 from collections.abc import AsyncIterator, Sequence
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 def run(options: Namespace) -> int:
     if not (text := " ".join(options.text).strip()):
         raise BadInput("TEXT is empty. Write what you would like done.")
+    # Starting makes few cycles and many objects, which the collector would otherwise go through again and again.
+    gc.set_threshold(200_000)
     with at(Desk(language([HumanMessage(text)]))):
         return asyncio.run(_ask(options.graph, text))
 
