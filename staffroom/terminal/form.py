@@ -29,7 +29,7 @@ _SAVE.add("c-s")(lambda event: event.current_buffer.validate_and_handle())
 
 class Form:
     def __init__(self, console: Console, request: Request) -> None:
-        self.console, self.args = console, dict(request.args)
+        self.console, self.proposed, self.args = console, request.args, dict(request.args)
         tool = _FORMS["tools"].get(request.name, {})
         self.times: list[str] = tool.get("times", [])
         hidden = [*tool.get("hidden", []), *([] if self.args.get(files := tool.get("files")) else [files])]
@@ -56,6 +56,13 @@ class Form:
                     await self._change(names[answer])
             elif (verdict := yes_or_no(answer)) is not None:
                 return verdict
+
+    def edited(self) -> dict[str, Any]:
+        """The calendar moves an end that comes back letter for letter, so one that is meant to stay is written anew."""
+        moved, end = self.args.get("start") != self.proposed.get("start"), self.args.get("end")
+        if self.times and moved and end and end == self.proposed.get("end"):
+            return self.args | {"end": end.replace("-", "", 2)}
+        return self.args
 
     def _table(self) -> Table:
         columns = Column(style="dim", justify="right"), Column(style="bold", no_wrap=True), Column(overflow="fold")

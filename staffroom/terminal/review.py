@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from rich.console import Console
 from rich.text import Text
@@ -72,8 +71,8 @@ class Review:
             return {"type": kind} | ({"message": feedback} if feedback else {})
         if kind == "edit":
             form = self.forms.setdefault(json.dumps([request.name, request.args]), Form(self.console, request))
-            edited: dict[str, Any] = {"name": request.name, "args": form.args}
-            return {"type": kind, "edited_action": edited} if await form.fill() else None
+            approved = await form.fill()
+            return {"type": kind, "edited_action": {"name": request.name, "args": form.edited()}} if approved else None
         return {"type": kind}
 
 

@@ -163,7 +163,6 @@ def test_a_mistake_is_pointed_out_at_its_field_on_a_phone(visit, model, mails):
         expect(page.locator(".approval [role=alert]")).to_have_count(0)
 
 
-@pytest.mark.skip(reason="create_event unticks notify")
 def test_the_end_moves_with_the_start_and_a_new_guest_is_mailed(visit, model, mails):
     propose_event(model, event("Review", "2040-03-02T15:00", end="2040-03-02T15:45"))
     page = visit()
@@ -186,7 +185,28 @@ def test_an_all_day_event_shows_its_last_day(visit, model):
     expect(page.get_by_label("Last day")).to_have_value("2040-06-05")
     page.get_by_label("Start").fill("2040-06-11")
     expect(page.get_by_label("Last day")).to_have_value("2040-06-12")
-    assert confirmed(page)["end"] == "2040-06-13"
+    button(page, "Confirm").click()
+    expect(page.locator(".answer")).to_contain_text(re.compile("Leave.*11 June.*12 June"))
+
+
+@pytest.mark.parametrize(
+    ("start", "earlier", "label", "sent"),
+    [
+        ("2040-07-04T15:00", "2040-07-04T14:00", "End", "2040-07-04T16:00"),
+        ("2040-07-11", "2040-07-09", "Last day", "20400712"),
+    ],
+)
+def test_an_end_that_is_put_back_is_sent_as_a_choice(visit, model, start, earlier, label, sent):
+    propose_event(model, event("Workshop", start))
+    page = visit()
+    ask(page, "Book a workshop.")
+    choose(page, "Edit")
+    end = page.get_by_label(label, exact=True)
+    before = end.input_value()
+    page.get_by_label("Start").fill(earlier)
+    end.fill(before)
+    assert confirmed(page)["end"] == sent
+    expect(page.locator(".answer")).to_contain_text("Booked")
 
 
 @pytest.fixture
@@ -260,7 +280,7 @@ def test_editing_a_change_or_a_cancellation_shows_its_facts_and_no_ids(visit, mo
     choose(page, "Edit")
     page.get_by_text("More fields").click()
     expect(page.get_by_label("Start")).to_have_accessible_description("Asia/Shanghai")
-    assert not {"Id", "Clear"} & set(page.locator(".field label").all_inner_texts())
+    assert not {"Id", "Clear", "Zone", "Picked"} & set(page.locator(".field label").all_inner_texts())
     propose_event(model, call("delete_event", id=id, finished=True))
     ask(page, "Cancel it instead.")
     expect(page.locator(".proposal")).to_contain_text("Cancel: Lunch")
@@ -297,7 +317,7 @@ def test_forms_about_a_mail_offer_no_ids_and_the_heading_follows_the_response(
     propose_event(model, call("respond_to_invitation", mail_id=id, response="accept", finished=True))
     ask(page, "Accept it.")
     choose(page, "Edit")
-    expect(page.locator(".field label")).to_have_text(["Response", "Notify by mail"])
+    expect(page.locator(".field label")).to_have_text(["Response", "Notify by mail", "Answer from"])
     page.get_by_label("Response").select_option(label="Decline")
     expect(page.locator(".proposal strong").first).to_have_text("Decline: Offsite")
     expect(page.get_by_text("Before your edit")).to_be_visible()

@@ -80,4 +80,4 @@ def test_a_tools_result_is_shown_as_fields_and_cut_between_them(visit):
         values = set(shown.locator("dd dd").all_inner_texts())
         assert values == {'Stand-up, "daily" {x}', "2040-03-02 09:30 +08:00", "no"}
     shown = drawn(page, "calls", "toolCall(value)", {"name": "read_page", "result": ("seventeen " * 50)[3:403]})
-    assert shown.inner_text().endswith("seventeen …")
+    assert shown.inner_text().endswith("seventeen…")

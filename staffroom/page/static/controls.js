@@ -20,10 +20,14 @@ export const moved = (text, by) => new Date(onClock(text) + by).toISOString().sl
 // Each gives its `node`, and may give a `label`, a `hint`, and `read`: how its content becomes the argument.
 
 function day({ name, value, ours }) {
-  // The tools' ends are exclusive, and people think of the last day.
+  // The tools' ends are exclusive, and people think of the last day. It goes back with no hyphens, and so anew.
   const by = ours && name === "end" ? DAY_MS : 0;
   const node = el("input", { type: "date", value: moved(value, -by), max: "9999-12-31" });
-  return { node, label: by && say("lastDay"), read: (content) => moved(content, by) };
+  return {
+    node,
+    label: by && say("lastDay"),
+    read: (content) => (by ? moved(content, by).replaceAll("-", "") : content),
+  };
 }
 
 // The picker shows the proposal's own clock, whatever the browser's zone. Our tools get it back with no offset,

@@ -95,7 +95,7 @@ export function argumentsForm({ name: toolName, args }, schema, edits, zone) {
     .map((name) => {
       const property = properties[name] ?? {};
       const value = args[name] ?? property.default ?? undefined;
-      const control = controlFor(name, value, property.anyOf?.[0] ?? property, tool, zone);
+      const control = controlFor(name, value, property.anyOf?.[0] ?? property, tool, args.zone || zone);
       if (tool?.partial && value === undefined) showAsUnchanged(control.node);
       const needed = value && (name === "title" || control.node.type.startsWith("date"));
       return new Field(name, control, needed || schema?.required?.includes(name), edits);
@@ -115,7 +115,10 @@ export function argumentsForm({ name: toolName, args }, schema, edits, zone) {
       const mistake = field.mistake() ?? (field === end && endsEarly() && say("endsEarly"));
       if (mistake) return field.blame(mistake) ?? null;
     }
-    const changes = fields.filter(({ edited }) => edited).map((field) => [field.name, field.read(field.content)]);
+    // The calendar moves an end that comes back letter for letter, so one that is meant to stay is written anew.
+    const changes = fields
+      .filter((field) => field.edited || (field === end && start?.edited && end.content))
+      .map((field) => [field.name, field.read(field.content)]);
     return { ...args, ...Object.fromEntries(changes) };
   }
 

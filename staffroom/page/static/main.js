@@ -117,10 +117,11 @@ async function loadOrganisation() {
   }
 }
 
-/** Keeps the end in view, but shows a new answer from its start unless cards wait below it. */
+/** Keeps the end in view, but shows a new answer from its start unless cards or receipts end it. */
 function follow() {
   const last = conversation.messages.at(-1);
-  const isNew = last.id !== drawnLast && last.type === "ai" && !conversation.live && !conversation.pause;
+  const endsInNews = conversation.live || conversation.pause || recordOf(last)?.receipts;
+  const isNew = last.id !== drawnLast && last.type === "ai" && !endsInNews;
   drawnLast = last.id;
   if (isNew) byId("messages").lastChild.scrollIntoView();
   else scroller.scrollTop = scroller.scrollHeight;
