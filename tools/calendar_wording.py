@@ -20,6 +20,7 @@ from staffroom.services.workdays import WorkingDays
 MOST = 100
 """The events or free ranges that the model and the user are shown at once."""
 SHORT_NOTES = 300
+_DOUBTFUL = {"declined": ("declined", "已拒绝"), "tentative": ("is unsure", "待定")}
 _FEW_EVENTS = 5
 _ROOM_FOR_NOTES = 6000
 
@@ -91,11 +92,10 @@ def _entry(event: Event, day: date) -> str:
     else:
         hours = (f"{day_in_words(event.start)} " if event.start.date() < day else "") + hours_in_words(*event.span)
     state = say("declined", "已拒绝") if event.declined else "" if event.busy else say("shown as free", "不占用时间")
-    doubtful = {"declined": say("declined", "已拒绝"), "tentative": say("is unsure", "待定")}
     answers = [
-        f"{name_in(entry) or plain(entry)} {doubtful[reply]}"
+        f"{name_in(entry) or plain(entry)} {say(*_DOUBTFUL[reply])}"
         for entry, reply in event.details["replies"].items()
-        if reply in doubtful and address_in(entry) != own_address()
+        if reply in _DOUBTFUL and address_in(entry) != own_address()
     ]
     answers[3:] = [f"+{len(answers) - 3}"] if answers[3:] else []
     remarks = ", ".join(filter(None, [plain(event.details["location"]), state, *answers]))

@@ -7,6 +7,7 @@ leaves every line that it does not touch as it was. icalendar's own tree does ne
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from hashlib import sha256
 
 import webencodings
@@ -20,6 +21,7 @@ _PARTS = re.compile(r'((?:"[^"]*"|[^:])*):(.*)', re.DOTALL)
 # Exchange leaves the colon of a zone name such as (UTC+01:00) unquoted, so a time is found by its digits.
 _TIME_PARTS = re.compile(r'((?:DT|EXDATE|RDATE|RECURRENCE-ID)(?:"[^"]*"|[^"])*?):\s*(\d{4}-?\d\d-?\d\d.*)', re.I)
 _PARAMETER = re.compile(r';\s*([\w-]+)\s*=\s*((?:"[^"]*"|[^;])*)')
+_NAME = re.compile(r"[\w-]++(?=[:; \n])")
 _BOUNDARY = re.compile(r"\ufeff?(BEGIN|END)\s*:\s*([\w-]+)\s*$", re.I)
 _TOP_LEVEL = ("VEVENT", "VTODO", "VJOURNAL", "VFREEBUSY", "VTIMEZONE")
 
@@ -72,9 +74,7 @@ class Component:
         return Property.read(lines[0]) if (lines := self._named(name)) else None
 
     def _named(self, name: str) -> list[str]:
-        # The first letter rules out most lines, and this is the hottest loop of an import.
-        initials = (name[0], name[0].lower())
-        return [line for line in self.lines if line.startswith(initials) and _named(line, name)]
+        return _by_name(tuple(self.lines)).get(name, [])
 
     def text(self, name: str) -> str:
         return found.text if (found := self.first(name)) else ""
@@ -90,11 +90,11 @@ class Component:
         self.put(name, [Property.of_text(name, text)] if text else [])
 
     def without(self, *names: str) -> "Component":
-        kept = [line for line in self.lines if not any(_named(line, name) for name in names)]
+        kept = [line for line in self.lines if _name(line) not in names]
         return Component(self.name, kept, list(self.children), self.complete)
 
     def only(self, *names: str) -> "Component":
-        return Component(self.name, [line for line in self.lines if any(_named(line, name) for name in names)])
+        return Component(self.name, [line for line in self.lines if _name(line) in names])
 
     def render(self) -> bytes:
         begin = [f"BEGIN:{self.name}"] if self.name else []
@@ -143,5 +143,14 @@ def _bytes(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def _named(line: str, name: str) -> bool:
-    return line[: len(name)].upper() == name and line[len(name) : len(name) + 1] in (":", ";", " ", "\n")
+def _name(line: str) -> str:
+    return found[0].upper() if (found := _NAME.match(line)) else ""
+
+
+@lru_cache(8)
+def _by_name(lines: tuple[str, ...]) -> dict[str, list[str]]:
+    """An event is asked for some thirty names in a row."""
+    found: dict[str, list[str]] = {}
+    for line in lines:
+        found.setdefault(_name(line), []).append(line)
+    return found

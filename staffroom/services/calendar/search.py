@@ -1,7 +1,6 @@
 """Finds events by their words and their people."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 
 from staffroom.services.calendar.event import Details
@@ -10,7 +9,6 @@ _FILLER = re.compile(
     r"\b(?:an?|all|and|appointments?|calls?|events?|future|last|meetings?|my|next|the|upcoming|with)\b"
     r"|会议|日程|[和与跟的]"
 )
-_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"})
 
 
 @dataclass(frozen=True)
@@ -47,5 +45,7 @@ class Search:
 def _fold(text: str) -> str:
     if text.isascii():
         return text.lower()
-    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", bare).casefold().translate(_STROKED)
+    # Imported late, since it brings all of mail with it.
+    from staffroom.services.mail.words import fold
+
+    return fold(text).replace("’", "'")
