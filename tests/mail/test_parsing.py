@@ -224,6 +224,10 @@ def test_undeclared_text_takes_the_charset_declared_elsewhere_in_the_mail():
     assert Mail(page.encode("gbk")).body == Mail(page.encode()).body == "会议"
 
 
+def test_a_logs_colour_codes_are_not_text():
+    assert Mail(b"Subject: x\n\n\x1b[32mPassed\x1b[0m").body == "Passed"
+
+
 def test_flowed_lines_are_joined():
     assert Mail(b"Subject: x\nContent-Type: text/plain; format=flowed\n\none \ntwo\n-- \nme").body == "one two\n-- \nme"
 

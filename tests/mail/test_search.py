@@ -38,6 +38,11 @@ async def test_a_number_is_found_however_it_is_written(maildir, written, queries
         assert await subjects(query=query) == ["Bill"], query
 
 
+async def test_a_word_after_a_million_digits_is_found(maildir):
+    maildir.put(b"Subject: Pi\n\n" + b"3" * 1_000_000 + b" finale")
+    assert await subjects(query="finale") == ["Pi"]
+
+
 async def test_operators_work_as_in_gmail(maildir, thursday):
     maildir.put(mail("Your invoice", "Due soon", sender="ana@example.com", files=[("bill.pdf", "a/b", b"x")]))
     maildir.put(mail("Lunch", "Ana has the invoice at 10:30", cc="bo@example.org", day=9), folder="Archive", seen=True)

@@ -46,7 +46,7 @@ def import_file(path: Path, report: Callable[[Progress], None] = lambda _: None)
         sync(box.store, box.index, math.inf, progress=lambda left: report(Progress(0, 0, left)))
         size, is_mbox = path.stat().st_size, path.suffix.lower() != ".eml"
         intake = _Intake(box.index, _exported_from(path))
-        for line, raw in _split(file) if is_mbox else [(1, file.read(min(size, MOST_BYTES + 1)))]:
+        for line, raw in _split(file) if is_mbox or not size else [(1, file.read(min(size, MOST_BYTES + 1)))]:
             try:
                 intake.take(raw)
             except BadInput as error:

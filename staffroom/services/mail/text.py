@@ -14,6 +14,7 @@ MOST_PDF_PAGES = 1000
 _UNSEEN = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
 ENCODED_WORD = r"=\?[^?\s]+\?[bBqQ]\?[^?]*\?="
 _ENCODED_RUN = re.compile(rf"{ENCODED_WORD}(?:\s*{ENCODED_WORD})*")
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _OTHER_BREAKS = re.compile("[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 
 
@@ -26,7 +27,7 @@ def tidy(text: str) -> str:
 
 
 def _visible(text: str) -> str:
-    return _UNSEEN.sub("", _OTHER_BREAKS.sub("\n", text.replace("\r\n", "\n")))
+    return _UNSEEN.sub("", _OTHER_BREAKS.sub("\n", _COLOURS.sub("", text).replace("\r\n", "\n")))
 
 
 def stretch(data: bytes, label: str | None, start: int, length: int) -> str:

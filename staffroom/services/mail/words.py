@@ -14,7 +14,10 @@ _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "
 _ACCENT = re.compile(f"[\u0300-\u036f{''.join(_PLAIN_LETTERS)}]")
 _DIGITS = re.compile("([0-9]+)")
 _AMOUNT = re.compile(r"(?<![\d.,])\d{1,3}(?:([,.'’ ])(?:\d\d,)*\d{3}(?:\1\d{3})*)(?!\d)(?:[.,]\d\d?(?!\d))?")
-_GROUPED = re.compile(r"\d+(?:(?:[-. ]|\) ?| \()\d+){1,7}")
+_GROUPED = re.compile(r"(?<!\d)\d++(?:(?:[-. ]|\) ?| \()\d++){1,7}")
+_DIGIT = re.compile("[0-9]")
+# Each step makes a list as long as its text has words, so a long text goes a piece at a time.
+_PIECE = re.compile(r".{1,200000}\S{0,1000}", re.DOTALL)
 _PADDED = re.compile(r"(?<![\d.,:])00+(\d+)")
 
 
@@ -41,8 +44,13 @@ def for_index(text: str) -> str:
 
     Digits are words of their own, so 20300042 finds INV20300042, and a number is also kept without its separators.
     """
+    return " ".join(map(_cut, _PIECE.findall(text)))
+
+
+def _cut(text: str) -> str:
     text = fold(text)
-    text = " ".join([_DIGITS.sub(r" \1 ", text), *_joined_numbers(text), *_PADDED.findall(text)])
+    if _DIGIT.search(text):
+        text = " ".join([_DIGITS.sub(r" \1 ", text), *_joined_numbers(text), *_PADDED.findall(text)])
     return text if text.isascii() else _RUN.sub(lambda run: f" {_pairs(run[0])} {run[0][-1]} ", _WRAP.sub("", text))
 
 
