@@ -1,5 +1,6 @@
 """Finding, reading and filing mail."""
 
+import re
 from datetime import datetime, time, timedelta
 from typing import Annotated, Any
 
@@ -21,6 +22,7 @@ PAGE = 20_000
 TEXT_LENGTHS = (2000, 700, 700)
 """How much of the first matches' text a search brings."""
 
+_ONLY_WORDS = "that operator is not understood, and was searched for as a word"
 _DAYS = "ISO date or time, -7, fri (the latest), mon+0w (this week's)"
 
 
@@ -47,6 +49,7 @@ def search_email(
     remarks = {
         "more": found.more,
         "matched": "only the beginnings of words" if found.by_beginnings else "",
+        "hint": "" if found.entries or not re.search(r"[a-z][:=]", wanted.words) else _ONLY_WORDS,
         "not_searched_yet": found.gaps.waiting,
         "unreadable": len(found.gaps.problems),
     }

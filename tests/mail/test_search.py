@@ -46,7 +46,7 @@ async def test_a_word_after_a_million_digits_is_found(maildir):
 async def test_operators_work_as_in_gmail(maildir, thursday):
     maildir.put(mail("Your invoice", "Due soon", sender="ana@example.com", files=[("bill.pdf", "a/b", b"x")]))
     maildir.put(mail("Lunch", "Ana has the invoice at 10:30", cc="bo@example.org", day=9), folder="Archive", seen=True)
-    invoice = ["from:ana@example.com", "From:Ana due", 'subject:"your invoice"', "is:unread", "in:inbox", "-lunch"]
+    invoice = ["from:ana@example.com", "From: Ana due", 'subject:"your invoice"', "is:unread", "in:inbox", "-lunch"]
     invoice += ["has:attachment", "filename:pdf", "before:2027/3/2", "older_than:1w", "invoice -from:dana", "NOT lunch"]
     lunch = ["to:bo", "cc:bo@example.org", "is:read", "-is:unread", "in:archive", "after:2027-03-02", "newer_than:3d"]
     both = ["due OR lunch", "from:ana OR from:dana", "from:(ana OR dana)", "invoice AND (due OR lunch)"]
@@ -63,6 +63,12 @@ async def test_operators_work_as_in_gmail(maildir, thursday):
 async def test_an_operator_that_is_not_understood_is_named(query):
     with pytest.raises(BadInput, match="not understood"):
         await search(query=query)
+
+
+async def test_what_only_looks_like_an_operator_is_searched_as_words(maildir):
+    maildir.put(mail("DO NOT REPLY", "ref:abc"))
+    assert await subjects(query="DO NOT REPLY") == await subjects(query="ref:abc") == ["DO NOT REPLY"]
+    assert "not understood" in (await search_email.run({"query": "priority:high"})).data["hint"]
 
 
 @pytest.mark.parametrize(

@@ -265,6 +265,12 @@ async def test_a_failed_quit_after_acceptance_is_still_sent(maildir, smtp):
     assert len(smtp.received) == len(maildir.held("Sent")) == 1
 
 
+def test_an_invitation_that_misses_a_guest_names_them(maildir, smtp):
+    smtp.refuse = {"gone@example.com"}
+    with pytest.raises(OutcomeUnknown, match=r"everyone except gone@example.com \(No such user\)"):
+        send_calendar([DANA, "gone@example.com"], "Review", "Friday", b"BEGIN:VCALENDAR", "REQUEST")
+
+
 def test_an_invitation_is_a_calendar_alternative_that_names_its_method(maildir, smtp):
     ics = "BEGIN:VCALENDAR\r\nMETHOD:REQUEST\r\nX-NAME:评审\r\nEND:VCALENDAR\r\n".encode()
     send_calendar([DANA], "评审\nBcc: x@example.net", "Friday", ics, "REQUEST")

@@ -153,10 +153,6 @@ def file_away(mail_ids: Sequence[str], *, read: bool, archive: bool) -> None:
         ) from None
 
 
-def invitation(mail_id: str) -> bytes:
-    return invitations(mail_id)[0]
-
-
 def invitations(mail_id: str) -> list[bytes]:
     """Each distinct calendar part of a mail, in UTF-8. Many senders put the same one in twice."""
     with open_mailbox() as box:

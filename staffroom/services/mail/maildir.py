@@ -41,11 +41,13 @@ class Maildir:
         check_format(marker.read_text().strip(), FORMAT, self.root)
 
     def folders(self) -> dict[str, str]:
-        found = {path.parent.name: role_by_name(path.parent.name[1:]) for path in sorted(self.root.glob(".*/cur"))}
-        return {".": "inbox"} | {name: role for name, role in found.items() if not is_discarded(name[1:], ".")}
+        names = (name for name in sorted(os.listdir(self.root)) if name[0] == "." and not is_discarded(name[1:], "."))
+        # Every search comes through here and `stamp`, where pathlib would take a fifth of its time.
+        found = {name: role_by_name(name[1:]) for name in names if os.path.isdir(f"{self.root}/{name}/cur")}
+        return {".": "inbox"} | found
 
     def stamp(self, folder: str) -> str:
-        times = [(self.root / folder / part).stat().st_mtime_ns for part in ("new", "cur")]
+        times = [os.stat(f"{self.root}/{folder}/{part}").st_mtime_ns for part in ("new", "cur")]
         # A second change within one tick of the file system's clock would leave the time as it is.
         tick = 20_000_000 if max(times) % 1_000_000_000 else 2_000_000_000
         return str(times) if time.time_ns() - max(times) > tick else ""

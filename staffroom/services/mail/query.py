@@ -10,14 +10,20 @@ from staffroom.errors import BadInput
 from staffroom.services.mail import words
 from staffroom.services.mail.folders import Role, role_by_name
 
-_COLUMNS = {"from": "sender", "to": "recipients", "cc": "recipients", "subject": "subject", "filename": "files"}
+_COLUMNS = {
+    **dict.fromkeys(("from", "sender", "发件人"), "sender"),
+    **dict.fromkeys(("to", "cc", "收件人"), "recipients"),
+    **dict.fromkeys(("subject", "主题"), "subject"),
+    **dict.fromkeys(("filename", "attachment"), "files"),
+}
 _BOUNDS = {"after": "since", "since": "since", "newer": "since", "before": "before", "older": "before"}
 _DAYS = {"d": 1, "w": 7, "m": 30, "y": 365}
-_OTHERS = "is in folder label has newer_than older_than bcc category larger smaller size list deliveredto received body"
+_OTHERS = "is in folder label has newer_than older_than bcc category larger smaller size list date received body"
 _NAMES = "|".join([*_COLUMNS, *_BOUNDS, *_OTHERS.split()])
 _PART = re.compile(
     rf'(?P<minus>-(?=[^\W\d]|"))?(?:(?P<name>(?i:{_NAMES}))[:：](?=\S))?(?P<value>"[^"]*"|(?<=:)\([^()]*\)|[^\s()]+)'
 )
+_SPACED = re.compile(rf"(?i)(?<![^\s-])({'|'.join(_COLUMNS)})[:：] +")
 _UNDERSTOOD = (
     "from: to: cc: subject: filename: has:attachment is:unread is:read in:inbox in:sent in:drafts in:archive "
     "after: before: newer_than:7d older_than:7d, OR between words, and -word"
@@ -60,14 +66,16 @@ class Query:
 
 def with_text(query: Query, text: str, moment: Callable[[str, str], datetime]) -> Query:
     """Adds what was typed in the search box. `moment(bound, text)` reads a day or a time."""
-    parts = list(_PART.finditer(text))
+    parts = list(_PART.finditer(_SPACED.sub(r"\1:", text)))
     either = after_term = False
+    # In a pasted DO NOT REPLY, every word is only a word.
+    has_operators = not (text.isupper() and "NOT" in text.split())
     for at, part in enumerate(parts):
         name, value = (part["name"] or "").lower(), part["value"]
-        if part[0] in ("OR", "AND", "NOT") and at < len(parts) - 1 and (at or part[0] == "NOT"):
+        if has_operators and part[0] in ("OR", "AND", "NOT") and at < len(parts) - 1 and (at or part[0] == "NOT"):
             either = part[0] == "OR"
             continue
-        negated = bool(part["minus"] or (at and parts[at - 1][0] == "NOT"))
+        negated = bool(part["minus"] or (has_operators and at and parts[at - 1][0] == "NOT"))
         is_term = name in ("", "body", *_COLUMNS)
         if either and (negated or not (is_term and after_term)):
             raise _not_understood(f"OR {part[0]}")

@@ -7,9 +7,9 @@ LEFT_OUT = "[quoted mail left out]"
 _FORWARD = re.compile(r"(?i)\s*(?:fwd?|wg|tr|rv|转发|轉寄|転送)\s*[:：]")
 _FORWARDED = re.compile(r"(?im)^\W{0,20}(?:begin )?forwarded message|^\W{0,20}(?:转发的?邮件|轉寄的?郵件)")
 _ATTRIBUTION = (
-    r"(?:On|Am|Le|El|Em|Il|Op) [^\n]{0,200}\d[^\n]{0,200}(?:\n[^\n]{0,100})?"
+    r"(?:On|Am|Le|El|Em|Il|Op) (?=[^\n]{0,200}\d)[^\n]{0,300}(?:\n[^\n]{0,100})?"
     r"\b(?:wrote|schrieb|a écrit|escribió|escreveu|ha scritto|schreef)\b[^\n:]{0,100}:"
-    r"|[^\n]{0,100}\d{4}[^\n]{0,200}(?:写道|寫道)[:：]"
+    r"|(?=[^\n]{0,100}\d{4})[^\n]{0,300}(?:写道|寫道)[:：]"
 )
 _HEADERS = (
     r"-{2,} ?(?:Original Message|原始邮件|原始郵件|回复的原邮件|Ursprüngliche Nachricht) ?-{2,}"

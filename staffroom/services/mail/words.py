@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: no space marks where a word ends.
 _UNSPACED = (
@@ -83,15 +84,21 @@ def _joined_numbers(text: str) -> list[str]:
 
 
 def first_match(text: str, query: str) -> int:
-    lower = text.lower()
-    return min((at for term in terms(query) if (at := lower.find(term)) >= 0), default=0)
+    lower = text.lower() if query else ""
+    return min((at for term in _typed_terms(query) if (at := lower.find(term)) >= 0), default=0)
+
+
+@lru_cache(1)
+def _typed_terms(query: str) -> list[str]:
+    """Not folded, since they are looked for in the text as it is shown."""
+    return _RUN.sub(r" \1 ", query.lower()).split()
 
 
 def snippet(body: str, query: str, length: int = 140) -> str:
-    line = " ".join(body.split())
-    first = first_match(line, query)
+    first = first_match(body, query)
     start = first - length // 4 if first > length // 2 else 0
-    return "…" * bool(start) + line[start : start + length] + "…" * (len(line) > start + length)
+    line = " ".join(body[start : start + 3 * length].split())
+    return "…" * bool(start) + line[:length] + "…" * (len(line) > length or len(body) > start + 3 * length)
 
 
 def _pairs(run: str) -> str:
