@@ -14,7 +14,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from graphs.supervisor import team
-from staffroom.engine import memory
+from staffroom.engine.memory import facts
 
 CASES = Path(__file__).with_suffix(".toml")
 GOAL = 0.95
@@ -39,30 +39,30 @@ def _closed(waits: dict[str, set[str]]) -> Plan:
 def planned(state: dict[str, Any], asked: int) -> tuple[Plan, set[str]]:
     """The first reply as a plan, and the specialists that it gave no model call."""
     reply, *answers = state["messages"][asked:] or [None]
-    if reply and reply.response_metadata.get("staffroom", {}).get("failed"):
-        sys.exit(reply.text)
+    if state["turn"]["broken"]:
+        sys.exit(state["turn"]["notices"][-1])
     if not reply or not reply.tool_calls:
         return read("text"), set()
     if any(getattr(answer, "status", "") == "error" for answer in answers):
         return read("invalid"), set()
     steps = state["turn"]["steps"]
-    names = {step["id"]: step["member"] + "?" * step["review"] for step in steps}
+    names = {step["id"]: step["member"] + "?" * ("review" in step) for step in steps}
     waits: dict[str, set[str]] = {call["name"]: set() for call in reply.tool_calls if "transfer" not in call["name"]}
     for step in steps:
         waits.setdefault(names[step["id"]], set()).update(names[id] for id in step["after"])
-    woken = {step["member"] for step in steps if not (step["data_only"] and "look_up" in step)}
+    woken = {step["member"] for step in steps if not ("data_only" in step and "look_up" in step)}
     return _closed(waits), {step["member"] for step in steps} - woken
 
 
 async def attempt(case: dict[str, Any], graph: Any, turns: asyncio.Semaphore) -> bool:
     store = InMemoryStore()
     for key, value in case.get("memory", {}).items():
-        store.put(memory.NAMESPACE, key, {"value": value})
+        store.put(facts.NAMESPACE, key, {"value": value})
     said = [*case.get("history", []), case["request"]]
     messages = [("ai" if place % 2 else "user", text) for place, text in enumerate(said)]
     graph, config = graph.copy({"checkpointer": InMemorySaver(), "store": store}), {"configurable": {"thread_id": "1"}}
     async with turns:
-        await graph.ainvoke({"messages": messages}, config, interrupt_after=["supervisor"])
+        await graph.ainvoke({"messages": messages}, config, interrupt_after=["plan"])
     plan, asleep = planned((await graph.aget_state(config)).values, len(messages))
     right = plan in map(read, case["plans"]) and not asleep & set(case.get("awake", []))
     if not right:

@@ -1,6 +1,8 @@
 """The user's calendar and mail."""
 
+from graphs.research_math import figures
 from staffroom import Agent, Team
+from tools import guesses
 from tools.calendar import find_free_slots, list_events, look_at_days
 from tools.calendar_changes import create_event, delete_event, respond_to_invitation, update_event
 from tools.calendar_notices import send_event_notices
@@ -13,7 +15,8 @@ calendar_agent = Agent(
     "event's attendees about a change itself, so telling them needs no other step.",
     prompt="You keep the user's calendar. Take free time from the tools, never by working it out. Give dates with "
     "their weekday. Change one occurrence of a repeating event unless the user means the series. If several events "
-    "fit the user's words, ask which. If your time clashes and the user left it open, withdraw it and pick another.",
+    "fit the user's words, ask which. Set `picked` when you chose the time; if it then clashes, "
+    "withdraw it and pick another.",
     tools=[
         list_events,
         find_free_slots,
@@ -24,6 +27,7 @@ calendar_agent = Agent(
         send_event_notices,
     ],
     look_up=look_at_days,
+    guess_look_up=guesses.calendar,
 )
 
 email_agent = Agent(
@@ -33,11 +37,13 @@ email_agent = Agent(
     prompt="You handle the user's mail. Save a draft when asked to draft or write; send only when asked to send, tell "
     "or reply. Give a person's name as the recipient and the tools find the address; never guess one. Write as the "
     "user, in their tone and the language that they use with the recipient, with their signature if you know it, and "
-    "with no placeholders. Revise a draft in place. If you had to guess who or what was meant, say so.",
+    "with no placeholders. Revise a draft in place. Answer from a search's `text`, and read a mail only if that is "
+    "cut or you need an attachment. If you had to guess who or what was meant, say so.",
     tools=[search_email, read_email, draft_email, send_email, file_email],
     look_up=search_email,
+    guess_look_up=guesses.mail,
 )
 
-team = Team("assistant", "The user's own calendar and mail.", [calendar_agent, email_agent])
+team = Team("assistant", "The user's own calendar and mail.", [calendar_agent, email_agent], check=figures)
 
 graph = team.compile()

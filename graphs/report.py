@@ -1,6 +1,6 @@
 """A sourced report on the topic in the user's message, by a fixed list of tasks."""
 
-from graphs.research_math import research_expert
+from graphs.research_math import figures, research_expert
 from graphs.writing import editor, writer
 from staffroom import Task, Tasks
 
@@ -33,6 +33,7 @@ team = Tasks(
         Task("edit", "Edit the report.", "The finished report, links kept.", editor, after=["draft"]),
     ],
     message_fills="topic",
+    check=figures,
 )
 
 graph = team.compile()

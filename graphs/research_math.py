@@ -2,6 +2,7 @@
 
 from staffroom import Agent, Check, Team
 from staffroom.services.figures import unsupported
+from tools import guesses
 from tools.math import calculate
 from tools.research import read_page, web_search
 
@@ -13,17 +14,20 @@ research_expert = Agent(
     "figures: another specialist does the arithmetic. Search again or read a page only if the results fall short.",
     tools=[web_search, read_page],
     look_up=web_search,
+    guess_look_up=guesses.web,
     cites=True,
     preferences=False,
 )
 
 math_expert = Agent(
     "math_expert",
-    "Does all arithmetic, exactly, on figures from the user or an earlier step.",
+    "Does all arithmetic, exactly, on figures from the user or an earlier step. If the user gave every figure, "
+    "give `expression` and `say` yourself.",
     prompt="You do exact arithmetic. Get every result from `calculate`, even an easy one. Write whole expressions from "
-    "the figures that you were given, never from a subtotal in your head, and ask for all results in one reply. "
-    "Then state each result with its unit and, in one line, how it was worked out.",
+    "the figures that you were given, never from a subtotal in your head, and ask for all results in one call. "
+    "Put the whole answer in its `say`: each result with its unit and, in one line, how it was worked out.",
     tools=[calculate],
+    look_up=calculate,
     preferences=False,
 )
 
@@ -32,6 +36,7 @@ figures = Check(
     by=math_expert.name,
     instruction="They are in no source or calculation. Work each out with `calculate` from figures that are; "
     "leave out any that cannot be.",
+    tools=[calculate],
 )
 
 team = Team(

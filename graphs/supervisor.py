@@ -1,7 +1,5 @@
 """The whole organisation."""
 
-from dataclasses import replace
-
 from graphs import assistant, research_math, weather, writing
 from staffroom import Team
 
@@ -15,7 +13,7 @@ team = Team(
         writing.team,  # writer, editor
     ],
     prompt="You are Staffroom, the supervisor of the teams that do one person's desk work.",
-    check=replace(research_math.figures, members=False),
+    check=research_math.figures,
 )
 
 graph = team.compile()

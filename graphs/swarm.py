@@ -1,7 +1,5 @@
 """The same four teams as peers: one speaks to the user until it hands the conversation on."""
 
-from dataclasses import replace
-
 from graphs import assistant, research_math, weather, writing
 from staffroom import Swarm
 
@@ -9,7 +7,7 @@ team = Swarm(
     "swarm",
     "Four teams that hand the conversation to each other.",
     [assistant.team, research_math.team, weather.team, writing.team],
-    check=replace(research_math.figures, members=False),
+    check=research_math.figures,
 )
 
 graph = team.compile()

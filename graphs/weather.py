@@ -1,6 +1,8 @@
 """Dates, the weather, and what to do about it."""
 
+from graphs.research_math import figures
 from staffroom import Agent, Team
+from tools import guesses
 from tools.dates import resolve_date
 from tools.weather import get_weather
 
@@ -21,6 +23,7 @@ weather_agent = Agent(
     "the data is for.",
     tools=[get_weather],
     look_up=get_weather,
+    guess_look_up=guesses.weather,
 )
 
 life_advisor = Agent(
@@ -31,6 +34,11 @@ life_advisor = Agent(
     "task back.",
 )
 
-team = Team("weather", "Weather, advice based on it, and date questions.", [date_agent, weather_agent, life_advisor])
+team = Team(
+    "weather",
+    "Weather, advice based on it, and date questions.",
+    [date_agent, weather_agent, life_advisor],
+    check=figures,
+)
 
 graph = team.compile()

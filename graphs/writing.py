@@ -1,5 +1,6 @@
 """Writing and editing."""
 
+from graphs.research_math import figures
 from staffroom import Agent, Team
 
 writer = Agent(
@@ -16,6 +17,6 @@ editor = Agent(
     "meaning, figures and links. Add no facts.",
 )
 
-team = Team("writing", "Writing and editing.", [writer, editor])
+team = Team("writing", "Writing and editing.", [writer, editor], check=figures)
 
 graph = team.compile()

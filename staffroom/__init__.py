@@ -4,17 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from staffroom.engine.agent import Agent
     from staffroom.engine.as_tool import Approvals, as_tool
-    from staffroom.engine.checks import Check
-    from staffroom.engine.seat import Seat
-    from staffroom.engine.swarm import Swarm
-    from staffroom.engine.tasks import Task, Tasks
-    from staffroom.engine.team import Budget, Team
+    from staffroom.engine.members.check import Check
+    from staffroom.engine.members.member import Budget
+    from staffroom.engine.members.seat import Seat
+    from staffroom.engine.members.tasks import Task
+    from staffroom.engine.public import Agent, Swarm, Tasks, Team
 
 __all__ = ["Agent", "Approvals", "Budget", "Check", "Seat", "Swarm", "Task", "Tasks", "Team", "as_tool"]
 
-_MODULES = {"Approvals": "as_tool", "Budget": "team", "Check": "checks", "Task": "tasks"}
+_MODULES = {
+    "Approvals": "as_tool",
+    "Budget": "members.member",
+    "Check": "members.check",
+    "Seat": "members.seat",
+    "Task": "members.tasks",
+    "as_tool": "as_tool",
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -23,4 +29,4 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'staffroom' has no attribute {name!r}")
     # Every graph's first import, so a project with outdated tools stops here and not at one of them.
     import_module("staffroom.copies").check_importable()
-    return getattr(import_module(f"staffroom.engine.{_MODULES.get(name, name.lower())}"), name)
+    return getattr(import_module(f"staffroom.engine.{_MODULES.get(name, 'public')}"), name)

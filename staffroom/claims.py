@@ -93,3 +93,14 @@ def asks_something(text: str) -> bool:
 
 def _prose(text: str) -> str:
     return _NOT_PROSE.sub(" ", text).translate(_EMPHASIS)
+
+
+_ORDER = _any_of(
+    r"(?:^|[.,;:] |\b(?:and|then|please|to) )(?:send|forward|book|(?:re)?schedule|cancel|delete|move|archive|invite)\b",
+    r"发送|发给|转发|预订|取消|删除|归档|改到|挪到",
+)
+
+
+def asks_for_action(task: str) -> bool:
+    """Whether a step's task orders something to be sent or changed."""
+    return bool(_ORDER.search(_prose(task)))

@@ -12,8 +12,8 @@ _CLOSED = (errno.EROFS, errno.EACCES, errno.EPERM)
 _SQLITE_CLOSED = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM)
 
 
-class DiskError(ServiceError, RuntimeError):
-    """Also a RuntimeError, because LangGraph's server reports other kinds as "An internal error occurred"."""
+class DiskError(ServiceError):
+    pass
 
 
 def fault(error: BaseException) -> DiskError | None:

@@ -1,8 +1,8 @@
 """Failures whose text is written to be read: it names the cause and what to do, and holds no secret."""
 
 
-class StaffroomError(Exception):
-    pass
+class StaffroomError(RuntimeError):
+    """A RuntimeError, because LangGraph's server reports other kinds as "An internal error occurred"."""
 
 
 class BadInput(StaffroomError):

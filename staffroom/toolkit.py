@@ -3,12 +3,13 @@
 import inspect
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
+from staffroom import disk
 from staffroom.bridge import in_thread
 from staffroom.errors import BadInput
 
@@ -28,6 +29,8 @@ class Proposal:
     """JSON that the action needs and the user cannot edit."""
     version: str = ""
     """The version of what it would change. An edit that finds another version is shown again, not carried out."""
+    label: str = ""
+    """A few words of Markdown that name it in a receipt. By default, the description's first line."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ class Result:
     """A clash or an ambiguity. The model always gets to read it, and the user sees it beside a proposal."""
     notice: str = ""
     """Something that code tells the user whatever the model writes, such as a file that could not be read."""
+    final: bool = False
+    """The model has nothing left to decide, whatever the caution says, so its step can end here."""
 
     def for_model(self) -> str:
         return self.text or json.dumps(self.data, ensure_ascii=False, separators=(",", ":"))
@@ -61,8 +66,18 @@ class Tool:
     act: Callable[[Proposal], str] | None = None
     """Carries out an approved proposal and returns the receipt. Only the approval calls it.
 
-    It raises BadInput or ServiceError only when nothing happened; any other error means that nobody knows.
+    It raises BadInput or ServiceError only when nothing happened, and PartlyDone when its main part did. Any other
+    error means that nobody knows.
     """
+    _: KW_ONLY
+    private: bool = True
+    """Its results may hold the user's private text."""
+    sends_out: Callable[[Mapping[str, Any]], Sequence[str]] | None = None
+    """From its checked arguments to the queries that would leave the machine. Each counts as one tool call."""
+    tells_of_others: bool = True
+    """Its proposal may tell of earlier ones, as a mail tells of a move, and so is made again if they change."""
+    worth_telling: bool = True
+    """False: no other proposal can be built on its own."""
 
     @property
     def name(self) -> str:
@@ -86,17 +101,20 @@ class Tool:
         schema = self._arguments.model_json_schema()
         return _compact(schema, schema.get("$defs", {}))
 
-    async def run(self, args: Mapping[str, Any]) -> Result:
+    def checked(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        given = {name: value for name, value in args.items() if value is not None}
         try:
-            checked = dict(
-                self._arguments.model_validate({key: value for key, value in args.items() if value is not None})
-            )
+            return dict(self._arguments.model_validate(given))
         except ValidationError as error:
             raise BadInput(f"{self.name}: {explain(error)}") from None
-        if inspect.iscoroutinefunction(self.function):
-            value = await self.function(**checked)
-        else:
-            value = await in_thread(self.function, **checked)
+
+    async def run(self, args: Mapping[str, Any]) -> Result:
+        checked = self.checked(args)
+        with disk.faults_named():
+            if inspect.iscoroutinefunction(self.function):
+                value = await self.function(**checked)
+            else:
+                value = await in_thread(self.function, **checked)
         if isinstance(value, Result):
             return value
         if isinstance(value, str):
@@ -105,9 +123,10 @@ class Tool:
 
 
 def tool(
-    *, ends_step: bool = False, act: Callable[[Proposal], str] | None = None
+    *, ends_step: bool = False, act: Callable[[Proposal], str] | None = None, **traits: Any
 ) -> Callable[[Callable[..., Any]], Tool]:
-    return lambda function: Tool(function, ends_step or act is not None, act)
+    """`traits` are the further fields of `Tool`."""
+    return lambda function: Tool(function, ends_step or act is not None, act, **traits)
 
 
 def explain(error: ValidationError) -> str:

@@ -50,7 +50,7 @@ def _respond(calendars: Calendars, args: Args, sealed: Args) -> Change:
     return answers.respond(calendars, invitation, args["response"], sealed.get("alias", ""), args["notify"])
 
 
-@tool(act=acting(_create, ("Booked", "已创建日程")))
+@tool(act=acting(_create, ("Booked", "已创建日程")), tells_of_others=False)
 def create_event(
     title: Line,
     start: Annotated[str, Field(description="ISO 8601; a date alone for all day")],
@@ -79,7 +79,7 @@ def create_event(
     return propose(calendars, _create, verb, args, parts, doubts=doubts, fixed_time=not picked)
 
 
-@tool(act=acting(_update, ("Updated", "已更新日程")))
+@tool(act=acting(_update, ("Updated", "已更新日程")), tells_of_others=False)
 def update_event(
     id: str,
     start: str = "",
@@ -124,14 +124,14 @@ def update_event(
     return propose(calendars, _update, say("Change", "修改日程"), args, doubts=[doubt], fixed_time=not picked)
 
 
-@tool(act=acting(_delete, ("Cancelled", "已取消日程")))
+@tool(act=acting(_delete, ("Cancelled", "已取消日程")), tells_of_others=False)
 def delete_event(id: str, series: WholeSeries = False, notify: Notify = True) -> Result:
     """Propose to cancel an event. If someone else organises it, they are sent a refusal."""
     args = {"id": id.strip(), "series": series and "-" in id, "notify": notify}
     return propose(Calendars(), _delete, say("Cancel", "取消日程"), args, with_notes=False)
 
 
-@tool(act=acting(_respond, ("Answer saved", "已记录答复")))
+@tool(act=acting(_respond, ("Answer saved", "已记录答复")), tells_of_others=False)
 def respond_to_invitation(
     mail_id: str,
     response: Response,

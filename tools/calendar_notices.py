@@ -40,7 +40,7 @@ def _send(proposal: Proposal) -> str:
         raise OutcomeUnknown(receipt) if delivery.unsure else ServiceError(" ".join(dict.fromkeys(delivery.reasons)))
 
 
-@tool(act=_send)
+@tool(act=_send, tells_of_others=False)
 def send_event_notices(
     ids: Annotated[list[str], Field(description="default all")] = [],  # noqa: B006
     discard: Annotated[bool, Field(description="drop them unsent")] = False,

@@ -65,7 +65,7 @@ def propose(
     description = "\n\n".join(
         cards.description(verb, change, args, silence, joining, with_notes=with_notes) for change in changes
     )
-    data = {"event": words.event_data(changes[0].event), "fixed_time": fixed_time and not any(doubts)}
+    data: dict[str, Any] = {"event": words.event_data(changes[0].event)}
     data["mails"] = [entry for change in changes for entry in change.mailed] or silence
     data |= {"more_events": [words.event_data(change.event) for change in changes[1:]]} if changes[1:] else {}
     context = {"zone": desk().zone.key, "language": desk().language, "more": sealed[1:]}
@@ -76,6 +76,7 @@ def propose(
             args, description, sealed[0] | context, " ".join(change.version for change in changes).strip()
         ),
         caution=" ".join(filter(None, cautions)),
+        final=fixed_time and not any(doubts),
         notice=next(filter(None, map(words.notice, found)), ""),
     )
 

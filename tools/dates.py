@@ -16,7 +16,7 @@ from staffroom.toolkit import Result, tool
 _MOST_DAYS_COUNTED = 3660
 
 
-@tool()
+@tool(private=False)
 def resolve_date(
     day: Day | None = None,
     month_offset: Annotated[int, Field(description="12 is a year on")] = 0,

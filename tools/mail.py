@@ -111,7 +111,7 @@ def _file(proposal: Proposal) -> str:
     return say(f"{len(ids)} mail{'s' * (len(ids) > 1)} {' and '.join(done)}.", f"{len(ids)} 封邮件{'，'.join(done)}。")
 
 
-@tool(act=_file)
+@tool(act=_file, tells_of_others=False, worth_telling=False)
 def file_email(
     ids: Annotated[list[str], Field(min_length=1, max_length=1000)], archive: bool = False, mark_read: bool = False
 ) -> Result:

@@ -16,7 +16,7 @@ _CURRENCY = re.compile(r" ?(?:[美欧]?元|(?:dollars|euros|yuan|USD|EUR|GBP|CNY
 _EXACT_PLACES = 6
 
 
-@tool()
+@tool(private=False)
 def calculate(
     expression: Annotated[str, Field(description="For several results: total = 1200 + 3.5 million + 1.4亿; total * 2")],
     say: Annotated[
@@ -42,6 +42,7 @@ def calculate(
         data,
         text="\n".join(_equation(line, line.value, " (rounded: the digits go on)") for line in lines),
         shown=_filled(say.strip(), lines) if say.strip() else _equations(lines),
+        final=bool(say.strip()),
     )
 
 

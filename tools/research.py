@@ -19,7 +19,7 @@ Queries = Annotated[
 ]
 
 
-@tool()
+@tool(private=False, sends_out=lambda args: args["queries"])
 def web_search(queries: Queries) -> Result:
     """Search the web. Give a short query for each fact needed; they run at the same time."""
     queries = list(dict.fromkeys(queries))
@@ -52,7 +52,7 @@ def web_search(queries: Queries) -> Result:
     )
 
 
-@tool()
+@tool(private=False)
 def read_page(url: str, part: Annotated[int, Field(ge=1, description="of a long page")] = 1) -> Result:
     """Read a page that a search returned or the user gave, when the excerpt is not enough."""
     url = url.strip()

@@ -1,5 +1,6 @@
 """What an ideal model replies in each system. It knows the workload, and reads how far a turn is from the prompt."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,8 +8,8 @@ from typing import Any
 from benchmarks.peers import direct, marks, prompts, stand_ins
 from benchmarks.peers.workload import BenchmarkError, Call, Step, Turn, Workload
 from staffroom import Agent, Team
-from staffroom.engine import summary
-from staffroom.engine.member import Member
+from staffroom.engine.members.member import Member
+from staffroom.engine.memory import summary
 
 ToolCall = tuple[str, dict[str, Any]]
 _SUMMARY_TOKENS = 330
@@ -211,17 +212,15 @@ class _View:
         return marks.padded(marks.marked("task", (step.id for step in steps)), self.model.workload.brief_tokens)
 
     def _handoff(self, step: Step) -> ToolCall:
-        ids = {each: f"step{place}" for place, each in enumerate(self.turn.steps, 1)}
-        args: dict[str, Any] = {"id": ids[step], "task": self._brief([step]), "member": step.agent}
+        agents = Counter(each.agent for each in self.turn.steps)
+        ids = {each: f"step{place}" for place, each in enumerate(self.turn.steps, 1) if agents[each.agent] > 1}
+        args: dict[str, Any] = {"task": self._brief([step])} | ({"id": ids[step]} if step in ids else {})
+        look_up = None if step.after or self.model.forgetful else self._look_up(step)
         if step.after:
-            args["after"] = [ids[each] for each in step.after]
-        elif not self.model.forgetful and (look_up := self._look_up(step)):
-            args["look_up"] = look_up
+            args["after"] = [ids.get(each, each.agent) for each in step.after]
         if not step.owed and not self.model.forgetful:
-            args |= {"hide": True} | ({"data_only": True} if "look_up" in args and len(step.rounds) == 1 else {})
-        seat = self.model.team.seat_of(step.agent)
-        assert seat
-        return f"transfer_to_{seat.member.name}", args
+            args |= {"hide": True} | ({"data_only": True} if look_up and len(step.rounds) == 1 else {})
+        return f"transfer_to_{step.agent}", args | (look_up or {})
 
     def _look_up(self, step: Step) -> dict[str, Any] | None:
         """The first round as one call of the specialist's look-up, where it is exactly that."""

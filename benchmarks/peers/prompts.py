@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from staffroom import Agent, Team
 from staffroom.desk import Desk
-from staffroom.engine.member import Member
+from staffroom.engine.members.member import Member
 
 FRONT_DESK = "front_desk"
 GENERALIST = "You do one person's desk work: research, arithmetic, calendar, mail, weather and writing."

@@ -17,7 +17,7 @@ from langgraph_supervisor.handoff import create_forward_message_tool
 
 from benchmarks.peers import direct, prompts, stand_ins
 from staffroom import Agent, Team
-from staffroom.engine.member import Member
+from staffroom.engine.members.member import Member
 from staffroom.toolkit import Tool
 
 _TASK = {"type": "object", "properties": {"task": {"type": "string"}}, "required": ["task"]}

@@ -12,7 +12,7 @@ from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from staffroom.desk import Desk, at, say
-from staffroom.engine.thread import language
+from staffroom.engine.memory.thread import language
 from staffroom.errors import BadInput
 from staffroom.markdown import readable
 from staffroom.terminal.local import local_thread

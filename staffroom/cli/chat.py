@@ -13,7 +13,7 @@ from prompt_toolkit.history import InMemoryHistory
 from rich.console import Console
 
 from staffroom.desk import Desk, at, say
-from staffroom.engine.thread import language
+from staffroom.engine.memory.thread import language
 from staffroom.errors import StaffroomError
 from staffroom.server import storage
 from staffroom.terminal.keyboard import interruptible

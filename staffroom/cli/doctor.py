@@ -9,10 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from langchain_core.messages import HumanMessage
 
 from staffroom import disk, settings
-from staffroom.engine import ledger
+from staffroom.bridge import wait
+from staffroom.engine.approval import ledger
 from staffroom.errors import ServiceError, StaffroomError
-from staffroom.models.call import ModelCall, outcome
-from staffroom.models.clients import DEFAULT
+from staffroom.models.call import Guarded, explained
+from staffroom.models.clients import DEFAULT, client
 from staffroom.server import storage
 from staffroom.services import calendar, mail, places, search, weather
 from staffroom.services.dates import Day
@@ -53,8 +54,10 @@ def _attempt(check: Callable[[], str]) -> tuple[bool, str]:
 
 def _model() -> str:
     model = settings.text("STAFFROOM_MODEL", DEFAULT)
-    if failure := outcome(ModelCall(model).invoke([HumanMessage(QUESTION)]))["failure"]:
-        raise ServiceError(failure)
+    try:
+        Guarded(wait(client(model))).invoke([HumanMessage(QUESTION)])
+    except Exception as error:
+        raise ServiceError(explained(error, model)) from None
     return f"{model} answers."
 
 

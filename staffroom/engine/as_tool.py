@@ -1,25 +1,36 @@
 """Any agent or team as a tool for a plain `create_agent`, and the middleware that takes its proposals to the user."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import Annotated, Any, NotRequired
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, hook_config
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain.tools import ToolRuntime
-from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langchain_core.tools import BaseTool, StructuredTool
+from langgraph.config import get_config
 from langgraph.pregel import Pregel
 from langgraph.types import Command
 
 from staffroom.bridge import in_thread, wait
-from staffroom.engine import approval, brief, memory, thread
-from staffroom.engine.decisions import yes_or_no
-from staffroom.engine.member import Member
-from staffroom.engine.records import Job, Pending, Report, Scene, Step
-from staffroom.engine.seat import Seat
-from staffroom.engine.team import Budget, all_actions
-from staffroom.engine.work import without_claims
+from staffroom.claims import asks_something, may_claim_action
+from staffroom.desk import Desk, at
+from staffroom.engine import graph, links, run
+from staffroom.engine.approval import pause
+from staffroom.engine.approval.carry_out import Settlement
+from staffroom.engine.job import Job
+from staffroom.engine.members.member import Budget, Member
+from staffroom.engine.members.seat import Seat
+from staffroom.engine.members.team import Team
+from staffroom.engine.memory import facts, thread
+from staffroom.engine.state import Pause, Pending, Step, Update, new_turn, nothing_spent
+from staffroom.engine.step import brief
+from staffroom.engine.turn import message
+from staffroom.engine.turn.delegate import Delegation
 
 _approvable: ContextVar[frozenset[str]] = ContextVar("approvable", default=frozenset())
 
@@ -27,55 +38,78 @@ _approvable: ContextVar[frozenset[str]] = ContextVar("approvable", default=froze
 def as_tool(member: Member | Seat | Pregel, budget: Budget = Budget()) -> BaseTool:  # noqa: B008
     """A Seat gives the same choices and reshaping as in a team."""
     seat = member if isinstance(member, Seat) else Seat(member)
-    name = seat.member.name
-    runner = seat.runner(None if seat.reshape_output else frozenset())
+    name, compiled = seat.member.name, graph.member_graph(seat.member)
 
-    async def given(task: str, runtime: ToolRuntime) -> dict[str, Any]:
-        state: Any = runtime.state
-        said = thread.spoken(state)
-        job = Job(
-            step=Step(id=runtime.tool_call_id or name, member=name, task=task, after=[]),
-            scene=await _scene(state),
-            given=brief.proposed(_proposals(state)),
-            pending=_proposals(state),
-            conversation=[(message.type, message.text) for message in said[: thread.last_asked(said)]],
-            calls=budget.calls,
-            seconds=budget.seconds,
-        )
-        return {key: value for key, value in state.items() if key != "messages"} | {"job": job}
+    async def delegation(task: str, runtime: ToolRuntime) -> Delegation:
+        run.current().allowance = run.Allowance(budget, nothing_spent())
+        step = Step(id=runtime.tool_call_id or name, purpose="fixed", member=name, task=task, after=[])
+        return Delegation(seat, compiled, await _job(step, runtime.state), runtime.state, metered=True)
 
-    def returned(output: dict[str, Any], runtime: ToolRuntime) -> Command:
-        report: Report = output.pop("reports")[0]
-        text, failed = brief.result(report), report["status"] not in ("done", "asked")
-        if {proposal["name"] for proposal in report["proposals"]} - _approvable.get():
-            text, failed = (
-                f"Error: {name} proposed an action, but nothing here can ask the user for approval, so nothing was "
-                f"done. The developer must add `middleware=[Approvals({name})]` to this agent.",
-                True,
-            )
-        message = ToolMessage(
-            text,
-            tool_call_id=runtime.tool_call_id,
-            name=name,
-            artifact={"proposals": [] if failed else report["proposals"]},
-            status="error" if failed else "success",
-        )
-        return Command(update=output | {"messages": [message]})
+    def work(given: tuple[str, ToolRuntime], config: RunnableConfig) -> Delegation:
+        (done := wait(delegation(*given))).run(config)
+        return done
+
+    async def awork(given: tuple[str, ToolRuntime], config: RunnableConfig) -> Delegation:
+        await (done := await delegation(*given)).arun(config)
+        return done
+
+    runner = RunnableLambda(work, awork, name=name)
 
     def call(task: str, runtime: ToolRuntime) -> Command:
-        return returned(runner.invoke(wait(given(task, runtime))), runtime)
+        return _returned(runner.invoke((task, runtime), graph.with_run(get_config(), run.Run(True))), runtime)
 
     async def acall(task: str, runtime: ToolRuntime) -> Command:
-        return returned(await runner.ainvoke(await given(task, runtime)), runtime)
+        return _returned(await runner.ainvoke((task, runtime), graph.with_run(get_config(), run.Run(False))), runtime)
 
     return StructuredTool.from_function(call, acall, name=name, description=seat.member.description)
 
 
+def _turn_id(state: Any) -> str:
+    said = thread.spoken(state)
+    return f"{get_config()['configurable'].get('thread_id')}/{said[thread.last_asked(said)].id}"
+
+
+async def _job(step: Step, state: Any) -> Job:
+    preferences, pending = await facts.recall(), _new_proposals(state)
+    today = brief.today(await in_thread(Desk(preferences=preferences).now))
+    turn = new_turn(_turn_id(state), "", thread.language(state["messages"]), today)
+    turn |= {"settled": state.get("settled", []), "user_words": state.get("user_words", [])}
+    known = thread.background(state, turn, preferences, private=False)
+    for result in (one for one in state["messages"] if one.type == "tool"):
+        private = result.artifact.get("private", True) if isinstance(result.artifact, dict) else True
+        known.evidence["private" if private else "derived"].append(result.text)
+    proposed = "\n".join(brief.proposed(proposal, {}) for proposal in pending)
+    return Job(step, replace(known, earlier_steps=proposed, pending=pending))
+
+
+def _returned(done: Delegation, runtime: ToolRuntime) -> Command:
+    report, name = done.report, done.member.name
+    report["text"] = links.only_given(
+        report["text"], done.job.background.evidence["links"] + report["evidence"]["links"]
+    )
+    text, failed = brief.result(report, {}), report["status"] not in ("done", "asked")
+    if {proposal["name"] for proposal in report["proposals"]} - _approvable.get():
+        text, failed = (
+            f"Error: {name} proposed an action, but nothing here can ask the user for approval, so nothing was "
+            f"done. The developer must add `middleware=[Approvals({name})]` to this agent.",
+            True,
+        )
+    artifact = {"proposals": [] if failed else report["proposals"], "private": bool(report["evidence"]["private"])}
+    status: Any = "error" if failed else "success"
+    answer = ToolMessage(text, tool_call_id=runtime.tool_call_id, name=name, artifact=artifact, status=status)
+    reshaped = done.output if done.seat.reshape_output else {}
+    return Command(update=reshaped | {"messages": [answer]})
+
+
 class ApprovalState(AgentState):
-    settled: NotRequired[Annotated[list[str], PrivateStateAttr]]
+    pause: NotRequired[Annotated[Pause | None, PrivateStateAttr]]
     settled_after: NotRequired[Annotated[str, PrivateStateAttr]]
-    """The id of the message up to which proposals have been dealt with."""
-    asking_again: NotRequired[Annotated[dict[str, Any] | None, PrivateStateAttr]]
+    """The id of the message up to which proposals have been put to the user."""
+    proposed_in: NotRequired[Annotated[str, PrivateStateAttr]]
+    settled: NotRequired[Annotated[list[str], PrivateStateAttr]]
+    user_words: NotRequired[Annotated[list[str], PrivateStateAttr]]
+    still_waiting: NotRequired[Annotated[list[Pending], PrivateStateAttr]]
+    """Proposals that join the next pause, once the agent has made others again."""
 
 
 class Approvals(AgentMiddleware[ApprovalState]):
@@ -84,83 +118,117 @@ class Approvals(AgentMiddleware[ApprovalState]):
     state_schema = ApprovalState
 
     def __init__(self, *members: Member) -> None:
-        self.actions = all_actions(members)
+        self.approvable = Team("approvals", "", members).approvable()
+
+    @contextmanager
+    def _able(self) -> Iterator[None]:
+        token = _approvable.set(frozenset(self.approvable))
+        try:
+            yield
+        finally:
+            _approvable.reset(token)
 
     def wrap_tool_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
-        token = _approvable.set(frozenset(self.actions))
-        try:
+        with self._able():
             return handler(request)
-        finally:
-            _approvable.reset(token)
 
     async def awrap_tool_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
-        token = _approvable.set(frozenset(self.actions))
-        try:
+        with self._able():
             return await handler(request)
-        finally:
-            _approvable.reset(token)
 
+    # The only way back to `after_agent` leads through the model, which has nothing to say during a pause.
     def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], Any]) -> Any:
-        return ModelResponse([]) if _in_pause(request.state) else handler(request)
+        return ModelResponse([]) if request.state.get("pause") else handler(request)
 
     async def awrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], Any]) -> Any:
-        return ModelResponse([]) if _in_pause(request.state) else await handler(request)
+        return ModelResponse([]) if request.state.get("pause") else await handler(request)
+
+    def before_agent(self, state: ApprovalState, runtime: Any) -> Update:
+        return wait(self.abefore_agent(state, runtime))
+
+    async def abefore_agent(self, state: ApprovalState, runtime: Any) -> Update:
+        if not (held := state.get("pause")):
+            return {"still_waiting": []}
+        ids = [one.id for one in state["messages"]]
+        since = state["messages"][ids.index(state["settled_after"]) :] if state["settled_after"] in ids else []
+        if since and not any(one.type == "human" for one in since):
+            return {}
+        with at(Desk(thread.language(state["messages"]))):
+            this = "" if graph.brings_a_resume() else graph.this_run().id
+            outcome = await pause.hear(held, [one for one in since if one.type == "human"], this, self.approvable)
+        if isinstance(outcome, Settlement):
+            told = f"[What became of the last proposals:\n{message.receipts(outcome.receipts.values())}]"
+            return {"pause": None, "messages": [_note(told)]}
+        return {"pause": outcome, "settled_after": ids[-1], "messages": [_last_answer(state, ended=True)]}
 
     @hook_config(can_jump_to=["model"])
-    def after_agent(self, state: ApprovalState, runtime: Any) -> dict[str, Any] | None:
+    def after_agent(self, state: ApprovalState, runtime: Any) -> Update | None:
         return wait(self.aafter_agent(state, runtime))
 
     @hook_config(can_jump_to=["model"])
-    async def aafter_agent(self, state: ApprovalState, runtime: Any) -> dict[str, Any] | None:
-        last = state["messages"][-1]
-        typed = last.text if last.type == "human" else None
-        turn: Any = {**state, "messages": state["messages"][:-1]} if typed else state
-        again = _asking_again(turn)
-        if not (proposals := again.get("proposals") or _proposals(turn)):
-            return None
-        scene = await _scene(turn)
-        outcome = await approval.settle(proposals, self.actions, scene, typed, again.get("fault", ""))
-        if outcome.ask_again:
-            asking = {"proposals": outcome.ask_again, "fault": outcome.fault, "after": last.id}
-            return {"asking_again": asking, "jump_to": "model"}
-        update = {"settled": scene["settled"] + outcome.settled, "settled_after": last.id, "asking_again": None}
-        text = "\n\n".join(filter(None, ["" if typed else without_claims(last.text), *outcome.receipts]))
-        messages: list[Any] = [AIMessage(text, id=None if typed else last.id)] if text else []
-        if not outcome.remake:
-            return update | {"messages": messages}
-        reasons = "\n".join(reason for _, reason in outcome.remake)
-        messages.append(
-            HumanMessage(f"{reasons}\nPropose it again so that it fits.", response_metadata={"step": "again"})
-        )
-        return update | {"messages": messages, "jump_to": "model"}
+    async def aafter_agent(self, state: ApprovalState, runtime: Any) -> Update | None:
+        with at(Desk(thread.language(state["messages"]), await facts.stored())):
+            if not (held := state.get("pause")):
+                return _opened(state)
+            outcome = await pause.advance(held, graph.this_run(), self.approvable, state["proposed_in"])
+            if isinstance(outcome, Settlement):
+                return _settled(outcome, state)
+            return {"pause": outcome, "messages": [_last_answer(state, ended=True)], "jump_to": "model"}
 
 
-async def _scene(state: Any) -> Scene:
-    scene = await in_thread(thread.scene, state, await memory.recall())
-    found = [message.text for message in state["messages"] if message.type == "tool" or message.type == "human"]
-    return scene | {"settled": state.get("settled", []), "grounds": scene["grounds"] + found}
-
-
-def _proposals(state: Any) -> list[Pending]:
-    """Those made since the user last spoke or decided."""
+def _new_proposals(state: Any) -> list[Pending]:
+    """Those made since the user last spoke or was asked."""
     held: dict[str, Pending] = {}
-    for message in state["messages"]:
-        if message.type == "human" or message.id == state.get("settled_after"):
+    for one in state["messages"]:
+        if one.type == "human" or one.id == state.get("settled_after"):
             held = {}
-        elif message.type == "tool" and isinstance(message.artifact, dict):
-            held |= {proposal["id"]: proposal for proposal in message.artifact.get("proposals", [])}
+        elif one.type == "tool" and isinstance(one.artifact, dict):
+            held |= {proposal["id"]: proposal for proposal in one.artifact.get("proposals", [])}
     return list(held.values())
 
 
-def _asking_again(state: Any) -> dict[str, Any]:
-    asking = state.get("asking_again") or {}
-    return asking if asking.get("after") == state["messages"][-1].id else {}
+def _opened(state: ApprovalState) -> Update | None:
+    last = state["messages"][-1]
+    if not (proposals := [*state.get("still_waiting", []), *_new_proposals(state)]):
+        return None
+    held = pause.opened(proposals, question_open=last.type == "ai" and asks_something(last.text))
+    update: Update = {"pause": held, "settled_after": last.id, "proposed_in": _turn_id(state), "still_waiting": []}
+    return update | {"messages": [_last_answer(state, ended=False)], "jump_to": "model"}
 
 
-def _in_pause(state: Any) -> bool:
-    """Whether the user is being asked again, or has just answered the pause with a plain yes or no."""
-    *earlier, last = state["messages"]
-    if last.type != "human" or yes_or_no(last.text) is None:
-        return bool(_asking_again(state))
-    paused = bool(earlier) and earlier[-1].type == "ai" and not earlier[-1].tool_calls
-    return paused and bool(_proposals({**state, "messages": earlier}))
+def _last_answer(state: ApprovalState, ended: bool) -> BaseMessage:
+    """The agent's last words, with a note for as long as they could be taken for a receipt."""
+    last = next(one for one in reversed(state["messages"]) if one.type == "ai")
+    said = last.response_metadata.get("said", last.text)
+    if not may_claim_action(said):
+        return last
+    text = said if ended else f"{said}\n\n{message.nothing_done()}"
+    return thread.stamped(last, said=said).model_copy(update={"content": text})
+
+
+def _settled(outcome: Settlement, state: ApprovalState) -> Update:
+    last = state["messages"][-1]
+    receipts = message.receipts(outcome.receipts.values())
+    said = last.response_metadata.get("said", last.text) if last.type == "ai" else ""
+    text = "\n\n".join(filter(None, [said, receipts]))
+    told = AIMessage(text, id=last.id if last.type == "ai" else f"receipts-{last.id}")
+    update: Update = {
+        "pause": None,
+        "settled_after": told.id if text else last.id,
+        "settled": state.get("settled", []) + outcome.settled,
+        "user_words": state.get("user_words", []) + outcome.user_words,
+        "messages": [told] if text else [],
+    }
+    reasons = [f"{reason}\nPropose it again so that it fits." for _, reason in outcome.remake]
+    reasons += [f"The user has approved this, so ask for it again: {one['label']}" for one in outcome.searches]
+    if reasons:
+        again = [*update["messages"], _note("\n".join(reasons))]
+        return update | {"messages": again, "still_waiting": outcome.waiting, "jump_to": "model"}
+    if outcome.waiting:
+        return update | {"pause": pause.opened(outcome.waiting, outcome.fault), "jump_to": "model"}
+    return update
+
+
+def _note(text: str) -> HumanMessage:
+    """For the agent's model. Its mark keeps it from passing for the user's words."""
+    return HumanMessage(text, response_metadata={"step": "approval"})

@@ -6,7 +6,7 @@ from typing import Any
 from langgraph.runtime import get_runtime
 from pydantic import BaseModel, Field, create_model
 
-from staffroom.engine.member import Member
+from staffroom.engine.members.member import Member
 from staffroom.models import clients
 
 

@@ -1,16 +1,30 @@
-"""Finds web addresses in text, and takes out those that a model made up."""
+"""Finds web addresses in text, and keeps those that nobody gave from being clickable. No word is taken out."""
 
+import html
 import re
 from collections.abc import Iterable
+from functools import cache
+from typing import Any
 from urllib.parse import unquote
 
+from staffroom.markdown import block
+
 _PART = r"[^\s<>()\[\]\"`\\，。；：！？、（）【】“”]"
-_ADDRESS = rf"(?:https?://|www\.)(?:{_PART}|\({_PART}*\))+(?<![.,;:!?*'])"
-_LINK = re.compile(rf"!?\[([^\[\]]*)\]\(<?((?:[^\s()<>]|\([^\s()]*\))+)>?(?: \"[^\"]*\")?\)|<?({_ADDRESS})>?", re.I)
+_ADDRESS = rf"(?:https?://|www\.)(?:{_PART}|\\[_*&~]|\({_PART}*\))+(?<![.,;:!?*'])"
+_LINK = r"!?\[(?P<label>[^\[\]]*)\]\(<?(?P<target>(?:[^\s()<>`]|\([^\s()`]*\))+)>?(?P<title> \"[^\"]*\")?\)"
+_LINKS = re.compile(rf"{_LINK}|<(?P<angled>{_ADDRESS})>|(?P<bare>{_ADDRESS})", re.IGNORECASE)
+_FENCE = r"^ *(?P<fence>`{3,}|~{3,}).*?(?:^ *(?P=fence)[`~]* *$|\Z)"
+_CODE_OR_LINK = re.compile(rf"{_FENCE}|(?<![`\\])(?P<ticks>`+)[^`\n]+(?P=ticks)|{_LINKS.pattern}", re.I | re.M | re.S)
+_WORTH_PARSING = re.compile(r"://|www\.|\][(:]|<[a-z]|```|~~~", re.IGNORECASE)
+_LOADS = re.compile(r"\b(?:href|src|srcset|action|data|poster|background|style)\s*=", re.IGNORECASE)
+
+
+def _address(match: re.Match[str]) -> str:
+    return re.sub(r"\\(?=[_*&~])", "", match["target"] or match["angled"] or match["bare"] or "")
 
 
 def find(text: str) -> list[str]:
-    return [match[2] or match[3] for match in _LINK.finditer(text)]
+    return [_address(match) for match in _LINKS.finditer(text)]
 
 
 def typed(text: str) -> list[str]:
@@ -21,13 +35,47 @@ def typed(text: str) -> list[str]:
 
 
 def same(link: str) -> str:
-    return unquote(link).partition("#")[0].rstrip("/").split("://")[-1]
+    """A fragment counts: a page's script can read it."""
+    return re.sub(r"(?i)^https?://", "", unquote(html.unescape(link))).rstrip("/")
 
 
-def keep_known(text: str, known: Iterable[str]) -> str:
-    allowed = {same(link) for link in known}
-    return _LINK.sub(lambda match: match[0] if same(match[2] or match[3]) in allowed else _label(match, allowed), text)
+def only_given(text: str, given: Iterable[str] = ()) -> str:
+    """Every other address is written as code. The text also closes its own code blocks, so that it spoils no other."""
+    if not _WORTH_PARSING.search(text):
+        return text
+    allowed = {same(form) for link in given for form in (link, link.partition("#")[0])}
+
+    def rewritten(match: re.Match[str]) -> str:
+        if not (address := _address(match)) or same(address) in allowed:
+            return match[0]
+        label = _CODE_OR_LINK.sub(rewritten, match["label"] or "")
+        return f"{label} (`{address}`{match['title'] or ''})" if label else f"`{address}`"
+
+    vetted = _CODE_OR_LINK.sub(rewritten, text)
+    *_, last = tokens = _parser().parse(f"{vetted}\n\nend", definitions := {})  # type: ignore[var-annotated]
+    # The pattern above covers what models write. A real parser has the last word on the rest.
+    targets = [each["href"] for each in definitions.get("references", {}).values()] + _targets(tokens)
+    if any(same(target) not in allowed for target in targets):
+        return block(text)
+    return f"{vetted}\n{last.markup}" if last.type == "fence" else vetted
 
 
-def _label(match: re.Match[str], allowed: set[str]) -> str:
-    return keep_known(match[1], allowed) if match[2] else "[?]"
+def _targets(tokens: list[Any]) -> list[str]:
+    found = []
+    for token in tokens:
+        if token.type in ("link_open", "image"):
+            target = token.attrs.get("href") or token.attrs.get("src") or ""
+            found += [] if re.fullmatch(r"mailto:[^?]*|#.*", target) else [target]
+        elif token.type == "text" or token.type.startswith("html"):
+            found += find(token.content) + [token.content] * (
+                token.type != "text" and bool(_LOADS.search(token.content))
+            )
+        found += _targets(token.children or [])
+    return found
+
+
+@cache
+def _parser() -> Any:
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt().enable("table")

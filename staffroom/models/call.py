@@ -1,110 +1,99 @@
-"""One model call with a deadline and one retry. It never raises: a failure comes back as an empty reply."""
+"""Any chat model, held to a deadline and to whole replies, with its text passed to the run's stream."""
 
 import asyncio
 import math
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import ensure_config, merge_configs
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.constants import TAG_NOSTREAM
-from typing_extensions import TypedDict
 
 from staffroom import settings
 from staffroom.bridge import wait
-from staffroom.desk import Desk, at
 from staffroom.errors import ServiceError
 from staffroom.models import faults
-from staffroom.models.clients import DEFAULT, Model, client
-from staffroom.models.tokens import Tokens
+from staffroom.models.clients import Model
+from staffroom.models.tokens import Calls, Tokens
 
-
-class Outcome(TypedDict):
-    calls: int
-    tokens: int
-    seconds: float
-    failure: str
-    filtered: bool
-    """The provider's content filter refused some part of the input."""
-
-
-def _nothing() -> Outcome:
-    return Outcome(calls=0, tokens=0, seconds=0, failure="", filtered=False)
-
-
-def outcome(reply: BaseMessage) -> Outcome:
-    return reply.response_metadata.get("outcome") or _nothing()
+MAX_CALLS_IN_A_REPLY = 100
 
 
 @dataclass(frozen=True)
-class ModelCall(Runnable[Sequence[BaseMessage], AIMessage]):
-    model: Model = DEFAULT
-    tools: Sequence[Mapping[str, Any]] = ()
-    language: str = "en"
-    calls: int = 2
+class Guarded(Runnable[Sequence[BaseMessage], AIMessage]):
+    """An unsound reply is dropped and asked for once more. Failures are raised, so that a fallback can take over."""
+
+    model: BaseChatModel
     seconds: float = math.inf
     hold: float = 0
+    """Text is streamed only once it is longer than this."""
+    on_call: Callable[[str, dict[str, Any]], None] | None = None
+    """Told of each tool call as soon as it is whole, before the reply is known to be sound."""
+    watchers: Sequence[BaseCallbackHandler] = ()
+    with_tools: Runnable | None = None
 
-    def bind_tools(self, tools: Sequence[Any], **_: Any) -> "ModelCall":
-        return replace(self, tools=[schema(tool) for tool in tools])
+    def bind_tools(self, tools: Sequence[Any], **options: Any) -> "Guarded":
+        return replace(self, with_tools=self.model.bind_tools([dict(schema(tool)) for tool in tools], **options))
 
-    def invoke(self, input: Sequence[BaseMessage], config: RunnableConfig | None = None, **_: Any) -> AIMessage:
-        return wait(self.ainvoke(input))
+    def invoke(self, input: Sequence[BaseMessage], config: RunnableConfig | None = None, **options: Any) -> AIMessage:
+        # A synchronous client cannot be stopped at a deadline.
+        return wait(self.ainvoke(input, config, **options))
 
-    async def ainvoke(self, input: Sequence[BaseMessage], config: RunnableConfig | None = None, **_: Any) -> AIMessage:
-        spent, started = _nothing(), time.monotonic()
-        with at(Desk(self.language)):
-            try:
-                reply = await self._ask(list(input), spent)
-            except ServiceError as error:
-                reply, spent["failure"] = AIMessage(""), str(error)
-            except Exception as error:  # Each provider has its own kinds, and none of them may end the thread.
-                reply, spent["failure"] = AIMessage(""), faults.explain(error, self.model)
-                spent["filtered"] = faults.is_filter(error)
-        spent["seconds"] = time.monotonic() - started
-        reply.response_metadata["outcome"] = spent
+    async def ainvoke(
+        self, input: Sequence[BaseMessage], config: RunnableConfig | None = None, **options: Any
+    ) -> AIMessage:
+        seconds = min(self.seconds, settings.number("STAFFROOM_MODEL_TIMEOUT", 120))
+        reply = await self._attempt(list(input), seconds, config, options)
+        if isinstance(reply, str):
+            again = HumanMessage(f"(Your reply {reply} and was dropped. Reply again, briefly.)")
+            reply = await self._attempt([*input, again], seconds, config, options)
+        if isinstance(reply, str):
+            raise ServiceError(faults.unusable(reply))
         return reply
 
-    async def _ask(self, messages: list[BaseMessage], spent: Outcome) -> AIMessage:
-        model = await client(self.model)
-        bound = model.bind_tools([dict(tool) for tool in self.tools]) if self.tools else model
-        seconds = min(self.seconds, settings.number("STAFFROOM_MODEL_TIMEOUT", 120))
-        while True:
-            tokens = Tokens(self.hold)
-            config = merge_configs(ensure_config(), {"callbacks": [tokens], "tags": [TAG_NOSTREAM]})
-            spent["calls"] += 1
-            try:
-                # Keep-alive lines defeat the client's own timeout, so the deadline covers the whole call.
-                async with asyncio.timeout(seconds):
-                    reply = await bound.ainvoke(messages, config)
-            except ValueError:
-                flaw = "was cut off"
-            except Exception:
-                tokens.withdraw()
-                raise
-            else:
-                spent["tokens"] += reply.usage_metadata["total_tokens"] if reply.usage_metadata else 0
-                flaw = faults.flaw(reply, tokens.arguments.values(), must_finish=hasattr(model, "root_async_client"))
-            if flaw or reply.tool_calls:
-                tokens.withdraw()
-            else:
-                tokens.flush()
-            if not flaw:
-                reply.id = tokens.id
-                return reply
-            if spent["calls"] >= min(2, self.calls):
-                raise ServiceError(faults.unusable(flaw))
-            messages = [*messages, HumanMessage(f"(Your reply {flaw} and was dropped. Reply again, briefly.)")]
+    async def _attempt(
+        self, messages: list[BaseMessage], seconds: float, config: RunnableConfig | None, options: dict[str, Any]
+    ) -> AIMessage | str:
+        """The reply, or what is wrong with it."""
+        tokens = Calls(self.hold, self.on_call) if self.on_call else Tokens(self.hold)
+        config = merge_configs(ensure_config(config), {"callbacks": [*self.watchers, tokens], "tags": [TAG_NOSTREAM]})
+        try:
+            # Keep-alive lines defeat the client's own timeout, so the deadline covers the whole call.
+            async with asyncio.timeout(seconds):
+                reply = await (self.with_tools or self.model).ainvoke(messages, config, **options)
+        except Exception as error:
+            tokens.withdraw()
+            if isinstance(error, ValueError):
+                return "was cut off"
+            raise
+        flaw = faults.flaw(reply, tokens.arguments.values(), must_finish=hasattr(self.model, "root_async_client"))
+        if len(reply.tool_calls) > MAX_CALLS_IN_A_REPLY:
+            flaw = f"had more than {MAX_CALLS_IN_A_REPLY} tool calls"
+        if flaw or reply.tool_calls:
+            tokens.withdraw()
+        else:
+            tokens.flush()
+        reply.id = tokens.id
+        return flaw or reply
+
+
+def explained(error: Exception, model: Model) -> str:
+    """Each provider has its own kinds of error, and none of them may end a thread."""
+    return str(error) if isinstance(error, ServiceError) else faults.explain(error, model)
 
 
 def schema(tool: Any) -> Mapping[str, Any]:
+    if isinstance(tool, Mapping):
+        return tool
     if isinstance(given := getattr(tool, "args_schema", None), dict):
-        return {
-            "type": "function",
-            "function": {"name": tool.name, "description": tool.description, "parameters": given},
-        }
+        return function(tool.name, tool.description, given)
     return convert_to_openai_tool(tool)
+
+
+def function(name: str, description: str, parameters: Mapping[str, Any]) -> dict[str, Any]:
+    return {"type": "function", "function": {"name": name, "description": description, "parameters": parameters}}

@@ -7,7 +7,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, RedirectRespons
 from starlette.routing import Route
 
 from staffroom import settings
-from staffroom.engine.decisions import yes_or_no
+from staffroom.replies import yes_or_no
 
 TYPES = {
     ".html": "text/html",

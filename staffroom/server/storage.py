@@ -22,7 +22,8 @@ from staffroom.errors import ServiceError
 from staffroom.server import runtime
 from staffroom.server.saving import GuardedSaver
 
-FORMAT = 1
+FORMATS = {"threads": 2, "memory": 1}
+"""Format 2 stores a thread as its changes. Threads in format 1 are read as they are."""
 _STARTED_MS = time.time_ns() // 1_000_000
 
 open_savers: list["Saver"] = []
@@ -142,10 +143,12 @@ def _file(name: str, lay_out: Callable[[sqlite3.Connection], None]) -> Path:
                 _create(path, lay_out)
         with closing(sqlite3.connect(path, timeout=30)) as database:
             version = database.execute("PRAGMA user_version").fetchone()[0]
+            if version < FORMATS[name]:
+                database.execute(f"PRAGMA user_version = {FORMATS[name]}")
     except (sqlite3.Error, OSError) as error:
         unusable = ServiceError(f"{name}/{name}.sqlite in the home folder (STAFFROOM_HOME) is unusable: {error}.")
         raise disk.fault(error) or unusable from None
-    if version > FORMAT:
+    if version > FORMATS[name]:
         raise ServiceError(f"{path} was written by a newer Staffroom. Upgrade Staffroom.")
     return path
 
@@ -157,5 +160,5 @@ def _create(path: Path, lay_out: Callable[[sqlite3.Connection], None]) -> None:
     draft.touch(mode=0o600)
     with closing(sqlite3.connect(draft, isolation_level=None)) as database:
         lay_out(database)
-        database.executescript(f"PRAGMA user_version = {FORMAT}; PRAGMA journal_mode = WAL;")
+        database.execute("PRAGMA journal_mode = WAL")
     draft.replace(path)

@@ -13,7 +13,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from staffroom.desk import say
-from staffroom.engine.decisions import yes_or_no
+from staffroom.replies import yes_or_no
 from staffroom.terminal.conventions import table
 from staffroom.terminal.keyboard import typed
 from staffroom.terminal.text import harmless, one_line

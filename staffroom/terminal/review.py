@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from staffroom.desk import say
-from staffroom.engine.decisions import yes_or_no
+from staffroom.replies import yes_or_no
 from staffroom.terminal.form import Form
 from staffroom.terminal.keyboard import typed
 from staffroom.terminal.text import one_line

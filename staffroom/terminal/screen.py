@@ -12,7 +12,7 @@ from rich.panel import Panel
 from rich.text import Text
 
 from staffroom.desk import Desk, at, say
-from staffroom.engine.thread import language
+from staffroom.engine.memory.thread import language
 from staffroom.markdown import block
 from staffroom.terminal.keyboard import interruptible
 from staffroom.terminal.local import LocalThread

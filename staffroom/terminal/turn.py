@@ -9,8 +9,8 @@ from itertools import pairwise
 from typing import Any, Protocol
 
 from staffroom.desk import say
-from staffroom.engine.decisions import yes_or_no
 from staffroom.errors import ServiceError
+from staffroom.replies import yes_or_no
 from staffroom.terminal.thread import Event, Standing, Thread
 
 Decision = dict[str, Any]
@@ -141,5 +141,10 @@ def _blocks(text: str) -> Iterator[str]:
     from markdown_it import MarkdownIt
 
     lines = text.split("\n")
-    starts = [token.map[0] for token in MarkdownIt().parse(text) if token.map and token.level == 0]
+    starts = [token.map[0] for token in MarkdownIt().parse(text) if token.map and _begins_a_block(token)]
     return filter(None, ("\n".join(lines[a:b]).rstrip() for a, b in pairwise([0, *starts, len(lines)])))
+
+
+def _begins_a_block(token: Any) -> bool:
+    """Receipts are one list, which grows from pause to pause, so each item counts alone."""
+    return token.level == 0 or (token.level == 1 and token.type == "list_item_open")

@@ -96,7 +96,7 @@ async def test_notes_are_whole_for_a_few_events_and_survive_an_edit_of_a_shorten
     short, *_ = await listed("2027-03-01", "2027-04-01")
     assert short["notes_cut"] and len(short["notes"]) == 301
     result = await update_event.run({"id": short["id"], "notes": short["notes"][:-1]})
-    assert "replaces all" in result.caution and not result.data["fixed_time"]
+    assert "replaces all" in result.caution and not result.final
     await do(update_event, id=short["id"], notes=f"{short['notes']}\nBring slides")
     assert (await listed())[0]["notes"] == f"{NOTES}\nBring slides"
 
@@ -105,7 +105,7 @@ async def test_a_clash_says_who_chose_the_time(files):
     files.add(review())
     lunch = {"title": "Lunch", "start": "2027-03-05T14:00"}
     results = [await create_event.run(lunch | more) for more in ({}, {"picked": True})]
-    assert [(each.data["fixed_time"], "Review" in each.caution) for each in results] == [(True, True), (False, True)]
+    assert [(each.final, "Review" in each.caution) for each in results] == [(True, True), (False, True)]
     assert results[0].proposal.args == results[1].proposal.args
 
 

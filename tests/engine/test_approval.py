@@ -4,11 +4,13 @@ from unittest.mock import Mock
 import pytest
 from langgraph.types import Command
 
-from staffroom.engine import decisions, ledger
-from staffroom.engine.decisions import yes_or_no
+from staffroom.engine.approval import decisions, ledger
 from staffroom.errors import ServiceError
+from staffroom.replies import yes_or_no
 from tests.servers.deepseek import Reply, call, handoff, text_of
 from tests.talk import Talk, agent, decide, edit, team
+
+NOTHING = "Nothing was sent or changed in this turn."
 
 
 def book(hour, finished=True):
@@ -47,7 +49,8 @@ def test_one_pause_holds_every_proposal_after_the_finished_answers(model, world,
     assert paused.shown.startswith("An answer.\n\n**Waiting for your approval")
     assert "not yet approved: book 3" in text_of(model.asked("room")[0])
     assert world.done == []
-    assert paused.resume(decide("approve", "approve")) == "An answer.\n\nReceipt: book 3\n\nReceipt: post at 3"
+    answer = paused.resume(decide("approve", "approve"))
+    assert answer == "An answer.\n\n- **Done:** Receipt: book 3\n- **Done:** Receipt: post at 3"
     assert world.done == ["book 3", "post at 3"]
     assert paused.pause is None
     assert not any("Waiting" in message.text for message in paused.state["messages"])
@@ -89,7 +92,7 @@ def test_a_malformed_answer_asks_again(world, paused):
 
 def test_other_text_withdraws_the_proposals_and_is_a_new_request(model, world, paused):
     model.script(top=[handoff("office", "a", member="diary")], diary=[book(4)])
-    assert "Withdrawn, not done: book 3" in paused.say("Make it four")
+    assert "**Not done:** book 3 (withdrawn)" in paused.say("Make it four")
     assert "book 3" in text_of(model.asked("diary")[1])
     paused.say("ok")
     assert world.done == ["book 4"]
@@ -143,7 +146,7 @@ def test_a_failed_action_is_named_and_holds_back_what_was_built_on_it(world, pau
     world.faults["book 3"] = fault
     answer = paused.resume("yes")
     assert told in answer
-    assert "Held back" in answer
+    assert "post at 3 — held back" in answer
     assert world.done == []
 
 
@@ -153,7 +156,7 @@ def test_forks_and_runs_at_once_act_once(world, paused):
         list(pool.map(lambda _: paused.graph.invoke(Command(resume="yes"), fork), range(4)))
     for answer in ("no", decide(edit("book", {"hour": 5}), "approve")):
         paused.graph.invoke(Command(resume=answer), fork)
-        assert "Already done" in paused.resume(answer)
+        assert "earlier, and not repeated" in paused.resume(answer)
     assert world.done == ["book 3", "post at 3"]
 
 
@@ -163,14 +166,14 @@ def test_a_replay_of_the_whole_turn_acts_once(model, world, talk):
     talk.resume("yes")
     start = list(talk.graph.get_state_history(talk.config))[-2]
     talk.graph.invoke(None, start.config)
-    assert "Already done" in talk.resume("yes")
+    assert "earlier, and not repeated" in talk.resume("yes")
     assert world.done == ["book 3"]
 
 
 @pytest.mark.parametrize("way", ["resume", "say"])
 def test_after_a_crash_mid_action_the_user_is_told_and_it_is_not_repeated(model, world, paused, monkeypatch, way):
     monkeypatch.setattr(ledger, "_PATIENCE_SECONDS", 0)
-    assert ledger.claim(paused.graph.get_state(paused.config).values["turn"]["proposals"][0]["id"])
+    assert ledger.claim(paused.graph.get_state(paused.config).values["turn"]["pause"]["proposals"][0]["id"])
     model.script(top=["Hello."] * (way == "say"))
     assert "outcome is unknown" in (paused.resume("yes") if way == "resume" else paused.say("Are you there"))
     assert world.done == []
@@ -198,12 +201,13 @@ def test_a_no_on_a_fork_is_not_read_as_the_yes_whose_action_failed(world, paused
     world.faults["book 3"] = ServiceError("The diary is down.")
     paused.resume("yes")
     world.faults.clear()
-    assert "answer again" in paused.graph.invoke(Command(resume="no"), fork)["__interrupt__"][0].value["error"]
+    assert paused.graph.invoke(Command(resume="no"), fork)["messages"][-1].text.count("as you chose") == 2
+    assert "answer again" in paused.graph.invoke(Command(resume="yes"), fork)["__interrupt__"][0].value["error"]
     assert world.done == []
 
 
 def test_a_receipt_is_not_lost_when_the_run_stops_before_its_answer(model, world, paused):
-    paused.run(Command(resume="yes"), interrupt_after=["approval"])
+    paused.run(Command(resume="yes"), interrupt_before=["answer"])
     model.script(top=["Hello."])
     assert "Receipt: post at 3" in paused.say("Are you there")
     assert "Receipt: post at 3" in text_of(model.requests[-1])
@@ -227,15 +231,14 @@ def test_an_error_or_a_clash_goes_back_to_the_model(model, world, talk):
 
 
 @pytest.mark.parametrize("claim", ["I've booked it. Enjoy!", "It has been sent. Enjoy!", "已为你安排好了。Enjoy!"])
-def test_only_a_receipt_says_that_something_was_done(model, talk, claim):
+def test_a_claim_beside_a_proposal_stays_and_code_says_that_nothing_was_done(model, talk, claim):
     model.script(top=[handoff("office", "a", member="diary")], diary=[book(3, False), claim])
-    assert talk.say("Book it").startswith("Enjoy!\n\n**Waiting")
+    assert talk.say("Book it").startswith(f"{claim}\n\n{NOTHING}\n\n**Waiting")
+    assert NOTHING not in talk.resume("yes")
 
 
 def test_an_answer_written_beside_the_last_call_is_kept(model, talk):
-    model.script(
-        top=[handoff("office", "a", member="diary")], diary=[Reply("You are free. I've booked it.", [book(3)])]
-    )
+    model.script(top=[handoff("office", "a", member="diary")], diary=[Reply("You are free.", [book(3)])])
     assert talk.say("Am I free? Book it").startswith("You are free.\n\n**Waiting")
 
 
@@ -258,26 +261,10 @@ def test_a_yes_that_may_answer_an_open_question_approves_nothing(model, world, t
     assert world.done == done
 
 
-def test_feedback_remakes_nothing_on_an_action_that_failed(world, paused):
+def test_what_is_made_again_beside_a_failed_action_still_rests_on_it(model, world, paused):
     world.faults["book 3"] = ServiceError("The diary is down.")
+    model.script(room=[post("3")])
     assert "The diary is down." in paused.resume(decide("approve", {"type": "reject", "message": "shorter"}))
-    assert paused.pause is None
-
-
-def test_claims_go_and_what_others_did_stays(model, talk):
-    facts = "Dana writes that the review has been moved. The order has been cancelled by the supplier."
-    step = handoff("office", "a", member="diary")
-    model.script(
-        top=["I have sent it.", step, step],
-        diary=[
-            "I have booked it. It was moved on Monday.",
-            book(3, False),
-            f"{facts} The mail was sent. 邮件发送成功。",
-        ],
-    )
-    assert talk.say("Send it") == "This conversation has no receipt for that."
-    assert talk.say("When?") == "It was moved on Monday."
-    assert talk.say("Book it").startswith(f"{facts}\n\n**Waiting")
-    talk.resume("yes")
-    model.script(top=["I have booked it."])
-    assert talk.say("Did you?") == "I have booked it."
+    assert asked(paused) == [("book", {"hour": 3}), ("post", {"text": "3"})]
+    paused.resume("yes")
+    assert world.done == []

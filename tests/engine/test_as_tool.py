@@ -55,7 +55,7 @@ def test_the_middleware_pauses_once_and_carries_out_what_was_shown(model, world,
     paused.resume("banana")
     assert paused.pause["error"]
     assert world.done == []
-    assert getattr(paused, way)("yes").endswith("Receipt: book 3\n\nReceipt: post at 3")
+    assert getattr(paused, way)("yes").endswith("Receipt: book 3\n- **Done:** Receipt: post at 3")
     model.script(host=["Anything else?"])
     assert paused.say("yes") == "Anything else?"
     assert world.done == ["book 3", "post at 3"]

@@ -3,7 +3,7 @@ from langgraph.store.memory import InMemoryStore
 
 from staffroom import Swarm
 from staffroom.desk import desk
-from staffroom.engine import summary
+from staffroom.engine.memory import summary
 from tests.servers.deepseek import Reply, call, handoff, text_of
 from tests.talk import Talk, agent, team
 

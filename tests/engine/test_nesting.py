@@ -2,7 +2,7 @@
 
 import pytest
 
-from staffroom.engine.seat import Seat
+from staffroom import Seat
 from tests.servers.deepseek import FILTERED, call, handoff, text_of
 from tests.talk import Talk, agent, team
 

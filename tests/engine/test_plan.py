@@ -92,7 +92,7 @@ def test_a_look_up_rides_on_the_handoff_as_text(model):
     assert "forecast" in [offered["function"]["name"] for offered in request["tools"]]
 
 
-@pytest.mark.parametrize(("hide", "answer"), [(False, "Rain in Oslo.\n\nTake a coat."), (True, "Take a coat.")])
+@pytest.mark.parametrize(("hide", "answer"), [(False, "Take a coat.\n\nRain in Oslo."), (True, "Take a coat.")])
 def test_plain_data_goes_across_with_no_call(model, hide, answer):
     data = handoff("outer", "a", member="sky", look_up={"place": "Oslo"}, data_only=True, hide=hide)
     model.script(top=[[data, handoff("desk", "b", after="a")]], desk=["Take a coat."])
@@ -117,7 +117,7 @@ def test_a_failed_service_is_named_whatever_the_model_says(model):
 def test_the_supervisor_plans_on_from_a_result(model):
     first = handoff("outer", "a", look_up={"place": "Oslo"}, data_only=True, review=True)
     model.script(top=[first, handoff("desk", "a", "Move the walk.")], desk=["Walk moved."])
-    assert Talk(office()).say("If it rains, move the walk") == "Rain in Oslo.\n\nWalk moved."
+    assert Talk(office()).say("If it rains, move the walk") == "Walk moved.\n\nRain in Oslo."
     assert '"sky":"rain"' in text_of(model.asked("top")[1])
     assert '"sky":"rain"' in text_of(model.asked("desk")[0])
 
@@ -242,7 +242,7 @@ def test_each_request_extends_the_last_so_the_prefix_cache_holds(model):
     first, second, third = model.asked("top")
     assert second["messages"][:2] == first["messages"]
     assert third["messages"][: len(second["messages"])] == second["messages"]
-    assert [offered["function"]["name"] for offered in third["tools"]][:2] == ["transfer_to_outer", "transfer_to_desk"]
+    assert third["tools"] == first["tools"]
 
 
 def test_an_empty_or_oversized_message_is_refused_and_the_thread_goes_on(model):

@@ -52,11 +52,10 @@ def test_a_total_by_head_is_refused_as_an_operand_even_when_the_task_holds_it(mo
 
 
 @pytest.mark.parametrize("second_try", ["It is 1,716,000.", Reply(status=402)])
-def test_a_figure_that_is_never_worked_out_is_not_shown(model, web, talk, second_try):
+def test_a_figure_that_is_never_worked_out_stays_and_is_marked(model, web, talk, second_try):
     model.script(supervisor=[search], research_expert=[BY_HEAD], math_expert=[second_try])
     answer = talk.say("How many staff together?")
-    assert "1,716,000" not in answer
-    assert "[?]" in answer
+    assert "1,716,000.\n\n⚠ Unchecked, as no source or calculation gives it: 1,716,000" in answer
 
 
 @pytest.mark.parametrize("role", ["supervisor", "research_math"])
@@ -79,10 +78,11 @@ def test_an_earlier_checked_answer_can_be_repeated_and_built_on(model, web, talk
     assert talk.say("A twelfth of it?") == "About 142,917."
 
 
-def test_a_link_that_no_result_gave_is_taken_out(model, web, talk):
+def test_a_link_that_no_result_gave_is_not_clickable(model, web, talk):
     made_up = f"See [this](https://example.net/a), ![](https://example.net/b.png) and {LINK}."
     model.script(supervisor=[search], research_expert=[made_up])
-    assert talk.say("Staff?") == f"See this,  and {LINK}.\n\n{SOURCES}"
+    inert = "this (`https://example.net/a`), `https://example.net/b.png`"
+    assert talk.say("Staff?") == f"See {inert} and {LINK}.\n\n{SOURCES}"
 
 
 def test_only_pages_that_were_typed_or_found_are_opened(model, web, talk):

@@ -23,8 +23,8 @@ def test_the_run_question_takes_two_calls(model, sky, talk):
     advice = handoff("weather", "advice", member="life_advisor", after=["sky"])
     model.script(supervisor=[[forecast("北京"), advice]], life_advisor=["带伞。"])
     answer = talk.say("今天在北京跑步合适吗？需要带伞吗？")
-    assert answer.startswith("**北京市")
-    assert answer.endswith("带伞。\n\n来源：\n- [Open-Meteo (CC BY 4.0)](https://open-meteo.com/)")
+    assert answer.startswith("带伞。\n\n**北京市")
+    assert answer.endswith("\n\n来源：\n- [Open-Meteo (CC BY 4.0)](https://open-meteo.com/)")
     assert "降水概率 70%" in text_of(model.asked("life_advisor")[0])
 
 
@@ -64,11 +64,11 @@ def test_sources_survive_a_writer_and_an_editor_who_drop_or_invent_links(model, 
         writer=["Acme is big."],
         editor=["[Acme](https://example.net) is large."],
     )
-    assert talk.say("Write about Acme") == f"Acme is large.\n\n{SOURCES}"
+    assert talk.say("Write about Acme") == f"Acme (`https://example.net`) is large.\n\n{SOURCES}"
     assert LINK in text_of(model.asked("writer")[0])
 
 
-def test_an_invented_link_is_taken_out_some_turns_after_the_research(model, web, talk):
+def test_an_invented_link_is_not_clickable_some_turns_after_the_research(model, web, talk):
     model.script(
         supervisor=[search, "You are welcome.", handoff("writing", "write", member="writer")],
         research_expert=[FOUND],
@@ -76,4 +76,4 @@ def test_an_invented_link_is_taken_out_some_turns_after_the_research(model, web,
     )
     talk.say("Look up Acme")
     talk.say("Thanks")
-    assert talk.say("Now write it up") == "Acme is large."
+    assert talk.say("Now write it up") == "Acme (`https://example.net`) is large."

@@ -74,7 +74,9 @@ def test_an_edit_survives_a_reload_and_a_refusal_and_the_mail_arrives(visit, mod
     first.get_by_role("textbox", name="To", exact=True).fill("ana@example.com\nbo@example.com")
     with page.expect_request(lambda request: request.method == "POST" and request.url.endswith("/runs")) as sent:
         button(page, "Confirm").click()
-    expect(page.locator(".answer")).to_contain_text(re.compile("Sent “Friday at four”.*Not done, as you chose"))
+    expect(page.locator(".answer")).to_contain_text(
+        re.compile("Sent “Friday at four”.*Not done.*as you chose", re.DOTALL)
+    )
     expect(page.locator(".approval")).to_have_count(0)
     [resume] = sent.value.post_data_json["command"]["resume"].values()
     to = ["ana@example.com", "bo@example.com"]

@@ -14,7 +14,7 @@ import httpx
 import psycopg
 import pytest
 
-from staffroom.engine import ledger
+from staffroom.engine.approval import ledger
 from staffroom.errors import ServiceError
 from tests.server.office import APPROVE, answer, new_thread, say, serving, texts, waiting
 from tests.servers.deepseek import text_of

@@ -22,8 +22,8 @@ async def test_files_are_private_and_stamped_and_a_newer_one_is_refused(home, na
     path = home / name / f"{name}.sqlite"
     assert path.stat().st_mode & 0o777 == 0o600
     with closing(sqlite3.connect(path)) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (1,)
-        database.execute("PRAGMA user_version = 2")
+        assert database.execute("PRAGMA user_version").fetchone() == ({"threads": 2, "memory": 1}[name],)
+        database.execute("PRAGMA user_version = 3")
     with pytest.raises(ServiceError, match="newer Staffroom"):
         await storage.check()
 

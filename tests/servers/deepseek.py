@@ -182,6 +182,6 @@ def deepseek_server(prompts=None):
 
 def shipped_prompts():
     from graphs.supervisor import team
-    from staffroom.engine import summary
+    from staffroom.engine.memory import summary
 
     return {member.name: member.prompt for member in team.everyone()} | {"summary": summary.PROMPT}

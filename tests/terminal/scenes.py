@@ -101,7 +101,7 @@ def _rejects(chat, model, postbox):
     assert "Make it shorter" in text_of(model.asked("email_agent")[-1])
     assert "│ Eight?" in chat.text
     chat.answer("What should change?", "")
-    chat.sees("Not done, as you chose")
+    chat.sees("as you chose")
     assert not postbox.received
 
 
@@ -128,7 +128,6 @@ def _cancels_a_sending(chat, model, postbox):
     chat.sees("may already have been done")
     cancelled.set()
     chat.say("yes")
-    chat.answer(QUESTION, "y")
     chat.until(lambda: "not repeated" in chat.text or "not be repeated" in chat.text)
     assert len(postbox.received) == 1
 

@@ -90,7 +90,7 @@ def test_on_a_terminal_it_asks_and_keeps_the_question_off_standard_output(model,
         user.answer(QUESTION, "y")
         assert user.status() == 0
     assert bodies(postbox) == [BODY]
-    assert out.read_text() == "Roses.\n\nSent “Lunch” to ann@example.com.\n"
+    assert out.read_text() == "Roses.\n\n- **Done:** Sent “Lunch” to ann@example.com.\n"
 
 
 def test_a_users_own_graph_answers_or_fails_in_one_line(ask, tmp_path, monkeypatch):

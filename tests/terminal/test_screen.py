@@ -11,7 +11,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from rich.console import Console
 
 from graphs import supervisor
-from staffroom.engine import decisions
+from staffroom.engine.approval import decisions
 from staffroom.markdown import block, plain
 from staffroom.terminal.local import LocalThread
 from staffroom.terminal.progress import Progress
@@ -53,6 +53,7 @@ async def test_other_peoples_text_stays_text_everywhere(model):
     model.script(
         supervisor=[[handoff("writing", "w", HOSTILE, member="writer"), to_mail]],
         writer=[HOSTILE],
+        math_expert=[HOSTILE],
         email_agent=[mail(HOSTILE)],
     )
     shown = await played(REQUEST, None, force_terminal=True, color_system=None)
@@ -174,4 +175,4 @@ async def test_a_cancelled_approval_does_not_outweigh_a_later_rejection(model, p
             await asyncio.wait([turn])
     standing = await Screen(console(), answering({"type": "reject"})).turn(thread, None)
     assert not postbox.received
-    assert "Not done, as you chose" in standing.answer
+    assert "as you chose" in standing.answer

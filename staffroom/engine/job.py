@@ -1,0 +1,62 @@
+"""One step as its member receives it. It is built from the thread when the step starts, and is never stored."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from langchain_core.messages import BaseMessage
+
+from staffroom.desk import Desk
+from staffroom.engine.state import Evidence, Pending, Step, texts
+from staffroom.toolkit import Tool
+
+
+@dataclass(frozen=True)
+class Background:
+    """What is known when a step starts."""
+
+    turn: str
+    request: str
+    language: str
+    today: str
+    preferences: Mapping[str, str]
+    last_exchange: str
+    conversation: Sequence[BaseMessage]
+    evidence: Evidence
+    settled: Sequence[str] = ()
+    inputs: Mapping[str, str] | None = None
+    earlier_steps: str = ""
+    """The results that the step waited for, as a model reads them."""
+    pending: Sequence[Pending] = ()
+    """What those steps proposed."""
+
+    def desk(self) -> Desk:
+        pending = [(proposal["name"], proposal["args"]) for proposal in self.pending]
+        return Desk(self.language, self.preferences, texts(self.evidence), frozenset(self.evidence["pages"]), pending)
+
+
+@dataclass(frozen=True)
+class Job:
+    step: Step
+    background: Background
+    checks_above: Sequence[str] = ()
+    """The checks that teams further out will apply."""
+    lent_tools: Sequence[Tool] = ()
+    """What an author gets, in place of its own tools, to correct its answer."""
+
+
+_current: ContextVar[Job] = ContextVar("job")
+
+
+def current() -> Job:
+    return _current.get()
+
+
+@contextmanager
+def working_on(job: Job) -> Iterator[None]:
+    token = _current.set(job)
+    try:
+        yield
+    finally:
+        _current.reset(token)

@@ -1,0 +1,59 @@
+"""The declaration of a specialist."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware
+from langchain_core.tools import BaseTool
+
+from staffroom.engine.members.member import Member, check_name
+from staffroom.models.clients import Model
+from staffroom.toolkit import Tool
+
+
+@dataclass(eq=False)
+class Agent(Member):
+    name: str
+    description: str = ""
+    prompt: str = ""
+    tools: Sequence[Tool | BaseTool | Callable[..., Any]] = ()
+    _: KW_ONLY
+    look_up: Tool | None = None
+    """A read-only tool whose arguments the supervisor can put on the handoff, to save this agent a model call."""
+    guess_look_up: Callable[[str], dict[str, Any] | None] | None = None
+    """From the task to the look-up's arguments, for a handoff that gives none."""
+    model: Model | None = None
+    cites: bool = False
+    """Its results are sources to be read, never plain data, and without one it has no answer."""
+    preferences: bool = True
+    """Whether its model is told the user's long-term memory."""
+    middleware: Sequence[AgentMiddleware] = ()
+    role: str = ""
+    goal: str = ""
+    backstory: str = ""
+
+    def __post_init__(self) -> None:
+        check_name(self.name)
+        self.tools = [tool if isinstance(tool, Tool | BaseTool) else Tool(tool) for tool in self.tools]
+        if self.look_up and not isinstance(self.look_up, Tool):
+            self.look_up = Tool(self.look_up)
+        if self.look_up and self.look_up.ends_step:
+            raise ValueError(f"{self.name}: a look-up must be read-only, and {self.look_up.name} is not.")
+        self.description = self.description or ": ".join(filter(None, [self.role, self.goal]))
+        if not self.description:
+            raise ValueError(
+                f"{self.name} needs a description, or a role and a goal, so that a supervisor can pick it."
+            )
+        persona = [self.role and f"You are {self.role}.", self.backstory, self.goal and f"Your goal: {self.goal}"]
+        self.prompt = self.prompt or " ".join(filter(None, persona)) or self.description
+
+    def own_tools(self) -> list[Tool]:
+        return [tool for tool in (*self.tools, self.look_up) if isinstance(tool, Tool)]
+
+    def has_other_tools(self) -> bool:
+        return not all(isinstance(tool, Tool) for tool in self.tools)
+
+    @property
+    def proposes(self) -> bool:
+        return any(tool.act for tool in self.own_tools())
