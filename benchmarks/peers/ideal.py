@@ -13,7 +13,6 @@ from staffroom.engine.memory import summary
 
 ToolCall = tuple[str, dict[str, Any]]
 _SUMMARY_TOKENS = 330
-_ALSO_COVERS = {"look_at_days": ("list_events", "find_free_slots")}
 _QUERIES = 10
 
 
@@ -25,7 +24,7 @@ class Reply:
 
 class IdealModel:
     def __init__(self, workload: Workload, team: Team, forgetful: bool = False) -> None:
-        """A forgetful model takes no short cut that rests on an optional field."""
+        """A forgetful model gives a handoff only its task, and `calculate` only its expression."""
         self.workload, self.team, self.forgetful = workload, team, forgetful
         self.closing = {tool.name for tool in stand_ins.tools(*stand_ins.agents(team)) if direct.ends_turn(tool)}
         self.closing -= {"calculate"} if forgetful else set()
@@ -46,6 +45,9 @@ class IdealModel:
         if role == "summary":
             return role, turn, Reply(marks.padded("So far:", _SUMMARY_TOKENS))
         asked = next(text for text, m in zip(texts[::-1], messages[::-1], strict=True) if m["role"] == "user")
+        if system == "staffroom":
+            # A step's own task comes last. An earlier step's result may quote another.
+            asked = "".join(asked.rpartition("task_")[1:])
         view = _View(self, self.members.get(role), turn, seen, marks.read(asked)["task"])
         return role, turn, getattr(view, system)()
 
@@ -73,11 +75,13 @@ class _View:
 
     def staffroom(self) -> Reply:
         if self.top:
-            if any(step.id in self.seen["done"] | self.seen["said"] for step in self.turn.steps):
+            if self.answered and not self.model.forgetful:
                 raise BenchmarkError("The supervisor was asked to plan again.")
-            return Reply(calls=[self._handoff(step) for step in self.turn.steps])
+            return Reply(calls=[self._handoff(step) for step in self.turn.steps if step not in self.answered])
         (step,) = self.mine
         if not self.visible.issuperset(step.after):
+            if self.model.forgetful:
+                return Reply(calls=[("hand_back", {"reason": "It needs another step's result."})])
             raise BenchmarkError(f"{step.agent} was not given the results that it waits for.")
         calls = self._next_round(step, closes=True)
         assert isinstance(self.me, Agent)
@@ -212,22 +216,32 @@ class _View:
         return marks.padded(marks.marked("task", (step.id for step in steps)), self.model.workload.brief_tokens)
 
     def _handoff(self, step: Step) -> ToolCall:
-        agents = Counter(each.agent for each in self.turn.steps)
-        ids = {each: f"step{place}" for place, each in enumerate(self.turn.steps, 1) if agents[each.agent] > 1}
-        args: dict[str, Any] = {"task": self._brief([step])} | ({"id": ids[step]} if step in ids else {})
-        look_up = None if step.after or self.model.forgetful else self._look_up(step)
+        name = f"transfer_to_{step.agent}"
+        if self.model.forgetful:
+            # With no `after`, results reach a step only in its task, once the supervisor has seen them.
+            told = marks.marked("told", (each.id for each in step.after if each in self.answered))
+            return name, {"task": marks.padded(f"task_{step.id} {told}", self.model.workload.brief_tokens)}
+        args: dict[str, Any] = {"task": self._brief([step])}
+        if self._id(step) != step.agent:
+            args["id"] = self._id(step)
+        look_up = None if step.after else self._look_up(step)
+        args |= look_up or {}
         if step.after:
-            args["after"] = [ids.get(each, each.agent) for each in step.after]
-        if not step.owed and not self.model.forgetful:
+            args["after"] = list(map(self._id, step.after))
+        if not step.owed:
             args |= {"hide": True} | ({"data_only": True} if look_up and len(step.rounds) == 1 else {})
-        return f"transfer_to_{step.agent}", args | (look_up or {})
+        return name, args
+
+    def _id(self, step: Step) -> str:
+        alone = sum(each.agent == step.agent for each in self.turn.steps) == 1
+        return step.agent if alone else f"step{self.turn.steps.index(step) + 1}"
 
     def _look_up(self, step: Step) -> dict[str, Any] | None:
         """The first round as one call of the specialist's look-up, where it is exactly that."""
         tool = self.model.members[step.agent].look_up
         if not tool or not step.rounds:
             return None
-        first, covered = step.rounds[0], _ALSO_COVERS.get(tool.name, (tool.name,))
+        first, covered = step.rounds[0], stand_ins.covered(tool.name)
         fits = len(first) <= (_QUERIES if tool.name == "web_search" else 1)
         return stand_ins.arguments(tool.name, first) if fits and all(c.tool in covered for c in first) else None
 

@@ -32,6 +32,11 @@ _SHORT_RESULT_TOKENS = 40
 _DAY_ZERO = date(2030, 1, 1)
 
 
+def covered(look_up: str) -> tuple[str, ...]:
+    """The workload's tools that a look-up can stand for."""
+    return ("list_events", "find_free_slots") if look_up == "look_at_days" else (look_up,)
+
+
 def arguments(tool: str, calls: Sequence[Call], written_tokens: int = 0) -> dict[str, Any]:
     """What a model writes for one call, or for several searches in one."""
     mark = marks.marked("call", (call.id for call in [calls[0], *calls[0].brings]))
@@ -93,7 +98,10 @@ class StandIns:
     def _function(self, tool: Tool) -> Callable[..., Result]:
         @wraps(tool.function)
         def stand_in(**args: Any) -> Result:
-            numbers = _numbers(args)
+            numbers = [number for number in _numbers(args) if number in self.workload.step_of]
+            if not (numbers := numbers or self._guessed(tool, args)):
+                time.sleep(self.workload.tool_seconds.get(covered(tool.name)[0], 0) * self.scale)
+                return Result({}, marks.padded("Nothing of use.", self._length(tool.name)))
             step = self.workload.step_of[numbers[0]]
             length = sum(map(self._length, [tool.name, *(self.workload.tool_of[number] for number in numbers[1:])]))
             text = marks.padded(f"{marks.marked('got', numbers)} {marks.FIGURE}", length)
@@ -104,9 +112,23 @@ class StandIns:
             if tool.act:
                 return Result({}, text, proposal=Proposal({"call": numbers[0]}, shown))
             self._serve(numbers)
-            return Result({}, text, args["say"].replace("{1}", marks.FIGURE) if args.get("say") else shown)
+            if sentence := args.get("say"):
+                return Result({}, text, sentence.replace("{1}", marks.FIGURE), final=True)
+            return Result({}, text, shown)
 
         return stand_in
+
+    def _guessed(self, tool: Tool, args: dict[str, Any]) -> list[int]:
+        """A look-up that code made from a task's words is wasted, with one exception.
+
+        It does for a first round of one such call, in a step that needs no other step's result.
+        """
+        for id in marks.read(str(args))["task"]:
+            step = next(step for step in self.workload.turn_of[id].steps if step.id == id)
+            first = step.rounds[0] if step.rounds and not step.after else []
+            if len(first) == 1 and (call := first[0]).tool in covered(tool.name):
+                return [each.id for each in (call, *call.brings)]
+        return []
 
     def _length(self, tool: str) -> int:
         given = self.workload.result_tokens

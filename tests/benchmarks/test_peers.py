@@ -65,7 +65,7 @@ async def test_each_system_finishes_a_tangled_plan(system):
 
 @pytest.mark.parametrize(
     ("system", "ideal", "forgetful"),
-    [("staffroom", 4, 5), ("one_agent", 3, 3), ("one_agent_direct", 2, 3), ("swarm", 5, 5), ("swarm_direct", 4, 5)],
+    [("staffroom", 3, 6), ("one_agent", 3, 3), ("one_agent_direct", 2, 3), ("swarm", 5, 5), ("swarm_direct", 4, 5)],
 )
 async def test_a_forgetful_model_takes_no_short_cut(system, ideal, forgetful):
     search_then_sum = [step("research", "web_search"), step("math", "calculate", after=["research"])]
