@@ -25,6 +25,8 @@ class Desk:
     """Addresses that the user typed or a search returned."""
     pending: Sequence[tuple[str, Mapping[str, Any]]] = ()
     """The name and arguments of each earlier proposal that this step knows of."""
+    texts: Mapping[str, str] = field(default_factory=dict)
+    """What a tool can take by name, so that no model types it again: earlier steps' answers and the "last answer"."""
     before_edit: Mapping[str, Any] | None = None
     """While the user's edit of a proposal is checked: the arguments that they were shown."""
 

@@ -1,6 +1,5 @@
 """What an ideal model replies in each system. It knows the workload, and reads how far a turn is from the prompt."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any

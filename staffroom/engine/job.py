@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage
 
@@ -30,10 +30,13 @@ class Background:
     """The results that the step waited for, as a model reads them."""
     pending: Sequence[Pending] = ()
     """What those steps proposed."""
+    answers: Mapping[str, str] = field(default_factory=dict)
+    """Their own words, by member and by step, and the thread's "last answer"."""
 
     def desk(self) -> Desk:
         pending = [(proposal["name"], proposal["args"]) for proposal in self.pending]
-        return Desk(self.language, self.preferences, texts(self.evidence), frozenset(self.evidence["pages"]), pending)
+        pages = frozenset(self.evidence["pages"])
+        return Desk(self.language, self.preferences, texts(self.evidence), pages, pending, self.answers)
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,11 @@ def record(message: BaseMessage) -> Mapping[str, Any]:
     return message.response_metadata.get("staffroom", {})
 
 
+def said_in(answer: BaseMessage) -> str:
+    """An answer without the proposals at its end."""
+    return answer.text[: record(answer).get("waiting_from")].rstrip()
+
+
 def stamped(message: BaseMessage, **marks: Any) -> BaseMessage:
     return message.model_copy(update={"response_metadata": message.response_metadata | marks})
 
@@ -87,6 +92,7 @@ def background(state: Mapping[str, Any], turn: Turn, preferences: Mapping[str, s
         evidence=_evidence(state, [*earlier, asked], [*preferences.values(), *turn["inputs"].values()], turn, private),
         settled=turn["settled"],
         inputs=turn["inputs"],
+        answers={"last answer": said_in(message) for message in earlier if message.type == "ai"},
     )
 
 

@@ -14,8 +14,10 @@ from staffroom.engine.state import Step, ToolOutcome
 from staffroom.engine.step import tools
 
 
-def _arguments(agent: Agent, step: Step) -> dict[str, Any] | None:
-    if "look_up" in step or step["after"] or step.get("corrects") or not agent.guess_look_up:
+def _arguments(agent: Agent, job: Job) -> dict[str, Any] | None:
+    """Nothing is guessed for a step that builds on others: its task is not the whole story."""
+    step = job.step
+    if "look_up" in step or job.background.earlier_steps or step.get("corrects") or not agent.guess_look_up:
         return step.get("look_up")
     return agent.guess_look_up(step["task"])
 
@@ -28,7 +30,7 @@ def begin_early(member: Member | None, job: Job) -> None:
     """The plan may yet be dropped, so nothing starts here that the user would have to be told of."""
     if not isinstance(member, Agent) or not (tool := member.look_up) or job.step["after"] or run.current().stepped:
         return
-    args = _arguments(member, job.step)
+    args = _arguments(member, job)
     if args is not None and not (tool.sends_out and job.background.evidence["private"]):
         begun = run.current().look_ups
         if _key(member, args) not in begun:
@@ -36,7 +38,7 @@ def begin_early(member: Member | None, job: Job) -> None:
 
 
 async def look_up(agent: Agent, job: Job) -> ToolOutcome | None:
-    if not agent.look_up or (args := _arguments(agent, job.step)) is None:
+    if not agent.look_up or (args := _arguments(agent, job)) is None:
         return None
     get_stream_writer()({"type": "tool", "step": job.step["id"], "name": agent.look_up.name, "args": args})
     outcome = await (run.current().look_ups.pop(_key(agent, args), None) or tools.use(agent.look_up, args, job))

@@ -11,7 +11,7 @@ from staffroom.desk import say
 from staffroom.engine import links
 from staffroom.engine.approval import proposals
 from staffroom.engine.members.member import Member
-from staffroom.engine.memory.thread import record
+from staffroom.engine.memory.thread import record, said_in
 from staffroom.engine.state import FORMAT, Evidence, Pending, Receipt, Report, Turn, new_report, pooled
 from staffroom.markdown import plain
 
@@ -74,7 +74,7 @@ def receipts(given: Iterable[Receipt]) -> str:
 
 def no_longer_waiting(message: BaseMessage, waiting: Iterable[Pending]) -> BaseMessage:
     """An answer that stays in the thread after the user has spoken to its proposals."""
-    text = _joined([_said(message), say("**Proposed:**", "**提议：**"), listed(waiting)])
+    text = _joined([said_in(message), say("**Proposed:**", "**提议：**"), listed(waiting)])
     return message.model_copy(update={"content": text})
 
 
@@ -84,13 +84,9 @@ def under_way(message: BaseMessage) -> AIMessage:
         "Your decision is being carried out. If no receipt follows, it may have been done: any message will tell.",
         "正在执行你的决定。如果随后没有回执，操作也可能已经完成：发送任意消息即可查明。",
     )
-    text = _joined([_said(message), note])
+    text = _joined([said_in(message), note])
     facts = {**record(message), "waiting_from": len(text)}
     return AIMessage(text, id=str(uuid4()), name=message.name, response_metadata={"staffroom": facts})
-
-
-def _said(message: BaseMessage) -> str:
-    return message.text[: record(message).get("waiting_from")].rstrip()
 
 
 def _sources(report: Report) -> str:
