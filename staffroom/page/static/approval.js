@@ -62,12 +62,12 @@ function faultyField(error, cards) {
   return best && (edited.length === 1 || longest(best) > 1) ? best : null;
 }
 
-/** `decide` is given the decisions. `showFault(focus)` is for once the node is on the page. */
+/** `decide` is given the decisions and the pause. `showFault(focus)` is for once the node is on the page. */
 export function approval({ id: thread, pause, zone }, decide) {
   const { action_requests: requests, review_configs: reviews, error } = pause.value ?? {};
   if (!requests) {
     const node = el("div", { class: "hint" }, say("unknownPause"), el("pre", {}, JSON.stringify(pause.value, null, 2)));
-    return { node, changed: () => false, showFault() {} };
+    return { node, pause, changed: () => false, showFault() {} };
   }
 
   const drafts = kept("cards", thread)?.drafts ?? {};
@@ -97,7 +97,7 @@ export function approval({ id: thread, pause, zone }, decide) {
       .reverse();
     if (deciding || !node.isConnected || !decisions.every(Boolean)) return false;
     deciding = true;
-    decide(decisions).then((taken) => {
+    decide(decisions, pause).then((taken) => {
       if (taken) handOver(thread);
       deciding = false;
     });
@@ -130,5 +130,5 @@ export function approval({ id: thread, pause, zone }, decide) {
     ),
   );
   const changed = () => cards.some(({ draft }) => isChanged(draft));
-  return { node, changed, tally: () => tally.textContent, confirm, showFault };
+  return { node, pause, changed, tally: () => tally.textContent, confirm, showFault };
 }

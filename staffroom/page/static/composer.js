@@ -51,10 +51,9 @@ export async function send(cards, offered) {
   if (!text.trim() || sending || asked.live || !asked.loaded) return;
   sending = true;
   try {
-    const { pause } = asked;
-    if (!(await mayPass(text, cards)) || pause !== asked.pause || asked !== conversation) return;
+    if (!(await mayPass(text, cards)) || asked !== conversation) return;
     if (!offered) write("");
-    if (await asked.ask(text)) handOver(asked.id);
+    if (await asked.ask(text, cards?.pause)) handOver(asked.id);
     else if (!offered) giveBack(text, asked);
   } finally {
     sending = false;

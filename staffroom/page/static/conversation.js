@@ -49,14 +49,14 @@ export class Conversation {
     return this.#inOrder(() => this.#catchUp());
   }
 
-  /** Like `decide`, it resolves to false if the server certainly has not got it. */
-  ask(text) {
-    return this.#start({ input: { messages: [{ type: "human", content: text, id: freshId() }] } });
+  /** `shown` is the pause on the screen. Like `decide`, it resolves to whether the server may have got it. */
+  ask(text, shown) {
+    return this.#start({ input: { messages: [{ type: "human", content: text, id: freshId() }] } }, shown);
   }
 
   /** The pause is named, so that a decision cannot land on a later proposal. */
-  decide(decisions) {
-    return this.#start({ command: { resume: { [this.pause.id]: { decisions } } } });
+  decide(decisions, shown) {
+    return this.#start({ command: { resume: { [shown.id]: { decisions } } } }, shown);
   }
 
   stop() {
@@ -108,9 +108,8 @@ export class Conversation {
     this.changed();
   }
 
-  #start(given) {
+  #start(given, shown) {
     const [message] = given.input?.messages ?? [];
-    const shown = this.pause;
     return this.#inOrder(async () => {
       this.#tell("");
       // A typed yes approves whatever waits, so nothing is sent past a proposal that has not been on this screen.
@@ -156,7 +155,7 @@ export class Conversation {
     const runs = await get(`${this.#path}/runs?limit=5`);
     const run = runs.findLast(isActive);
     if (run && run.run_id === this.#watched) return this.#reached();
-    const standing = JSON.stringify(runs.map((each) => [each.run_id, isActive(each)]));
+    const standing = JSON.stringify(runs.map((each) => [each.run_id, each.status, each.updated_at]));
     if (!run && standing === this.#runs) return;
     await this.#read();
     this.#reached();

@@ -165,10 +165,10 @@ function ask(offered) {
   send(cards, offered).catch(showTrouble);
 }
 
-function decide(decisions) {
+function decide(decisions, pause) {
   picked = {};
   scroller.focus({ preventScroll: true });
-  return conversation.decide(decisions);
+  return conversation.decide(decisions, pause);
 }
 
 function openThread() {
