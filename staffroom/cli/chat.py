@@ -92,9 +92,13 @@ class _Chat:
             self.said.append(HumanMessage(text))
         with at(self.desk()):
             try:
-                with interruptible():
-                    await self.screen.turn(self.thread, text)
-            except KeyboardInterrupt:
-                self.screen.note(say("Cancelled. The thread is kept.", "已取消本轮，对话仍然保留。"))
+                await self._play(text)
             except StaffroomError as error:
                 self.screen.note(str(error), "red")
+
+    async def _play(self, text: str | None) -> None:
+        try:
+            with interruptible():
+                await self.screen.turn(self.thread, text)
+        except KeyboardInterrupt:
+            self.screen.cancelled(await self.thread.standing())

@@ -9,7 +9,7 @@ from typing import Any
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
-from langchain_core.messages import AIMessageChunk, convert_to_messages
+from langchain_core.messages import AIMessageChunk
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
@@ -60,12 +60,7 @@ class LocalThread:
 
     async def standing(self) -> Standing:
         state = await self.graph.aget_state(self.config)
-        pauses = {pause.id: pause.value for pause in state.interrupts}
-        messages = convert_to_messages(state.values.get("messages", []))
-        return Standing(messages, pauses, any(task.error for task in state.tasks))
-
-    async def fork(self) -> None:
-        await self.graph.aupdate_state(self.config, None, as_node="__copy__")
+        return Standing.of(state.values, {pause.id: pause.value for pause in state.interrupts})
 
 
 def _taken(lock: FileLock) -> bool:

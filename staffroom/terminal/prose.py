@@ -17,6 +17,7 @@ from staffroom.terminal.text import harmless
 _DISPLAYED = re.compile(
     r"(?ms)^ *(?:(?P<fence>(`{3,}).*?(?:^ *\2|\Z))|(?:\$\$|\\\[) *\n(?:[^\n]+\n){1,20}? *(?:\$\$|\\\]) *$)"
 )
+_CHINESE_BOLD = re.compile(r"\*\*(?=[“（《「【]|[^*\n]*[：，。！？；”）》」】]\*\*)([^\s*\\`\[][^*\n\\`\[]*)\*\*")
 _BREAK = re.compile(r"<br ?/?>\n?", re.IGNORECASE)
 
 
@@ -31,9 +32,22 @@ def _break_or_formula(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _chinese_bold(state: StateInline, silent: bool) -> bool:
+    """CommonMark wants a space between such punctuation and the next word, and Chinese has none."""
+    if not (found := _CHINESE_BOLD.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        state.push("strong_open", "strong", 1)
+        state.push("text", "", 0).content = found[1]
+        state.push("strong_close", "strong", -1)
+    state.pos = found.end()
+    return True
+
+
 # rich drops HTML and an image's address, so both are left as text.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("image")
 _PARSER.inline.ruler.before("escape", "break_or_formula", _break_or_formula)
+_PARSER.inline.ruler.before("emphasis", "chinese_bold", _chinese_bold)
 
 
 class _Block(CodeBlock):

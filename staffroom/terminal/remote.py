@@ -6,7 +6,7 @@ from json import JSONDecodeError
 from typing import Any
 
 import httpx
-from langchain_core.messages import AIMessageChunk, convert_to_messages
+from langchain_core.messages import AIMessageChunk
 from langgraph_sdk import get_client
 from langgraph_sdk.errors import NotFoundError, UnprocessableEntityError
 
@@ -73,13 +73,7 @@ class RemoteThread:
     async def standing(self) -> Standing:
         with _explained(self.url):
             state = await self.client.threads.get_state(self.id)
-        pauses = {pause["id"]: pause["value"] for pause in state["interrupts"]}
-        messages = convert_to_messages((state["values"] or {}).get("messages", []))
-        return Standing(messages, pauses, any(task["error"] for task in state["tasks"]))
-
-    async def fork(self) -> None:
-        with _explained(self.url):
-            await self.client.threads.update_state(self.id, None, as_node="__copy__")
+        return Standing.of(state["values"] or {}, {pause["id"]: pause["value"] for pause in state["interrupts"]})
 
 
 @asynccontextmanager

@@ -49,6 +49,18 @@ class Screen:
                 self.console.print(progress.tree())
                 self.console.line()
 
+    def cancelled(self, standing: Standing) -> None:
+        if standing.finished:
+            self.answer(standing.finished)
+            self.note(
+                say(
+                    "Cancelled. This much was finished; “go on” does the rest.",
+                    "已取消。以上是已完成的部分，输入“继续”可完成其余部分。",
+                )
+            )
+        else:
+            self.note(say("Cancelled. The thread is kept.", "已取消本轮，对话仍然保留。"))
+
     def saw(self, standing: Standing) -> None:
         self.seen = {message.id for message in standing.messages}
 

@@ -5,7 +5,9 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, convert_to_messages
+
+from staffroom.desk import say
 
 DEFAULT_GRAPH = "supervisor"
 
@@ -26,8 +28,27 @@ class Standing:
     messages: Sequence[BaseMessage]
     pauses: Mapping[str, Any]
     """Each interrupt's value, by its id."""
-    cut_short: bool
-    """The last run was cancelled, or failed, inside a node."""
+    reports: Sequence[Mapping[str, Any]]
+    """From the steps of a turn that has not ended."""
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any], pauses: Mapping[str, Any]) -> "Standing":
+        return cls(convert_to_messages(values.get("messages", [])), pauses, values.get("reports", []))
+
+    @property
+    def finished(self) -> str:
+        """What the finished steps of a stopped turn had written."""
+        if self.text:
+            return ""
+        done = {report["step"]: report for report in self.reports if report["status"] == "done"}
+        parts = []
+        for report in done.values():
+            parts += [*report.get("made", []), report["text"]]
+            if report.get("unchecked") or report.get("doubts"):
+                parts.append(
+                    say("⚠ Some figures above have no source or calculation.", "⚠ 以上部分数字没有来源或计算依据。")
+                )
+        return "\n\n".join(filter(None, parts))
 
     @property
     def spoken(self) -> list[BaseMessage]:
@@ -68,6 +89,3 @@ class Thread(Protocol):
         """With neither argument, it goes on from where the last run stopped. Cancelling it cancels the run."""
 
     async def standing(self) -> Standing: ...
-
-    async def fork(self) -> None:
-        """Move to a copy of the last checkpoint, which holds nothing that an unfinished run was given."""

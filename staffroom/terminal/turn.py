@@ -61,10 +61,7 @@ async def play(thread: Thread, text: str | None, view: View) -> Standing:
             shown = ""
         else:
             shown = standing.answer
-            if standing.cut_short:
-                # Going on from here would carry out the decisions of the run that was cancelled.
-                await thread.fork()
-            if standing.cut_short or (standing.waits and not standing.pauses):
+            if standing.waits and not standing.pauses:
                 standing = await _run(thread, view)
     while True:
         if new := _unseen(standing.answer, shown):

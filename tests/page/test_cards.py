@@ -126,7 +126,6 @@ def test_another_message_asks_before_it_drops_an_edit(visit, model, mails):
     assert not mails
 
 
-@pytest.mark.skip(reason="the engine does not ask again yet")
 def test_a_mail_that_could_not_be_sent_stays_to_try_again(visit, model, mails, site):
     propose(model, "First")
     page = visit()

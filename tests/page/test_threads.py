@@ -38,7 +38,6 @@ def test_a_thread_that_is_deleted_while_it_runs_stays_gone(visit, model, gate, a
     assert api.get(f"/threads/{address[-36:]}").status_code == 404
 
 
-@pytest.mark.skip(reason="the engine cannot go on yet")
 def test_a_stopped_turn_keeps_its_results_and_goes_on(visit, model, gate):
     steps = [
         handoff("writing", "a", member="writer"),
@@ -61,6 +60,22 @@ def test_a_stopped_turn_keeps_its_results_and_goes_on(visit, model, gate):
     model.script(editor=["Winter."])
     button(page, "Go on").click()
     expect(page.locator(".answer")).to_contain_text(re.compile("Autumn.*Winter"))
+
+
+def test_a_stop_keeps_a_step_that_ran_beside_the_stopped_one(visit, model, gate):
+    model.script(
+        supervisor=[[to_writer, handoff("writing", "b", member="editor")], "Still here."],
+        writer=["Spring."],
+        editor=[gate.hold("Late.")],
+    )
+    page = visit()
+    ask(page, "Write two things.")
+    wait_for_call(page, model, "editor")
+    expect(member(page, "writer")).to_have_attribute("data-state", "done")
+    button(page, "Stop").click()
+    expect(page.locator(".answer")).to_contain_text(re.compile("Spring.*Stopped"))
+    ask(page, "Are you there?")
+    expect(page.locator(".answer")).to_contain_text([re.compile("Spring.*Stopped", re.DOTALL), "Still here."])
 
 
 def test_a_run_is_picked_up_after_the_connection_was_lost(visit, model, gate, line):

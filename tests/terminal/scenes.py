@@ -28,7 +28,7 @@ def bodies(postbox):
 
 def converse(chat, model, postbox):
     """What must hold wherever the graph runs, in one sitting, because each start takes seconds."""
-    for scene in (_streams, _approves, _edits, _rejects, _cancels, _cancels_a_sending):
+    for scene in (_streams, _approves, _edits, _rejects, _cancels, _goes_on, _cancels_a_sending):
         scene(chat, model, postbox)
         postbox.received.clear()
 
@@ -115,6 +115,18 @@ def _cancels(chat, model, postbox):
     chat.say("Are you there?")
     chat.sees("Still here.")
     assert "Write a list" in text_of(model.requests[-1])
+
+
+def _goes_on(chat, model, postbox):
+    asked = threading.Event()
+    steps = [handoff("writing", "a", member="writer"), handoff("writing", "b", member="editor", after=["a"])]
+    model.script(supervisor=[steps], writer=["Spring."], editor=[lambda _: asked.set() or Reply(stall=600), "Summer."])
+    chat.say("Write of two seasons")
+    chat.until(asked.is_set)
+    chat.press(CTRL_C)
+    chat.until(lambda: re.search(r"Spring\.\s+Cancelled\. This much was finished", chat.text))
+    chat.say("go on")
+    chat.sees("Summer.")
 
 
 def _cancels_a_sending(chat, model, postbox):

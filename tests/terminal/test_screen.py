@@ -74,6 +74,7 @@ def test_markdown_hides_no_address_and_cuts_no_cell():
             r"__So__ \(\frac{1{,}200 + x}{3} \times 10^{-2} \approx \sqrt{a_1}\%\)",
             "So ((1,200 + x)/3) × 10⁻² ≈ √(a_1)%",
         ),
+        ("**注意：**带伞，看**《报告》**吧，**甲**和**乙**", "注意：带伞，看《报告》吧，甲和乙"),
         ("$$\nx^2\n- 1 \\text{ km}\n$$", "x² - 1 km"),
         (r"$\unknown{a}$, from $5 to $10<br>next", "\\unknown{a}, from $5 to $10\nnext"),
         (plain(r"[Ext] $a=b$ \(x\) __init__ <br>"), r"[Ext] $a=b$ \(x\) __init__ <br>"),

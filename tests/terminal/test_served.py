@@ -41,7 +41,6 @@ def test_a_conversation_on_a_server_and_its_taking_up(url, client, model, postbo
         converse(chat, model, postbox)
         thread = leave_open(chat, model)
     assert "interrupted" in [run["status"] for run in client.runs.list(thread, limit=100)]
-    assert "fork" in [state["metadata"]["source"] for state in client.threads.get_history(thread, limit=30)]
     with terminal("chat", "--url", url, "--thread", thread) as chat:
         take_up(chat, postbox)
 

@@ -3,18 +3,18 @@
 import { el, svg } from "./dom.js";
 import { named, say } from "./words.js";
 
-const ENGINE = /^(supervisor|intake|plan|schedule|answer|approval|summarise|leave|model|tools|__\w+__)$|\./;
+const ENGINE = /^(intake|plan|schedule|answer|approval|summarise|leave|model|tools|__\w+__)$|\./;
 const HUES = [168, 80, 250, 320, 125, 210, 50, 285];
 
 /** Members are the path segments of x-ray's node ids. */
 export function organisationOf(name, { nodes }) {
   const ids = new Set(nodes.map(({ id }) => String(id)));
-  const root = { name, members: [], peers: !ids.has("supervisor") && !ids.has("plan") };
+  const root = { name, members: [], peers: !ids.has("plan") };
   for (const id of ids) {
     const scope = id.split(":");
     const last = scope.pop();
     // A graph that x-ray cannot open is a plain node beside its team's `plan`.
-    const path = ["supervisor", "plan"].some((node) => ids.has([...scope, node].join(":"))) ? [...scope, last] : scope;
+    const path = ids.has([...scope, "plan"].join(":")) ? [...scope, last] : scope;
     let team = root;
     for (const segment of path) {
       if (ENGINE.test(segment)) break;

@@ -1,5 +1,7 @@
 // What a turn is made of: the messages that count as chat, and the steps of a run that is still going.
 
+import { say } from "./words.js";
+
 export const recordOf = (message) => message?.response_metadata?.staffroom;
 
 export const textOf = (content) =>
@@ -55,15 +57,17 @@ export const innermost = (steps) =>
 
 /** What a turn that ended with no answer had done: the `texts` of its finished steps, and all its `steps`. */
 export function stoppedTurn({ turn, reports = [] }) {
-  const planned = (turn?.steps ?? []).map((step) => ({
-    ...step,
-    report: step.report ?? reports.findLast((report) => report.step === step.id),
-  }));
-  const done = planned.filter(({ report }) => report?.status === "done");
+  const [planned, byStep] = [turn?.steps ?? [], Map.groupBy(reports, ({ step }) => step)];
+  const done = planned.filter(({ id }) => byStep.get(id)?.at(-1).status === "done");
   const used = new Set(done.flatMap(({ after }) => after));
-  const steps = planned.flatMap(({ report }) => report?.timeline ?? []);
+  const texts = done.flatMap(({ id, hide }) => {
+    const { text, unchecked = [], doubts = [] } = byStep.get(id).at(-1);
+    const mark = unchecked.length + doubts.length > 0 && say("unchecked");
+    return [...byStep.get(id).flatMap(({ made = [] }) => made), ...(hide && used.has(id) ? [] : [text, mark])];
+  });
+  const steps = reports.flatMap(({ timeline }) => timeline);
   const at = Math.max(0, ...steps.map((step) => step.at + step.seconds));
-  for (const { id, member, task, title, after, report } of planned)
-    if (!report) steps.push({ step: id, member, task: title ?? task, after, at, status: "stopped", tools: [] });
-  return { texts: done.filter(({ id, hide }) => !(hide && used.has(id))).map(({ report }) => report.text), steps };
+  for (const { id, member, task, title, after } of planned)
+    if (!byStep.has(id)) steps.push({ step: id, member, task: title ?? task, after, at, status: "stopped", tools: [] });
+  return { texts: texts.filter(Boolean), steps };
 }

@@ -31,6 +31,7 @@ const LABELS = {
   earlier: ["Show earlier messages", "显示更早的消息"],
   unanswered: ["This ended before there was an answer.", "本轮在给出回答前已结束。"],
   stoppedEarly: ["Stopped. This is what had been finished.", "已停止。以上是已完成的部分。"],
+  unchecked: ["⚠ Some figures above have no source or calculation.", "⚠ 以上部分数字没有来源或计算依据。"],
   goOn: ["Go on", "继续"],
   copy: ["Copy", "复制"],
   copied: ["Copied", "已复制"],
