@@ -45,7 +45,8 @@ def test_handoffs_light_up_survive_a_reload_and_can_be_stepped_through(visit, mo
         states = {"writing": "working", "writer": "working", "research_expert": "done", "editor": "idle"}
         for name, state in states.items():
             expect(member(page, name)).to_have_attribute("data-state", state)
-        expect(page.locator(".provisional")).to_contain_text("Acme had 1,551,000 staff")
+        expect(page.locator(".provisional").first).to_contain_text("Acme had 1,551,000 staff")
+        expect(page.locator(".provisional a")).to_have_count(0)
         expect(page.locator(".asked")).to_have_count(1)
         page.reload()
     gate.set()

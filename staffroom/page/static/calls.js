@@ -1,7 +1,7 @@
 // A tool call in the timeline. Its result is the start of what the model read, which is often JSON.
 
 import { el } from "./dom.js";
-import { markdown } from "./markdown.js";
+import { unlinked } from "./markdown.js";
 import { named, say } from "./words.js";
 
 /** The server keeps this many characters of a result. In a thread of format 1, it cut anywhere and left no mark. */
@@ -39,10 +39,8 @@ function outcome(result) {
   const cut = result.endsWith("…") || [...result].length >= KEPT;
   const values = /^[[{]/.test(result) && wholeValues(result);
   if (values) return el("div", { class: "outcome" }, shown(values), cut && "…");
-  const prose = markdown(cut && !result.endsWith("…") ? result.replace(/\s*[!-~]{0,80}$/, "…") : result);
-  // It may be a stranger's text, and nothing has checked its links.
-  for (const link of prose.querySelectorAll("a")) link.replaceWith(...link.childNodes);
-  return el("div", { class: "outcome" }, prose);
+  const text = cut && !result.endsWith("…") ? result.replace(/\s*[!-~]{0,80}$/, "…") : result;
+  return el("div", { class: "outcome" }, unlinked(text));
 }
 
 export function toolCall({ name, args, seconds, result }) {

@@ -2,7 +2,7 @@
 
 import { copyButton } from "./copy.js";
 import { el } from "./dom.js";
-import { markdown, readable } from "./markdown.js";
+import { markdown, readable, unlinked } from "./markdown.js";
 import { innermost, recordOf, textOf, withoutProposals } from "./turn.js";
 import { named, say } from "./words.js";
 
@@ -89,7 +89,7 @@ export function progress(live, hueOf) {
   const texts = [...live.texts].map(([id, text]) => {
     const member = live.byId.get(id)?.member;
     const caption = member && el("p", { class: "eyebrow tinted", "--hue": hueOf(member) }, named(member));
-    return el("div", { class: "provisional" }, caption, markdown(text));
+    return el("div", { class: "provisional" }, caption, unlinked(text));
   });
   const busy = innermost(live.steps)
     .filter(({ status }) => status === "working")

@@ -188,7 +188,14 @@ function blocks(lines, depth) {
 
 export const markdown = (text) => el("div", { class: "prose" }, blocks(text.split(/\r\n?|\n/), 0));
 
-const MARKED = /^(`{3,})(\w*)\n(.*?)\n\1$|`[^`\n]+`|\\([\\`*[\]<~|_&$])/gms;
+/** For text whose links nothing has checked. */
+export function unlinked(text) {
+  const prose = markdown(text);
+  for (const link of prose.querySelectorAll("a")) link.replaceWith(...link.childNodes);
+  return prose;
+}
+
+const MARKED = /^(`{3,})(\w*)\n(.*?)\n\1$|`[^`\n]+`|\\([\\`*[\]<~|_&$]|(?<=\]\\)\()/gms;
 
 /** For pasting elsewhere: the Markdown without its escapes, and a mail's body without its fence. */
 export const readable = (text) =>
