@@ -38,7 +38,7 @@ async def _ask(graph: str, text: str) -> int:
     async with local_thread(InMemorySaver(), graph, None) as thread:
         standing = await play(thread, text, view)
     if standing.pauses and view.on_terminal:
-        view.note(say("Nothing was done.", "未执行任何操作。"))
+        view.note(say("The proposals that you left open were not carried out.", "未答复的操作均未执行。"))
     elif standing.pauses:
         view.answer(standing.text.removeprefix(standing.answer))
         view.note(

@@ -33,7 +33,7 @@ class Screen:
         self.seconds = 0
         standing = await play(thread, text, self)
         if standing.pauses:
-            self.note(say("The proposals still wait, and none was carried out.", "以上操作仍待批准，均未执行。"))
+            self.note(say("These proposals still wait, and none was carried out.", "这些操作仍待批准，均未执行。"))
         self.note(_figures(standing, self.seconds))
         return standing
 

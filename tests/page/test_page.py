@@ -59,7 +59,7 @@ def test_handoffs_light_up_survive_a_reload_and_can_be_stepped_through(visit, mo
     expect(page.get_by_role("tabpanel")).to_contain_text(re.compile("Greet the staff.*Hello, everyone"))
     page.keyboard.press("End")
     expect(page.get_by_role("tab", name="Math expert")).to_be_focused()
-    expect(page.get_by_role("tabpanel")).to_contain_text(re.compile("Add them up.*calculate.*3430000", re.DOTALL))
+    expect(page.get_by_role("tabpanel")).to_contain_text(re.compile("Add them up.*calculate.*3,430,000", re.DOTALL))
     expect(member(page, "research_math")).to_have_attribute("data-chosen", "")
     button(page, "Previous step").click()
     expect(page.locator("#timeline")).to_contain_text("2 of 3")
