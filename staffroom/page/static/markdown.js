@@ -70,7 +70,7 @@ const cells = (line) =>
   ).map((cell) => cell.replace(/(?<!\\)\|$/, "").trim());
 
 /** In ems, roughly. Chinese may wrap after any character, so a column needs telling how narrow is too narrow. */
-const widthOf = (text) => text.replace(/[^\u2e80-\uffef]{2}/g, "x").length;
+const widthOf = (text) => 0.7 * text.length + 0.35 * (text.match(/[\u2e80-\uffef]/g)?.length ?? 0);
 
 function startsTable(lines, at) {
   const rule = lines[at].includes("|") && lines[at + 1]?.includes("|") ? cells(lines[at + 1]) : [];
