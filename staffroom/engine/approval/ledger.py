@@ -3,13 +3,10 @@
 It lives outside the thread, because forks and retries rewind a thread and not the world.
 """
 
-import sqlite3
 import time
-from contextlib import closing
 from typing import Literal
 
-from staffroom import disk, settings
-from staffroom.errors import ServiceError
+from staffroom.database import Database
 
 FORMAT = 1
 State = Literal["started", "done", "unknown"]
@@ -18,56 +15,7 @@ State = Literal["started", "done", "unknown"]
 _PATIENCE_SECONDS = 5
 _ENDED = "ended"
 _TABLE = "CREATE TABLE IF NOT EXISTS actions (id TEXT PRIMARY KEY, state TEXT, at DOUBLE PRECISION)"
-
-
-def _run(statement: str, *values: object) -> list[tuple]:
-    url = settings.text("STAFFROOM_DATABASE_URL")
-    return _on_postgres(url, statement, values) if url else _on_sqlite(statement, values)
-
-
-def _on_sqlite(statement: str, values: tuple) -> list[tuple]:
-    path = settings.folder("actions") / "actions.sqlite"
-    try:
-        path.touch(mode=0o600)
-        with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as database:
-            version = database.execute("PRAGMA user_version").fetchone()[0]
-            _check(version)
-            if not version:
-                database.execute(_TABLE)
-                database.execute(f"PRAGMA user_version = {FORMAT}")
-            return database.execute(statement, values).fetchall()
-    except (sqlite3.Error, OSError) as error:
-        unusable = ServiceError(f"The record of actions in {path.parent} could not be used: {error}.")
-        raise disk.fault(error) or unusable from None
-
-
-def _on_postgres(url: str, statement: str, values: tuple) -> list[tuple]:
-    try:
-        import psycopg
-    except ImportError:
-        raise ServiceError("STAFFROOM_DATABASE_URL needs Staffroom's `postgres` extra.") from None
-    try:
-        with psycopg.connect(url, connect_timeout=10) as database:
-            # Two first callers would otherwise both create the tables, and one would fail.
-            database.execute("SELECT pg_advisory_xact_lock(hashtextextended('staffroom.actions', 0))")
-            if database.execute("SELECT to_regclass('staffroom.format')").fetchall() == [(None,)]:
-                database.execute("CREATE SCHEMA IF NOT EXISTS staffroom; SET LOCAL search_path = staffroom")
-                database.execute(f"{_TABLE}; CREATE TABLE format AS SELECT {FORMAT} AS version")
-            database.execute("SET LOCAL search_path = staffroom; SET LOCAL synchronous_commit = on")
-            _check(database.execute("SELECT version FROM format").fetchall()[0][0])
-            result = database.execute(statement.replace("?", "%s"), values)
-            return result.fetchall() if result.description else []
-    except psycopg.Error as error:
-        # Its text can repeat the address, password and all.
-        raise ServiceError(
-            f"The record of actions in PostgreSQL could not be used ({type(error).__name__}). "
-            "Check STAFFROOM_DATABASE_URL, or on Aegra DATABASE_URL."
-        ) from None
-
-
-def _check(version: int) -> None:
-    if version > FORMAT:
-        raise ServiceError("The record of actions was written by a newer Staffroom. Upgrade Staffroom.")
+_run = Database("actions", "The record of actions", FORMAT, [_TABLE], schema="staffroom").run
 
 
 def claim(id: str) -> bool:
