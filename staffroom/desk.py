@@ -10,6 +10,9 @@ from zoneinfo import ZoneInfo
 
 from staffroom import settings
 
+UNATTENDED = "unattended-"
+"""The id of a message that a schedule sent begins so. The mark only takes powers away, so anyone may set it."""
+
 
 @dataclass(frozen=True)
 class Desk:
@@ -29,6 +32,12 @@ class Desk:
     """What a tool can take by name, so that no model types it again: earlier steps' answers and the "last answer"."""
     before_edit: Mapping[str, Any] | None = None
     """While the user's edit of a proposal is checked: the arguments that they were shown."""
+    request: str = ""
+    """The message that opened the turn."""
+    has_read_others: bool = False
+    """A model in this thread may have read a stranger's text, and so may be obeying it."""
+    unattended: bool = False
+    """A schedule opened the turn, and not the user, so nothing in it may make something that lasts."""
 
     @property
     def zone(self) -> ZoneInfo:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from langchain_core.messages import BaseMessage
 
-from staffroom.desk import Desk
+from staffroom.desk import UNATTENDED, Desk
 from staffroom.engine.state import Evidence, Pending, Step, texts
 from staffroom.toolkit import Tool
 
@@ -36,7 +36,14 @@ class Background:
     def desk(self) -> Desk:
         pending = [(proposal["name"], proposal["args"]) for proposal in self.pending]
         pages = frozenset(self.evidence["pages"])
-        return Desk(self.language, self.preferences, texts(self.evidence), pages, pending, self.answers)
+        place = Desk(self.language, self.preferences, texts(self.evidence), pages, pending, self.answers)
+        others = bool(self.evidence["private"] or self.evidence["links"] or self.earlier_steps)
+        return replace(place, request=self.request, has_read_others=others, unattended=self.unattended)
+
+    @property
+    def unattended(self) -> bool:
+        """The turn's id holds its message's, and no run's context, configuration or metadata can change it."""
+        return f"/{UNATTENDED}" in self.turn
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from langchain_core.messages import BaseMessage
 from langgraph.types import interrupt
 
 from staffroom.bridge import in_thread
-from staffroom.desk import say
+from staffroom.desk import UNATTENDED, say
 from staffroom.engine.approval import decisions, ledger
 from staffroom.engine.approval.carry_out import Settlement, already, answer_again, carry_out
 from staffroom.engine.approval.proposals import fingerprint
@@ -113,6 +113,8 @@ async def hear(
 
 def _decision(pause: Pause, message: BaseMessage) -> bool | None:
     only_text = all(part["type"] == "text" for part in message.content_blocks)
+    if (message.id or "").startswith(UNATTENDED):
+        return None
     if not only_text or (pause["question_open"] and not names_the_action(message.text)):
         return None
     return yes_or_no(message.text)

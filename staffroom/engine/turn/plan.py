@@ -130,6 +130,8 @@ async def _take_calls(
 
 async def _noted(call: ToolCall, turn: Turn, known: Background) -> ToolMessage:
     try:
+        if known.unattended:
+            raise BadInput("A scheduled request cannot change memory.")
         if turn["steps"] or (known.earlier_steps and known.evidence["private"]):
             raise BadInput("Memory can be changed only before any step has run.")
         turn["notices"].append(await facts.note(call, known.request))
