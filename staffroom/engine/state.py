@@ -144,6 +144,14 @@ class Handover(TypedDict):
     task: str
 
 
+class Passed(TypedDict):
+    """What a task's `finish` leaves for the later tasks of its own list."""
+
+    text: str
+    """Their models read this in place of the step's text."""
+    data: Any
+
+
 class Report(TypedDict):
     step: str
     status: Status
@@ -169,6 +177,9 @@ class Report(TypedDict):
     doubts: NotRequired[list[str]]
     """Passages of `text` that failed the team's check."""
     corrects: NotRequired[bool]
+    passed: NotRequired[Passed]
+    listed: NotRequired[list[str]]
+    """The `sources` that the text lists itself."""
     handover: NotRequired[Handover]
     history: NotRequired[list[AnyMessage]]
 
@@ -194,6 +205,8 @@ class Step(TypedDict):
     data_only: NotRequired[bool]
     hide: NotRequired[bool]
     review: NotRequired[bool]
+    rounds: NotRequired[int]
+    """The most replies in which its agent may call tools."""
     call_id: NotRequired[str]
     corrects: NotRequired[bool]
     """Its first answer failed a check, and it now writes the second."""
@@ -290,6 +303,7 @@ def new_report(step: str, status: Status, text: str = "", *parts: Report) -> Rep
         wrote=[text for part in parts for text in part["wrote"]],
         refs={id: label for part in parts for id, label in part["refs"].items()},
         sources={link: title for part in parts for link, title in part["sources"].items()},
+        listed=[link for part in parts for link in part.get("listed", [])],
         evidence=pooled(*(part["evidence"] for part in parts)),
         notices=[notice for part in parts for notice in part["notices"]],
         proposals=[proposal for part in parts for proposal in part["proposals"]],

@@ -3,7 +3,10 @@ import threading
 import pytest
 
 from staffroom import Agent, Task, Tasks
-from tests.servers.deepseek import handoff, text_of
+from staffroom.engine.members.rounds import Rounds
+from staffroom.engine.members.tasks import Finished
+from staffroom.errors import ServiceError
+from tests.servers.deepseek import Reply, call, handoff, text_of
 from tests.talk import Talk, agent, team
 
 scout = Agent("scout", role="a scout for {topic}", goal="Find things.", backstory="You look closely.")
@@ -67,3 +70,52 @@ def test_a_cycle_or_an_unknown_task_is_named(after, told):
         Tasks(
             "crew", "Loops.", [pen], [Task("a", "A", agent=pen, after=[after]), Task("b", "B", agent=pen, after=["a"])]
         )
+
+
+def shout(written):
+    return Finished(written.text.upper(), for_models=f"Whispered: {written.text}", data=len(written.text))
+
+
+def finishing(first=shout):
+    def sign(written):
+        return Finished(f"{written.text} {written.earlier['one']}", unchecked=["Two"])
+
+    tasks = [Task("one", "Go.", "", pen, finish=first), Task("two", "Go on.", "", pen, after=["one"], finish=sign)]
+    return Tasks("crew", "Reports.", [pen], tasks, message_fills="topic")
+
+
+@pytest.mark.parametrize("nested", [False, True])
+async def test_code_finishes_a_tasks_answer_and_passes_things_on(model, nested):
+    model.script(pen=["one", "Two"], boss=[handoff("crew", "a")] * nested)
+    talk = Talk(team("boss", pen, finishing()) if nested else finishing())
+    tokens, _ = await talk.stream("Hi")
+    assert talk.answer == "Two 3\n\n⚠ Unchecked, as no source or calculation gives it: Two"
+    assert "Whispered: one" in text_of(model.asked("pen")[1])
+    assert not tokens
+
+
+def test_a_finish_that_refuses_ends_the_list(model):
+    def refuse(written):
+        raise ServiceError("Not enough.")
+
+    model.script(pen=["one"])
+    talk = Talk(finishing(refuse))
+    assert talk.say("Hi") == "Not done:\n- Go. Not enough.\n- Go on."
+    assert talk.state["messages"][-1].response_metadata["staffroom"]["failed"]
+
+
+def test_after_its_rounds_an_agent_must_answer(model):
+    looks = []
+
+    def look() -> str:
+        """Look."""
+        looks.append(1)
+        return "Seen."
+
+    eye = agent("eye", look, middleware=[Rounds()])
+    model.script(eye=[call("look"), call("look"), Reply("Enough.", [call("look")])])
+    assert Talk(Tasks("crew", "Looks.", [eye], [Task("a", "Look.", "", eye, rounds=2)])).say("Hi") == "Enough."
+    assert len(looks) == 2
+    assert ["Call no tool" in text_of(request) for request in model.requests] == [False, False, True]
+    with pytest.raises(ValueError, match="middleware"):
+        Tasks("crew", "Looks.", [pen], [Task("a", "Look.", "", pen, rounds=2)])

@@ -1,22 +1,52 @@
 """A fixed list of tasks: the same plan that a supervisor would make, with no planning call."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NotRequired
 
 from langgraph.pregel import Pregel
 from typing_extensions import TypedDict
 
+from staffroom.desk import say
 from staffroom.engine.members.agent import Agent
 from staffroom.engine.members.member import Member
+from staffroom.engine.members.rounds import Rounds
 from staffroom.engine.members.seat import Seat
 from staffroom.engine.members.team import Team
-from staffroom.engine.state import Step, Turn
+from staffroom.engine.state import Evidence, Step, Turn
 from staffroom.errors import BadInput
 
 _PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)\}")
+
+
+@dataclass(frozen=True)
+class Written:
+    """What a task's `finish` is given."""
+
+    text: str
+    """The agent's answer."""
+    request: str
+    """The user's words, and the list's inputs."""
+    evidence: Evidence
+    """All that the turn has found so far."""
+    earlier: Mapping[str, Any]
+    """The `data` of the tasks that this one comes after, by id."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    text: str
+    """The step's result."""
+    for_models: str = ""
+    """What the agents of later tasks read, if it is not `text`."""
+    data: Any = None
+    """JSON for the `finish` of later tasks."""
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """The addresses that `text` lists as its sources, with their titles. The answer lists no others for this step."""
+    unchecked: Sequence[str] = ()
+    """Passages of `text` that nothing supports. The user is told of them."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +60,13 @@ class Task:
     look_up: dict[str, Any] | None = None
     show: bool | None = None
     """By default the answer is the results that no other task waits for."""
+    _: KW_ONLY
+    title: tuple[str, str] | None = None
+    """What the user is shown in place of the description, in English and in Chinese."""
+    rounds: int | None = None
+    """The most replies in which the agent may call tools before it must answer. It needs the `Rounds` middleware."""
+    finish: Callable[[Written], Finished] | None = None
+    """Code that makes the result from the agent's answer, in place of any check. A StaffroomError ends the list."""
 
 
 class Inputs(TypedDict):
@@ -63,6 +100,10 @@ class Tasks(Team):
                 raise ValueError(f"Task {task.id!r} waits for {unknown[0]!r}, which is not a task.")
             if task.agent and not self.seat_of(task.agent.name):
                 raise ValueError(f"Task {task.id!r} is for {task.agent.name!r}, which is not a member.")
+            if task.rounds is not None and not any(
+                isinstance(one, Rounds) for one in getattr(task.agent, "middleware", ())
+            ):
+                raise ValueError(f"Task {task.id!r} limits its rounds, so its agent needs middleware=[Rounds()].")
         try:
             check_order({task.id: list(task.after) for task in tasks})
         except BadInput as error:
@@ -98,6 +139,10 @@ class Tasks(Team):
             )
             if task.look_up is not None:
                 step["look_up"] = fill(task.look_up, inputs, f"Task {task.id!r}")
+            if task.title:
+                step["title"] = say(*task.title)
+            if task.rounds is not None:
+                step["rounds"] = task.rounds
             turn["steps"].append(step)
 
 

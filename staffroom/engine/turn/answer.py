@@ -87,6 +87,12 @@ def summed_up(turn: Turn, found: dict[str, Report], to_user: bool) -> Report:
     statuses = {step["status"] for step in steps if not step.get("closed")}
     worst: tuple[Status, ...] = ("broken", "asked", "failed")
     status: Status = "broken" if turn["broken"] else next((kind for kind in worst if kind in statuses), "done")
+    # What `finish` passed on was working material: the step that used it answers for its sources and doubts.
+    found = found | {
+        step["id"]: found[step["id"]] | {"sources": {}, "unchecked": []}
+        for step in steps
+        if step not in shown and "passed" in found[step["id"]]
+    }
     whole = new_report("", status, "", *(found[step["id"]] for step in steps))
     parts = [part for step in order for part in _parts(found[step["id"]], step in shown, to_user)]
     open_steps = [step for step in turn["steps"] if step not in answered and not step.get("closed")]

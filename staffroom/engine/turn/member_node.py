@@ -11,9 +11,10 @@ from staffroom.bridge import wait
 from staffroom.engine import run
 from staffroom.engine.job import Job
 from staffroom.engine.members.seat import Seat
+from staffroom.engine.members.tasks import Tasks
 from staffroom.engine.members.team import Team
 from staffroom.engine.state import USABLE, Report, State, Update
-from staffroom.engine.turn import checks, results
+from staffroom.engine.turn import checks, finish, results
 from staffroom.engine.turn.delegate import Delegation
 from staffroom.engine.turn.moves import ancestors
 from staffroom.engine.turn.schedule import slot
@@ -25,6 +26,10 @@ class MemberNode:
         self.turn = state["turn"]
         self.step = next(one for one in self.turn["steps"] if one["id"] == step)
         self.report: Report | None = None
+        self.scope = f"{outer.step['id']}/" if outer else ""
+        tasks = team.tasks if isinstance(team, Tasks) else ()
+        self.finish = next((task.finish for task in tasks if self.scope + task.id == step), None)
+        self.earlier: list[Report] = []
 
     def run(self, config: RunnableConfig) -> Update:
         with self._awaited():
@@ -63,12 +68,17 @@ class MemberNode:
         if check and self.step.get("corrects") and self.step["purpose"] != "relay" and not self.team.named(check.by):
             lent = check.tools
         above = [*above, check.name] if check and check.members else above
-        job = Job(self.step, results.for_step(known, self.turn, self.step, reports), above, lent)
+        self.earlier = [report for report in reports if report["step"] in self.step["after"]]
+        known = results.for_step(known, self.turn, self.step, list(map(finish.as_passed_on, reports)))
+        # Words that code has yet to work on are not streamed to the user.
+        job = Job(self.step | {"hide": True} if self.finish else self.step, known, above, lent)
         return Delegation(self.seat, self.graph, job, self.state, metered=self.outer is None)
 
     async def _update(self, work: Delegation | None) -> Update:
         if work is None:
             return {"messages": []}
+        if self.finish and work.report["status"] == "done":
+            await finish.apply(self.finish, work.report, work.job, self.earlier, self.scope)
         if not (self.step["purpose"] == "relay" and self.step.get("corrects")):
             await checks.vet(work.report, self.team, self.outer, work.job.background)
         self.report = work.report

@@ -93,6 +93,7 @@ def _sources(report: Report) -> str:
     lines = [
         f"- [{plain(title or link)}]({quote(link, safe=':/?#@!$&*+,;=%~')})"
         for link, title in report["sources"].items()
+        if link not in report.get("listed", ())
     ]
     return "\n".join([say("Sources:", "来源："), *lines]) if lines else ""
 
