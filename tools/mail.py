@@ -11,16 +11,21 @@ from staffroom.errors import BadInput
 from staffroom.markdown import block, plain
 from staffroom.services.dates import Day
 from staffroom.services.mail import invited, words
+from staffroom.services.mail.conversations import WaitingOn
 from staffroom.services.mail.entry import Entry
+from staffroom.services.mail.filing import Change, file_mail
 from staffroom.services.mail.folders import Role
-from staffroom.services.mail.mailbox import file_away, open_mailbox
+from staffroom.services.mail.mailbox import open_mailbox
 from staffroom.services.mail.query import Query, Term, with_text
+from staffroom.services.mail.store import Marks
 from staffroom.services.mail.sync import Gaps
 from staffroom.toolkit import Proposal, Result, tool
 
 PAGE = 20_000
 TEXT_LENGTHS = (2000, 700, 700)
 """How much of the first matches' text a search brings."""
+WAITING_LENGTH = 600
+"""How much of each mail that waits, so that a deadline shows without another call."""
 
 _ONLY_WORDS = "that operator is not understood, and was searched for as a word"
 _DAYS = "ISO date or time, -7, fri (the latest), mon+0w (this week's)"
@@ -30,18 +35,24 @@ _DAYS = "ISO date or time, -7, fri (the latest), mon+0w (this week's)"
 def search_email(
     query: Annotated[str, Field(max_length=1000, description="words that must all occur; empty for the newest")] = "",
     sender: Annotated[str, Field(max_length=1000, description="name or address")] = "",
+    to: Annotated[str, Field(max_length=1000)] = "",
     since: Annotated[str | None, Field(description=_DAYS)] = None,
     before: Annotated[str | None, Field(description="exclusive")] = None,
     unread: bool = False,
     folder: Role | None = None,
-    limit: Annotated[int, Field(ge=1, le=200)] = 10,
+    waiting_on: Annotated[
+        WaitingOn | None, Field(description="me: needs my attention or reply; them: I await a reply")
+    ] = None,
+    limit: Annotated[int | None, Field(ge=1, le=200)] = None,
 ) -> Result:
     """Search the user's mail, newest first. Words or a sender also bring the first matches' text.
     Put spaces between Chinese words too."""
     start = _moment("since", since) if since else None
     end = _moment("before", before, start) if before else None
-    senders = ((Term("sender", sender),),) if sender.strip() else ()
-    wanted = with_text(Query(senders, (), start, end, unread or None, folder, limit=limit), query, _moment)
+    people = tuple((Term(column, name),) for column, name in (("sender", sender), ("recipients", to)) if name.strip())
+    limit = limit or (30 if waiting_on else 10)
+    asked = Query(people, (), start, end, unread or None, folder, limit=limit, waiting_on=waiting_on)
+    wanted = with_text(asked, query, _moment)
     if wanted.since and wanted.before and wanted.since >= wanted.before:
         raise BadInput("`before` is exclusive and must be later than `since`: for one day, give the next day.")
     with open_mailbox() as box:
@@ -53,7 +64,7 @@ def search_email(
         "not_searched_yet": found.gaps.waiting,
         "unreadable": len(found.gaps.problems),
     }
-    lengths = iter(TEXT_LENGTHS if wanted.wanted else ())
+    lengths = iter(TEXT_LENGTHS if wanted.wanted else [WAITING_LENGTH] * limit if waiting_on else ())
     emails = [_summary(entry) | _content(entry, wanted.words, next(lengths, 0)) for entry in found.entries]
     lines = [f"{number}. {_line(entry)}" for number, entry in enumerate(found.entries, 1)]
     lines += [say("\nOlder mail matches too.", "\n还有更早的邮件符合条件。")] * found.more
@@ -106,7 +117,7 @@ def read_email(
 
 def _file(proposal: Proposal) -> str:
     ids, archive, read = (proposal.args[name] for name in ("ids", "archive", "mark_read"))
-    file_away(ids, read=read, archive=archive)
+    file_mail(ids, Change("archive" * archive, off=Marks(read)))
     done = [say("archived", "已归档")] * archive + [say("marked as read", "已标为已读")] * read
     return say(f"{len(ids)} mail{'s' * (len(ids) > 1)} {' and '.join(done)}.", f"{len(ids)} 封邮件{'，'.join(done)}。")
 
@@ -153,16 +164,30 @@ def _given(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _summary(entry: Entry) -> dict[str, Any]:
-    to = entry.details["to"]
+    details = entry.details
     return {
         "id": entry.id,
         "subject": entry.subject,
         "from": entry.sender,
-        "to": to if len(to) <= 4 else [*to[:3], f"and {len(to) - 3} more"],
+        "to": _few(details["to"]),
         "date": entry.date.astimezone(desk().zone).isoformat(),
         "unread": entry.unread,
         "folder": entry.folder,
-    } | ({} if entry.details["date_is_sure"] else {"date_doubt": "the mail gives no clear time or zone"})
+        "conversation": entry.conversation,
+    } | _given(
+        {
+            "cc": _few(details["cc"]),
+            "attachments": details["attachments"][:10],
+            "bulk": details["bulk"],
+            "no_reply": details["no_reply"],
+            "answered": entry.answered,
+            "date_doubt": "" if details["date_is_sure"] else "the mail gives no clear time or zone",
+        }
+    )
+
+
+def _few(people: list[str]) -> list[str]:
+    return people if len(people) <= 4 else [*people[:3], f"and {len(people) - 3} more"]
 
 
 def _content(entry: Entry, sought: str, length: int) -> dict[str, Any]:
@@ -176,7 +201,6 @@ def _content(entry: Entry, sought: str, length: int) -> dict[str, Any]:
         text = f"{text[: length // 3]} … {text[first - length // 6 :]}"
     extras = {
         "text_is_cut": is_cut,
-        "attachments": details["attachments"][:10],
         "events": details["calendars"] and invited.events(details["calendars"]),
     }
     return {"text": text[:length]} | _given(extras)

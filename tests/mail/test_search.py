@@ -59,7 +59,7 @@ async def test_operators_work_as_in_gmail(maildir, thursday):
             assert await subjects(query=query) == found, query
 
 
-@pytest.mark.parametrize("query", ["is:starred", "in:trash", "larger:5M", "label:work", "is:unread OR due"])
+@pytest.mark.parametrize("query", ["is:snoozed", "-in:trash", "larger:5M", "category:work", "is:unread OR due"])
 async def test_an_operator_that_is_not_understood_is_named(query):
     with pytest.raises(BadInput, match="not understood"):
         await search(query=query)

@@ -267,8 +267,8 @@ async def test_a_failed_quit_after_acceptance_is_still_sent(maildir, smtp):
 
 def test_an_invitation_that_misses_a_guest_names_them(maildir, smtp):
     smtp.refuse = {"gone@example.com"}
-    with pytest.raises(OutcomeUnknown, match=r"everyone except gone@example.com \(No such user\)"):
-        send_calendar([DANA, "gone@example.com"], "Review", "Friday", b"BEGIN:VCALENDAR", "REQUEST")
+    refused = send_calendar([DANA, "gone@example.com"], "Review", "Friday", b"BEGIN:VCALENDAR", "REQUEST")
+    assert (refused, len(smtp.received)) == ({"gone@example.com": "No such user"}, 1)
 
 
 def test_an_invitation_is_a_calendar_alternative_that_names_its_method(maildir, smtp):

@@ -116,11 +116,14 @@ def me() -> address.Person | None:
         raise ServiceError(f"STAFFROOM_EMAIL: {error}") from None
 
 
+def own_addresses() -> list[str]:
+    """The user's address and their log-in name, without any +tag."""
+    names = (me(), address.Person("", settings.text("STAFFROOM_MAIL_USER")))
+    return sorted({each.untagged for each in names if each and each.address})
+
+
 def is_own(person: address.Person) -> bool:
-    """Also with a +tag, and under the log-in name."""
-    own = me()
-    known = (own.key if own else "", settings.text("STAFFROOM_MAIL_USER").lower())
-    return person.key in known or re.sub(r"\+[^@]*@", "@", person.key) in known
+    return person.untagged in own_addresses()
 
 
 def can_send() -> bool:

@@ -18,6 +18,7 @@ _COMMENT = r"\((?:[^()\\]|\\.|\([^()]{0,300}\)){0,300}+\)"
 _SEPARATORS = ",;，；、"
 _TOKEN = re.compile(rf'{_QUOTED}|{_COMMENT}|<[^<>]*>|{ENCODED_WORD}|[^\s"(<:{_SEPARATORS}]+|\s+|.')
 _LONGEST_HEADER = 200_000
+_AUTOMATIC = re.compile(r"(?<![a-z])(?:no|do[-_.]?not)[-_.]?reply|^(?:notifications?|mailer-daemon)[@+-]")
 
 
 class Person(NamedTuple):
@@ -33,6 +34,14 @@ class Person(NamedTuple):
     @property
     def key(self) -> str:
         return self.address.lower()
+
+    @property
+    def untagged(self) -> str:
+        return re.sub(r"\+[^@]*@", "@", self.key)
+
+
+def takes_no_replies(person: Person) -> bool:
+    return bool(_AUTOMATIC.search(person.key))
 
 
 def in_header(value: str) -> list[Person]:

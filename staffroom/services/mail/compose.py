@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from staffroom.desk import say
 from staffroom.errors import BadInput
 from staffroom.services.mail import account, address, text
-from staffroom.services.mail.address import Person
+from staffroom.services.mail.address import Person, takes_no_replies
 from staffroom.services.mail.letter import Letter
 from staffroom.services.mail.mailbox import Mailbox
 from staffroom.services.mail.message import Attachment, Mail
-from staffroom.services.mail.people import AddressBook, distinct, takes_no_replies
+from staffroom.services.mail.people import AddressBook, distinct
 
 FORWARDED = "---------- Forwarded message ----------"
 MOST_CHARACTERS = 1_000_000

@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
-from staffroom.services.mail import folders, quotations, words
+from staffroom.services.mail import address, folders, quotations, words
+from staffroom.services.mail.conversations import Ties, WaitingOn
 from staffroom.services.mail.message import Mail
-from staffroom.services.mail.store import Place
+from staffroom.services.mail.store import Marks, Place
 
 _OPENING = 6000
 _LONGEST_CALENDAR = 20_000
@@ -20,6 +21,10 @@ Standing = Literal["placed", "unplaced", "discarded"]
 
 class Details(TypedDict):
     to: list[str]
+    cc: list[str]
+    bulk: bool
+    no_reply: bool
+    can_unsubscribe: bool
     opening: str
     """The start of the text, without what it quotes."""
     goes_on: bool
@@ -31,7 +36,7 @@ class Details(TypedDict):
 class Copy(NamedTuple):
     place: Place
     role: str
-    unread: bool
+    marks: Marks
 
 
 @dataclass(frozen=True)
@@ -42,15 +47,25 @@ class Entry:
     date: datetime
     details: Details
     copies: list[Copy]
+    conversation: str
+    """The same for mails that answer one another. It can change when a missing link is indexed; `id` does not."""
+    author: str
+    """The sender's address, in lower case and without a +tag."""
+    own: bool
+    answered: bool
+    waiting_on: WaitingOn | None
+    """Set only on a conversation's last mail."""
 
     @property
     def unread(self) -> bool:
-        return any(copy.unread for copy in self.copies)
+        return any(Marks.UNREAD in copy.marks for copy in self.copies)
 
     @property
     def folder(self) -> str:
         roles = (role for role in ("inbox", "drafts", "sent", "archive") if self.places(role))
-        return next(roles, "archive" if self.places(folders.EVERYTHING) else self.copies[0].place.folder.lstrip("."))
+        first = self.copies[0]
+        other = first.role if first.role in folders.DISCARDED else first.place.folder.lstrip(".")
+        return next(roles, "archive" if self.places(folders.EVERYTHING) else other)
 
     def places(self, role: str) -> list[Place]:
         return [copy.place for copy in self.copies if copy.role == role]
@@ -60,11 +75,15 @@ class Rows:
     """The attachments are let go, so a batch stays small."""
 
     def __init__(self, mail: Mail, arrived: float) -> None:
-        self.id = mail.id
+        self.id, self.ties = mail.id, Ties.of(mail)
         self.second = int(mail.date.timestamp() if mail.date else arrived)
         own, names = quotations.own_words(mail.subject, mail.body[: 10 * _OPENING]), [a.name for a in mail.attachments]
         details = Details(
             to=[str(person) for person in mail.to],
+            cc=[str(person) for person in mail.cc],
+            bulk=mail.is_bulk,
+            no_reply=any(map(address.takes_no_replies, mail.authors)),
+            can_unsubscribe=bool(mail.header("list-unsubscribe")),
             opening=own[:_OPENING],
             goes_on=len(own) > _OPENING,
             attachments=names,

@@ -6,6 +6,10 @@ from typing import Literal
 
 Role = Literal["inbox", "sent", "drafts", "archive"]
 DISCARDED = ("junk", "trash")
+LABEL = "label"
+"""The role of a Gmail label. All Mail holds its mail too."""
+ON_REQUEST = (*DISCARDED, LABEL)
+"""Folders that are indexed and searched only when they are asked for."""
 EVERYTHING = "all"
 """The role of Gmail's All Mail, which holds the inbox as well as what was archived."""
 

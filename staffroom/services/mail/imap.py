@@ -8,27 +8,20 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-from imapclient import DELETED, DRAFT, SEEN, IMAPClient
+from imapclient import ANSWERED, DELETED, DRAFT, FLAGGED, SEEN, IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError
 from imapclient.imapclient import _literal
 from imapclient.response_parser import parse_fetch_response
 
 from staffroom.errors import BadInput, ServiceError
+from staffroom.services.mail import imap_folders
 from staffroom.services.mail.account import Server
-from staffroom.services.mail.folders import DISCARDED, EVERYTHING, Role, is_discarded, role_by_name
+from staffroom.services.mail.folders import DISCARDED, EVERYTHING, LABEL, Role, role_by_name
 from staffroom.services.mail.message import MOST_BYTES, Mail
-from staffroom.services.mail.store import FolderClosed, Place, Preview
+from staffroom.services.mail.store import FolderClosed, Marks, Place, Preview
 
-_USES = {
-    b"\\sent": "sent",
-    b"\\drafts": "drafts",
-    b"\\archive": "archive",
-    b"\\all": EVERYTHING,
-    b"\\junk": "junk",
-    b"\\trash": "trash",
-    # The last two only show mail of other folders again, deleted mail included.
-    **dict.fromkeys((b"\\noselect", b"\\nonexistent", b"\\flagged", b"\\important"), "closed"),
-}
+_FLAG_NAMES = {Marks.UNREAD: SEEN, Marks.FLAGGED: FLAGGED, Marks.ANSWERED: ANSWERED}
+_UIDS_AT_ONCE = 200
 _FLAGS_AT_ONCE = 10_000
 _PREVIEW_BYTES = 128 * 1024
 _FINGERPRINT = "HEADER.FIELDS (MESSAGE-ID DATE FROM TO SUBJECT)"
@@ -76,39 +69,34 @@ class Imap:
         return self._roles
 
     @cached_property
+    def _listed(self) -> imap_folders.Listed:
+        return list(self._client.list_folders())
+
+    @cached_property
     def _roles(self) -> dict[str, str]:
-        listed = [({flag.lower() for flag in flags}, mark, name) for flags, mark, name in self._client.list_folders()]
-        flagged = {name: _USES[flag] for flags, _, name in listed for flag in sorted(flags & _USES.keys())}
-        # Gmail's other folders are labels on mail that All Mail holds too. Elsewhere it is the other way round:
-        # such a folder repeats the others, Trash and Spam among them.
-        labels = self._is_gmail and EVERYTHING in flagged.values()
-        skipped = (*DISCARDED, "closed", "" if labels else EVERYTHING)
-        roles = {"INBOX": "inbox"}
-        bins = [name for name, role in flagged.items() if role in DISCARDED]
-        for _, mark, name in listed:
-            separator = (mark or b"").decode()
-            short = name.removeprefix(f"INBOX{separator}")
-            binned = is_discarded(short, separator) or any(name.startswith(each + separator) for each in bins)
-            guess = "trash" if binned else role_by_name(short)
-            role = flagged.get(name) or (guess if binned or guess not in flagged.values() else "")
-            if name.upper() != "INBOX" and role not in skipped:
-                roles[name] = role
-        return roles
+        return imap_folders.roles(self._listed, self._is_gmail)
+
+    @cached_property
+    def _separator(self) -> str:
+        return next((mark.decode() for _, mark, _ in self._listed if mark), "/")
 
     def stamp(self, folder: str) -> str:
         status = self._status(folder)
         return str(sorted(status.items())) if b"UIDNEXT" in status else ""
 
-    def listing(self, folder: str, known: Mapping[str, bool], exact_flags: bool) -> dict[str, bool]:
+    def listing(self, folder: str, known: Mapping[str, Marks], exact_flags: bool) -> dict[str, Marks]:
         status = self._status(folder)
         with self._refusal():
             validity, count = self._select(folder)
             if count and known and all(key.startswith(validity) for key in known):
                 # If what is new explains the server's counts, nothing else came or went. One mail read and another
                 # marked unread would cancel out, so `exact_flags` goes back to the oldest unread.
-                doubted = [_uid(key) for key, unread in known.items() if unread and exact_flags]
+                doubted = [_uid(key) for key, marks in known.items() if exact_flags and Marks.UNREAD in marks]
                 found = {**known, **self._flags(validity, f"{min(doubted, default=max(map(_uid, known)))}:*")}
-                if (len(found), sum(found.values())) == (count, status.get(b"UNSEEN")):
+                if (len(found), sum(Marks.UNREAD in marks for marks in found.values())) == (
+                    count,
+                    status.get(b"UNSEEN"),
+                ):
                     return found
             found = {}
             self._client.use_uid = False
@@ -157,25 +145,48 @@ class Imap:
         self._client._checkok("append", status, reply)
 
     def remove(self, place: Place) -> None:
-        uid = self._open(place)
-        self._client.add_flags([uid], [DELETED], silent=True)
+        for uids in self._open(place.folder, [place.key]):
+            self._expunge(uids)
+
+    def title(self, folder: str) -> str:
+        return folder.removeprefix(f"INBOX{self._separator}").replace(self._separator, "/")
+
+    def make_folder(self, title: str) -> str:
+        spaces = self._client.namespace().personal if self._client.has_capability("NAMESPACE") else None
+        name = (spaces[0][0] if spaces else "") + title.replace("/", self._separator)
+        try:
+            self._client.create_folder(name)
+        except IMAPClientError:
+            # Another call may have made it first.
+            if not self._client.folder_exists(name):
+                raise
+        self._client.subscribe_folder(name)
+        self._roles[name] = role_by_name(title) or LABEL * (EVERYTHING in self._roles.values())
+        return name
+
+    def mark(self, folder: str, keys: Sequence[str], on: Marks, off: Marks) -> list[str]:
+        for uids in self._open(folder, keys):
+            for mark in on | off:
+                adds = (mark in on) != (mark is Marks.UNREAD)
+                (self._client.add_flags if adds else self._client.remove_flags)(uids, [_FLAG_NAMES[mark]], silent=True)
+        return list(keys)
+
+    def move(self, folder: str, keys: Sequence[str], target: str) -> None:
+        for uids in self._open(folder, keys):
+            # Mail leaves Gmail's All Mail only for Trash or Spam. A copy elsewhere gives it that label.
+            if self._roles[folder] == EVERYTHING and self._roles[target] not in DISCARDED:
+                self._client.copy(uids, target)
+            elif self._client.has_capability("MOVE"):
+                self._client.move(uids, target)
+            else:
+                self._client.copy(uids, target)
+                self._expunge(uids)
+
+    def _expunge(self, uids: list[int]) -> None:
+        self._client.add_flags(uids, [DELETED], silent=True)
         # A plain EXPUNGE would also destroy whatever else the user has marked, so without UIDPLUS the mark stays.
         if self._client.has_capability("UIDPLUS"):
-            self._client.uid_expunge([uid])
-
-    def file(self, place: Place, *, read: bool, archive: bool) -> None:
-        uid = self._open(place)
-        if read:
-            self._client.add_flags([uid], [SEEN], silent=True)
-        if not archive:
-            return
-        # At Gmail, mail is archived by leaving it in All Mail alone.
-        target = self._named("archive") or self._named(EVERYTHING) or self._folder_for("archive")
-        if self._client.has_capability("MOVE"):
-            self._client.move([uid], target)
-        else:
-            self._client.copy([uid], target)
-            self.remove(place)
+            self._client.uid_expunge(uids)
 
     @contextmanager
     def _refusal(self) -> Iterator[None]:
@@ -195,17 +206,19 @@ class Imap:
         selected = self._client.select_folder(folder, readonly)
         return f"{selected[b'UIDVALIDITY']}:", selected[b"EXISTS"]
 
-    def _open(self, place: Place) -> int:
-        if not place.key.startswith(self._select(place.folder, readonly=False)[0]):
-            raise ServiceError(f"The server has just renumbered {place.folder}. Try again.")
-        return _uid(place.key)
+    def _open(self, folder: str, keys: Sequence[str]) -> list[list[int]]:
+        """The UIDs, in lots that fit on one line."""
+        validity, _ = self._select(folder, readonly=False)
+        if not all(key.startswith(validity) for key in keys):
+            raise ServiceError(f"The server has just renumbered {folder}. Try again.")
+        return [list(map(_uid, keys[at : at + _UIDS_AT_ONCE])) for at in range(0, len(keys), _UIDS_AT_ONCE)]
 
-    def _flags(self, validity: str, span: str) -> dict[str, bool]:
+    def _flags(self, validity: str, span: str) -> dict[str, Marks]:
         # IMAPClient.fetch takes no range, so this goes one level down.
         lines = self._client._command_and_check("fetch", span, "(UID FLAGS)", uid=True)
         answers = parse_fetch_response([line for line in lines if line], uid_is_key=True)
         return {
-            f"{validity}{uid}": SEEN not in answer[b"FLAGS"]
+            f"{validity}{uid}": _marks(answer[b"FLAGS"])
             for uid, answer in sorted(answers.items())
             if DELETED not in answer.get(b"FLAGS", [DELETED])
         }
@@ -230,23 +243,14 @@ class Imap:
                 arrived = answer.get(b"INTERNALDATE")
                 yield Preview(key, raw, arrived.timestamp() if arrived else time.time())
 
-    def _named(self, role: str) -> str:
-        return next((name for name, found in self._roles.items() if found == role), "")
-
     def _folder_for(self, role: Role) -> str:
-        if name := self._named(role):
-            return name
-        spaces = self._client.namespace().personal if self._client.has_capability("NAMESPACE") else None
-        name = (spaces[0][0] if spaces else "") + role.title()
-        try:
-            self._client.create_folder(name)
-        except IMAPClientError:
-            # Another call may have made it first.
-            if not self._client.folder_exists(name):
-                raise
-        self._client.subscribe_folder(name)
-        self._roles[name] = role
-        return name
+        return next((name for name, found in self._roles.items() if found == role), "") or self.make_folder(
+            role.title()
+        )
+
+
+def _marks(flags: Sequence[bytes]) -> Marks:
+    return Marks(sum(mark for mark, name in _FLAG_NAMES.items() if name in flags)) ^ Marks.UNREAD
 
 
 def _text_goes_on(start: bytes) -> bool:

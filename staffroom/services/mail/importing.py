@@ -18,6 +18,7 @@ from staffroom.services.mail.index import Arrival, Index
 from staffroom.services.mail.mailbox import Mailbox
 from staffroom.services.mail.maildir import Maildir
 from staffroom.services.mail.message import MOST_BYTES, Mail
+from staffroom.services.mail.store import Marks
 from staffroom.services.mail.sync import sync
 
 # The standard library splits at any "From ", which cuts a mail in two where an exporter did not escape its text.
@@ -82,7 +83,7 @@ class _Intake:
             return
         self._live.add(mail.id)
         if place:
-            self._batch.append(Arrival(place, unread, Rows(mail, time.time())))
+            self._batch.append(Arrival(place, Marks(unread), Rows(mail, time.time())))
             self._characters += len(mail.body) + 2000
         if self._characters > _BATCH_CHARACTERS:
             self.index_batch()

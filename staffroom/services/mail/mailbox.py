@@ -4,17 +4,19 @@ import hashlib
 import logging
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 from staffroom import settings
-from staffroom.errors import BadInput, OutcomeUnknown, ServiceError
-from staffroom.services.mail import account
+from staffroom.errors import BadInput, ServiceError
+from staffroom.services.mail import account, words
 from staffroom.services.mail.account import Server
 from staffroom.services.mail.entry import Entry
+from staffroom.services.mail.folders import DISCARDED, EVERYTHING, ON_REQUEST, role_by_name
 from staffroom.services.mail.index import Index, open_index
 from staffroom.services.mail.maildir import Maildir
 from staffroom.services.mail.message import Mail
@@ -41,7 +43,7 @@ class Mailbox:
         self._server = server
         self._opened = ExitStack()
 
-    def __enter__(self) -> "Mailbox":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, trace: object) -> None:
@@ -59,37 +61,62 @@ class Mailbox:
 
     @cached_property
     def index(self) -> Index:
-        return self._opened.enter_context(open_index(self._index_path))
+        return self._opened.enter_context(open_index(self._index_path, account.own_addresses()))
+
+    @cached_property
+    def name(self) -> str:
+        """Tells this account's files from another's."""
+        server = self._server
+        return hashlib.sha256(f"{server.user}@{server}".encode()).hexdigest()[:16] if server else "maildir"
 
     @cached_property
     def _index_path(self) -> Path:
-        server = self._server
-        name = hashlib.sha256(f"{server.user}@{server}".encode()).hexdigest()[:16] if server else "maildir"
-        return settings.folder("mail-index") / f"{name}.sqlite"
+        return settings.folder("mail-index") / f"{self.name}.sqlite"
 
-    def refresh(self, *, exact_flags: bool = False) -> Gaps:
+    def folder_called(self, title: str) -> str | None:
+        folders, role = self.store.folders(), role_by_name(title)
+        # At Gmail, mail is archived by leaving it in All Mail alone.
+        roles = [role] * bool(role) + [EVERYTHING] * (role == "archive")
+        by_role = [name for wanted in roles for name, found in folders.items() if found == wanted]
+        titles, wanted = {name: words.fold(self.store.title(name)) for name in folders}, words.fold(title)
+        whole = [name for name, found in titles.items() if found == wanted]
+        endings = [name for name, found in titles.items() if found.endswith(f"/{wanted}")]
+        if len(endings) > 1 and not (by_role or whole):
+            raise BadInput(f"{title!r} could be: {', '.join(map(self.store.title, endings))}. Ask the user which one.")
+        return next(iter(by_role + whole + endings), None)
+
+    def refresh(
+        self, *, exact_flags: bool = False, all_flags: bool = False, only: Collection[str] | None = None
+    ) -> Gaps:
         """It gets a few seconds. What is left is indexed in the background, and counted in the answer."""
         busy = _catching_up.setdefault(self._index_path, threading.Lock())
         seconds = 0 if busy.locked() else settings.number("STAFFROOM_MAIL_SYNC_SECONDS", 15)
-        gaps = sync(self.store, self.index, seconds, exact_flags=exact_flags)
+        gaps = sync(self.store, self.index, seconds, exact_flags=exact_flags, all_flags=all_flags, only=only)
         if gaps.waiting and not gaps.paused and busy.acquire(blocking=False):
-            threading.Thread(target=self._catch_up, args=(busy,), name="staffroom-mail-index", daemon=True).start()
+            threading.Thread(target=self._catch_up, args=(busy, only), name="staffroom-mail-index", daemon=True).start()
         return gaps
 
-    def _catch_up(self, busy: threading.Lock) -> None:
+    def _catch_up(self, busy: threading.Lock, only: Collection[str] | None) -> None:
         try:
             with Mailbox(self._server) as box:
                 box._index_path = self._index_path
                 if not self._server:
                     box.store = self.store
-                sync(box.store, box.index, math.inf)
+                sync(box.store, box.index, math.inf, only=only)
         except ServiceError as error:
             _log.warning("Indexing stopped, and goes on at the next search. %s", error)
         finally:
             busy.release()
 
     def search(self, query: Query) -> Found:
-        gaps = self.refresh(exact_flags=query.unread is not None)
+        only = [query.role] if query.role in DISCARDED else None
+        if query.folder:
+            if not (folder := self.folder_called(query.folder)):
+                titles = ", ".join(map(self.store.title, list(self.store.folders())[:60]))
+                raise BadInput(f"There is no folder or label {query.folder[:60]!r}. There are: {titles}.")
+            query = replace(query, folder=folder)
+            only = [folder] if self.store.folders()[folder] in ON_REQUEST else None
+        gaps = self.refresh(exact_flags=query.unread is not None, all_flags=query.flagged, only=only)
         whole = self.index.search(query)
         entries = whole or self.index.search(query, beginnings=True)
         return Found(entries[: query.limit], len(entries) > query.limit, bool(entries and not whole), gaps)
@@ -104,9 +131,9 @@ class Mailbox:
         if former := self.index.former_places(mail_id):
             roles = self.store.folders()
             self.index.stamps(roles)
-            for (folder, key), unread in former.items():
+            for (folder, key), marks in former.items():
                 if folder in roles:
-                    take_in(self.store, self.index, folder, [key], {key: unread})
+                    take_in(self.store, self.index, folder, [key], {key: marks})
         return self.index.find(mail_id)
 
     def read(self, mail_id: str) -> tuple[Entry, Mail]:
@@ -130,27 +157,6 @@ class Mailbox:
 
 def open_mailbox() -> Mailbox:
     return Mailbox(account.server("imap"))
-
-
-def file_away(mail_ids: Sequence[str], *, read: bool, archive: bool) -> None:
-    """Marks as read, and moves from the inbox to the archive."""
-    started = 0
-    try:
-        with open_mailbox() as box:
-            box.refresh()
-            for entry in [box.entry(mail_id) for mail_id in mail_ids]:
-                started += 1
-                for place, role, _ in entry.copies:
-                    moved = archive and role == "inbox"
-                    box.store.file(place, read=read, archive=moved)
-                    box.index.update(place.folder, [place.key] * moved, {})
-                    box.index.set_stamp(place.folder, "")
-    except ServiceError as error:
-        if not started:
-            raise
-        raise OutcomeUnknown(
-            f"{started - 1} of {len(mail_ids)} were done, and the next may have been. {error}"
-        ) from None
 
 
 def invitations(mail_id: str) -> list[bytes]:

@@ -8,12 +8,14 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from staffroom import settings
+from staffroom.errors import BadInput
 from staffroom.services.mail.folders import Role, is_discarded, role_by_name
 from staffroom.services.mail.message import MOST_BYTES
-from staffroom.services.mail.store import Place, Preview, check_format
+from staffroom.services.mail.store import Marks, Place, Preview, check_format
 
 FORMAT = 1
 
@@ -21,6 +23,7 @@ _FOLDERS = {"inbox": "."} | {role: f".{role.title()}" for role in ("sent", "draf
 # Windows allows no colon in a file name.
 _FLAGS = "!2," if os.name == "nt" else ":2,"
 _IMPORTED = re.compile(r"(?:new|cur)/([0-9a-f]{12})\.import")
+_LETTERS = {Marks.UNREAD: "S", Marks.FLAGGED: "F", Marks.ANSWERED: "R"}
 _BATCH_MAILS, _BATCH_BYTES = 500, 10_000_000
 
 
@@ -41,7 +44,7 @@ class Maildir:
         check_format(marker.read_text().strip(), FORMAT, self.root)
 
     def folders(self) -> dict[str, str]:
-        names = (name for name in sorted(os.listdir(self.root)) if name[0] == "." and not is_discarded(name[1:], "."))
+        names = (name for name in sorted(os.listdir(self.root)) if name[0] == "." and not _is_below_bin(name))
         # Every search comes through here and `stamp`, where pathlib would take a fifth of its time.
         found = {name: role_by_name(name[1:]) for name in names if os.path.isdir(f"{self.root}/{name}/cur")}
         return {".": "inbox"} | found
@@ -52,9 +55,9 @@ class Maildir:
         tick = 20_000_000 if max(times) % 1_000_000_000 else 2_000_000_000
         return str(times) if time.time_ns() - max(times) > tick else ""
 
-    def listing(self, folder: str, known: Mapping[str, bool], exact_flags: bool) -> dict[str, bool]:
+    def listing(self, folder: str, known: Mapping[str, Marks], exact_flags: bool) -> dict[str, Marks]:
         return {
-            f"{part}/{name}": "S" not in flags
+            f"{part}/{name}": _marks(flags)
             for part in ("cur", "new")
             for name in sorted(os.listdir(self.root / folder / part))
             if not name.startswith(".") and "T" not in (flags := name.partition(_FLAGS)[2])
@@ -108,11 +111,32 @@ class Maildir:
     def remove(self, place: Place) -> None:
         (self.root / place.folder / place.key).unlink(missing_ok=True)
 
-    def file(self, place: Place, *, read: bool, archive: bool) -> None:
-        path = self.root / place.folder / place.key
-        name, _, flags = path.name.partition(_FLAGS)
-        flags = "".join(sorted(set(flags + "S" * read)))
-        path.rename(self.root / (_FOLDERS["archive"] if archive else place.folder) / "cur" / f"{name}{_FLAGS}{flags}")
+    def title(self, folder: str) -> str:
+        return folder[1:].replace(".", "/") or "Inbox"
+
+    def make_folder(self, title: str) -> str:
+        if re.search(r'[.\\:*?"<>|]', title):
+            raise BadInput('The name of a local folder cannot hold any of . \\ : * ? " < > |')
+        self._make(name := "." + title.replace("/", "."))
+        return name
+
+    def mark(self, folder: str, keys: Sequence[str], on: Marks, off: Marks) -> list[str]:
+        renamed = []
+        for key in keys:
+            name, _, flags = key.partition("/")[2].partition(_FLAGS)
+            present = (_marks(flags) & ~off | on) ^ Marks.UNREAD
+            letters = set(flags) - set(_LETTERS.values()) | {_LETTERS[mark] for mark in present}
+            renamed.append(f"cur/{name}{_FLAGS}{''.join(sorted(letters))}")
+            (self.root / folder / key).rename(self.root / folder / renamed[-1])
+        return renamed
+
+    def move(self, folder: str, keys: Sequence[str], target: str) -> None:
+        for key in keys:
+            path = self.root / target / key
+            # Two folders may use one name for different mails.
+            if path.exists():
+                path = path.with_name(f"{uuid.uuid4().hex}.{path.name}")
+            (self.root / folder / key).rename(path)
 
     def _make(self, folder: str) -> None:
         for part in ("", "tmp", "new", "cur"):
@@ -130,3 +154,12 @@ class Maildir:
         except OSError:
             os.unlink(unfinished)
             raise
+
+
+@cache
+def _marks(flags: str) -> Marks:
+    return Marks(sum(mark for mark, letter in _LETTERS.items() if letter in flags)) ^ Marks.UNREAD
+
+
+def _is_below_bin(name: str) -> bool:
+    return "." in name[1:] and is_discarded(name[1:], ".")

@@ -124,6 +124,15 @@ class Mail:
         return [label.strip() for label in text.from_header(self.header("x-gmail-labels")).split(",") if label]
 
     @property
+    def is_bulk(self) -> bool:
+        """Sent to a list or by a program, as its own headers say."""
+        return (
+            any(map(self.header, ("list-unsubscribe", "list-id")))
+            or self.header("precedence").strip().lower() in ("bulk", "list", "junk", "auto_reply")
+            or self.header("auto-submitted").strip().lower().startswith("auto")
+        )
+
+    @property
     def calendars(self) -> list[str]:
         texts = [charsets.decode(each.data, each.charset) for each in self.attachments if each.is_calendar]
         return list({"".join(each.split()): each for each in texts}.values())

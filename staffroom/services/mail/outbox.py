@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 from email.message import EmailMessage
 
-from staffroom.errors import BadInput, OutcomeUnknown
+from staffroom.errors import BadInput
 from staffroom.services.mail import account, address, smtp, text
 from staffroom.services.mail.account import Server
 from staffroom.services.mail.entry import Entry
@@ -48,7 +48,7 @@ def send(letter: Letter, message_id: str, draft_id: str | None = None) -> Sent:
     if draft_id:
         # If the draft has gone since it was proposed, the user may have sent it themselves.
         with open_mailbox() as box:
-            sync(box.store, box.index, 0, only="drafts")
+            sync(box.store, box.index, 0, only=["drafts"])
             draft = box.entry(draft_id)
         if not draft.places("drafts"):
             raise BadInput(f"Mail {draft_id} is no longer a draft. Nothing was sent.")
@@ -63,18 +63,18 @@ def send(letter: Letter, message_id: str, draft_id: str | None = None) -> Sent:
     return sent
 
 
-def send_calendar(to: list[str], subject: str, body: str, ics: bytes, method: str) -> None:
-    """Sends an iMIP mail (RFC 6047): the calendar is an alternative to the text, and names its method."""
+def send_calendar(to: list[str], subject: str, body: str, ics: bytes, method: str) -> dict[str, str]:
+    """Sends an iMIP mail (RFC 6047): the calendar is an alternative to the text, and names its method.
+
+    Returns the server's reason for each address that it refused. The others got the mail.
+    """
     people = distinct(map(address.parse, to))
     letter = Letter(account.sending()[1], people, text.one_line(subject), text.tidy(body))
     if not (method.isascii() and method.isalpha()):
         raise BadInput(f"{method!r} is not a calendar method.")
     message = letter.as_message(message_id := letter.new_message_id())
     message.add_alternative(ics, "text", "calendar", params={"method": method.upper(), "charset": "utf-8"})
-    sent = _post(letter, message, message_id)
-    if sent.refused:
-        # Not a ServiceError, which would say that nothing happened and invite a second try.
-        raise OutcomeUnknown(f"The mail went to everyone except {smtp.reasons(sent.refused)}.")
+    return _post(letter, message, message_id).refused
 
 
 def _post(letter: Letter, message: EmailMessage, message_id: str) -> Sent:
@@ -97,6 +97,6 @@ def _keep_copy(server: Server, raw: bytes, message_id: str) -> None:
         return
     with open_mailbox() as box:
         # Other servers file a copy or not as the account is set.
-        sync(box.store, box.index, 0, only="sent")
+        sync(box.store, box.index, 0, only=["sent"])
         if not box.index.has_sent(message_id):
             box.store.add("sent", raw)

@@ -8,7 +8,7 @@ from functools import cached_property
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput
 from staffroom.services.mail import account, address, words
-from staffroom.services.mail.address import Person
+from staffroom.services.mail.address import Person, takes_no_replies
 from staffroom.services.mail.entry import Standing
 from staffroom.services.mail.mailbox import Mailbox, open_mailbox
 from staffroom.services.mail.sync import Gaps
@@ -16,7 +16,6 @@ from staffroom.services.mail.sync import Gaps
 MOST_RECIPIENTS = 500
 
 _ME = ("me", "myself", "我", "我自己")
-_AUTOMATIC = re.compile(r"(?<![a-z])(?:no|do[-_.]?not)[-_.]?reply|^(?:notifications?|mailer-daemon)[@+-]")
 
 
 def recipients(entries: list[str]) -> list[str]:
@@ -178,10 +177,6 @@ def _name_words(text: str) -> list[str]:
 def _answers_to(person: Person, wanted: list[str]) -> bool:
     own = _name_words(words.name_spellings(f"{person.name} {person.address.rpartition('@')[0]}"))
     return all(word in own or (words.is_unspaced(word) and len(word) > 1 and word in "".join(own)) for word in wanted)
-
-
-def takes_no_replies(person: Person) -> bool:
-    return bool(_AUTOMATIC.search(person.key))
 
 
 def _is_relay(person: Person) -> bool:

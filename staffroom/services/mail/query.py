@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from staffroom.errors import BadInput
 from staffroom.services.mail import words
-from staffroom.services.mail.folders import Role, role_by_name
+from staffroom.services.mail.conversations import WaitingOn
+from staffroom.services.mail.folders import role_by_name
 
 _COLUMNS = {
     **dict.fromkeys(("from", "sender", "发件人"), "sender"),
@@ -25,7 +26,7 @@ _PART = re.compile(
 )
 _SPACED = re.compile(rf"(?i)(?<![^\s-])({'|'.join(_COLUMNS)})[:：] +")
 _UNDERSTOOD = (
-    "from: to: cc: subject: filename: has:attachment is:unread is:read in:inbox in:sent in:drafts in:archive "
+    "from: to: cc: subject: filename: has:attachment is:unread is:read is:flagged is:bulk -is:bulk in:FOLDER "
     "after: before: newer_than:7d older_than:7d, OR between words, and -word"
 )
 
@@ -50,6 +51,11 @@ class Query:
     role: str | None = None
     has_attachment: bool = False
     limit: int = 10
+    waiting_on: WaitingOn | None = None
+    bulk: bool | None = None
+    flagged: bool = False
+    folder: str = ""
+    """A folder or label by its title, where `role` does not name it."""
 
     @property
     def words(self) -> str:
@@ -96,10 +102,16 @@ def with_text(query: Query, text: str, moment: Callable[[str, str], datetime]) -
 def _filtered(query: Query, name: str, value: str, negated: bool, moment: Callable[[str, str], datetime]) -> Query:
     if name in ("is", "label") and value in ("read", "unread"):
         return replace(query, unread=(value == "unread") != negated)
+    if name == "is" and value == "bulk":
+        return replace(query, bulk=not negated)
     if negated:
         raise _not_understood(f"-{name}:{value}")
-    if name in ("is", "in", "folder", "label") and role_by_name(value) in get_args(Role):
+    if name in ("is", "label") and value in ("flagged", "starred"):
+        return replace(query, flagged=True)
+    if name in ("is", "in", "folder", "label") and role_by_name(value):
         return replace(query, role=role_by_name(value))
+    if name in ("in", "folder", "label"):
+        return replace(query, folder=value)
     if name == "has" and value in ("attachment", "attachments"):
         return replace(query, has_attachment=True)
     if name.endswith("_than") and (age := re.fullmatch(r"(\d{1,4})([dwmy])", value)):

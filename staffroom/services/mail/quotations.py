@@ -19,9 +19,13 @@ _OPENING = re.compile(rf"(?m)^(?:{_ATTRIBUTION}|{_HEADERS}) *$(?!\s*>)")
 _MARKED = re.compile(rf"(?m)(?:^(?:{_ATTRIBUTION})\s*)?(?:^>.*\n?)+")
 
 
+def is_forward(subject: str) -> bool:
+    return bool(_FORWARD.match(subject))
+
+
 def own_words(subject: str, body: str) -> str:
     """A forward stays whole, since what it quotes is what it says. So do answers written between quoted lines."""
-    if _FORWARD.match(subject):
+    if is_forward(subject):
         return body
     opening = _OPENING.search(body)
     if (forwarded := _FORWARDED.search(body)) and not (opening and opening.start() < forwarded.start()):

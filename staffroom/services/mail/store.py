@@ -1,10 +1,17 @@
 """What a Maildir and an IMAP account have in common."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from enum import IntFlag
 from typing import NamedTuple, Protocol
 
 from staffroom.errors import ServiceError
 from staffroom.services.mail.folders import Role
+
+
+class Marks(IntFlag):
+    UNREAD = 1
+    FLAGGED = 2
+    ANSWERED = 4
 
 
 class Place(NamedTuple):
@@ -31,13 +38,13 @@ class Store(Protocol):
     """How much indexing may download in 24 hours."""
 
     def folders(self) -> Mapping[str, str]:
-        """The role of each folder worth searching, by name. A folder with no role has an empty one."""
+        """The role of each folder, by name. A folder with no role has an empty one."""
 
     def stamp(self, folder: str) -> str:
         """Changes when the folder does. Empty where that cannot be told."""
 
-    def listing(self, folder: str, known: Mapping[str, bool], exact_flags: bool) -> dict[str, bool]:
-        """Whether each mail is unread, by key, oldest first. `known` is an earlier listing, or part of one."""
+    def listing(self, folder: str, known: Mapping[str, Marks], exact_flags: bool) -> dict[str, Marks]:
+        """Each mail's marks, by key, oldest first. `known` is an earlier listing, or part of one."""
 
     def batch_size(self, folder: str, keys: Sequence[str]) -> int:
         """How many of the last keys to index in one go."""
@@ -57,7 +64,16 @@ class Store(Protocol):
 
     def remove(self, place: Place) -> None: ...
 
-    def file(self, place: Place, *, read: bool, archive: bool) -> None: ...
+    def title(self, folder: str) -> str:
+        """Its name as the user's mail program shows it, with a slash before a subfolder."""
+
+    def make_folder(self, title: str) -> str:
+        """Returns its name."""
+
+    def mark(self, folder: str, keys: Sequence[str], on: Marks, off: Marks) -> list[str]:
+        """Returns the mails' keys from now on."""
+
+    def move(self, folder: str, keys: Sequence[str], target: str) -> None: ...
 
 
 def check_format(found: str, readable: int, where: object) -> None:

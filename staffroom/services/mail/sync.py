@@ -2,13 +2,14 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
 from staffroom.errors import ServiceError
+from staffroom.services.mail.folders import ON_REQUEST
 from staffroom.services.mail.index import Arrival, Index
-from staffroom.services.mail.store import FolderClosed, Place, Store
+from staffroom.services.mail.store import FolderClosed, Marks, Place, Store
 
 _MOST_FRESH = 500
 
@@ -29,18 +30,26 @@ def sync(
     seconds: float,
     *,
     exact_flags: bool = False,
-    only: str = "",
+    all_flags: bool = False,
+    only: Collection[str] | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> Gaps:
     """Folders take turns, a batch each, until the time is up. Each gets at least one, so new mail always comes in.
 
-    `progress` is told how many mails are left.
+    `only` names folders, or roles. `progress` is told how many mails are left. A server does not say when marks
+    change: `exact_flags` checks what is unread, and `all_flags` reads every mail's marks.
     """
     deadline = time.monotonic() + seconds
     roles, gaps = store.folders(), Gaps()
     stamps = index.stamps(roles)
-    names = [name for name, role in roles.items() if only in ("", role)]
-    turns = deque((name, _batches(store, index, name, stamps.get(name, ""), exact_flags, gaps)) for name in names)
+    names = [
+        name for name, role in roles.items() if (role not in ON_REQUEST if only is None else {name, role} & {*only})
+    ]
+    if (exact_flags or all_flags) and store.stamp_misses_flags:
+        stamps = {}
+    turns = deque(
+        (name, _batches(store, index, name, stamps.get(name, ""), exact_flags, all_flags, gaps)) for name in names
+    )
     owed = len(turns)
     while turns and (owed > 0 or time.monotonic() < deadline):
         owed -= 1
@@ -58,15 +67,17 @@ def sync(
     return gaps
 
 
-def _batches(store: Store, index: Index, folder: str, last: str, exact_flags: bool, gaps: Gaps) -> Iterator[bool]:
+def _batches(
+    store: Store, index: Index, folder: str, last: str, exact_flags: bool, all_flags: bool, gaps: Gaps
+) -> Iterator[bool]:
     """Yields between batches."""
     stamp = store.stamp(folder)
-    if stamp and stamp == last and not (exact_flags and store.stamp_misses_flags):
+    if stamp and stamp == last:
         return
     # Read before the listing, so that mail which another process indexes meanwhile is not taken for gone.
     known = index.listing(folder)
-    listing = store.listing(folder, known, exact_flags)
-    changed = {key: unread for key, unread in listing.items() if known.get(key, unread) != unread}
+    listing = store.listing(folder, {} if all_flags else known, exact_flags)
+    changed = {key: marks for key, marks in listing.items() if known.get(key, marks) != marks}
     index.set_stamp(folder, "")
     index.update(folder, known.keys() - listing.keys(), changed)
     new = [key for key in listing if key not in known]
@@ -89,7 +100,7 @@ def _batches(store: Store, index: Index, folder: str, last: str, exact_flags: bo
     index.set_stamp(folder, stamp)
 
 
-def take_in(store: Store, index: Index, folder: str, keys: Sequence[str], unread: Mapping[str, bool]) -> list[str]:
+def take_in(store: Store, index: Index, folder: str, keys: Sequence[str], marks: Mapping[str, Marks]) -> list[str]:
     """Returns the keys that could not be fetched."""
 
     def missing() -> list[str]:
@@ -98,10 +109,10 @@ def take_in(store: Store, index: Index, folder: str, keys: Sequence[str], unread
     before = store.downloaded
     try:
         if prints := store.fingerprints(folder, missing()):
-            index.add_copies(folder, prints, unread)
+            index.add_copies(folder, prints, marks)
         if wanted := missing():
             previews = store.previews(folder, wanted)
-            index.add([Arrival.of(folder, each, unread[each.key], prints.get(each.key)) for each in previews])
+            index.add([Arrival.of(folder, each, marks[each.key], prints.get(each.key)) for each in previews])
     finally:
         if store.downloaded > before:
             index.count_download(store.downloaded - before)
