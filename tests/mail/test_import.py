@@ -186,8 +186,8 @@ async def test_a_newer_format_is_refused_and_a_deleted_index_is_made_again(tmp_p
     before = await search()
     index = home / "mail-index" / "maildir.sqlite"
     with closing(sqlite3.connect(index)) as db:
-        db.execute("PRAGMA user_version = 3")
-    with pytest.raises(ServiceError, match=r"format 3.*Upgrade"):
+        db.execute("PRAGMA user_version = 4")
+    with pytest.raises(ServiceError, match=r"format 4.*Upgrade"):
         await search()
     index.unlink()
     assert await search() == before

@@ -132,19 +132,17 @@ def _post(letter: Letter, delivery: Delivery) -> list[str]:
     """Returns those who certainly did not get it."""
     from staffroom.services import mail
 
-    unsent: list[str] = []
     try:
-        mail.send_calendar(letter.to, letter.subject, letter.body, letter.ics.encode(), letter.method)
+        refused = mail.send_calendar(letter.to, letter.subject, letter.body, letter.ics.encode(), letter.method)
     except OutcomeUnknown as error:
         delivery.reasons.append(str(error))
-        refused = str(error).lower().partition("everyone except")[2]
-        unsent = [entry for entry in letter.to if f" {address_in(entry)} (" in refused]
-        if not unsent:
-            delivery.unsure += letter.to
-            return []
+        delivery.unsure += letter.to
+        return []
     except StaffroomError as error:
         delivery.reasons.append(str(error))
         return letter.to
+    delivery.reasons += [f"{address} ({reason})" for address, reason in refused.items()]
+    unsent = [entry for entry in letter.to if address_in(entry) in map(str.lower, refused)]
     delivery.sent += [entry for entry in letter.to if entry not in unsent]
     return unsent
 
