@@ -79,7 +79,7 @@ def search_email(
 @tool()
 def read_email(
     id: str,
-    attachment: Annotated[str | None, Field(description="read this text or PDF attachment as the body")] = None,
+    attachment: Annotated[str | None, Field(description="read this attachment as the body")] = None,
     offset: Annotated[int, Field(ge=0, description="next_offset, to read on")] = 0,
 ) -> Result:
     """Read a mail or a draft. It is not marked as read."""

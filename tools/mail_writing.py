@@ -8,7 +8,7 @@ from pydantic import Field
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput, PartlyDone
 from staffroom.markdown import block, plain
-from staffroom.services.mail import account, address, compose, outbox
+from staffroom.services.mail import account, address, attached, compose, outbox
 from staffroom.services.mail.address import Person
 from staffroom.services.mail.compose import Request
 from staffroom.services.mail.letter import Letter
@@ -17,10 +17,13 @@ from staffroom.toolkit import Proposal, Result, tool
 
 People = list[str] | str | None
 To = Annotated[People, Field(description="names or addresses, never a guessed address; a reply needs none")]
-Body = Annotated[str | None, Field(description="plain text, with greeting and signature")]
+Body = Annotated[
+    str | None,
+    Field(description="plain text, with greeting and signature. {{last answer}} or {{writer}} inserts that text"),
+]
 ReplyTo = Annotated[str | None, Field(description="id of the mail to answer")]
 Forward = Annotated[str | None, Field(description="id of the mail to forward, with its text and attachments")]
-Files = Annotated[list[str] | None, Field(description="files from mail, as MAIL_ID/NAME")]
+Files = Annotated[list[str] | None, Field(description="file names, or MAIL_ID/NAME from mail")]
 Clearable = Literal["to", "cc", "bcc", "subject", "body", "attachments"]
 Clear = Annotated[list[Clearable] | None, Field(description="fields of the draft or forward to empty")]
 
@@ -59,7 +62,7 @@ def _send(proposal: Proposal) -> str:
     args, sealed = proposal.args, proposal.sealed
     to, cc, bcc = ([address.parse(entry) for entry in args.get(name, [])] for name in ("to", "cc", "bcc"))
     with open_mailbox() as box:
-        files = compose.attachments(box, args.get("attachments", []))
+        files = attached.as_shown(box, args.get("attachments", []), sealed.get("files", {}))
     letter = Letter(address.parse(sealed["from"]), to, args["subject"], args["body"], cc, bcc, sealed["thread"], files)
     sent = outbox.send(letter, sealed["message_id"], args.get("draft"))
     reached = _few([person for person in letter.everyone if person.address not in sent.refused])
@@ -122,13 +125,14 @@ def send_email(
     if forward or draft:
         args["quote"] = False
     sealed = {"from": str(sender), "message_id": letter.new_message_id(), "thread": list(letter.thread)}
+    versions = attached.versions(letter.attachments)
     description = _describe(say("Send this mail", "发送这封邮件"), letter)
     if draft:
         description += say("\n\nThe saved draft is then removed.", "\n\n发送后将删除已保存的草稿。")
     subject, names = plain(letter.subject), plain(", ".join(one.name or one.address for one in letter.everyone[:3]))
     names += f" +{len(letter.everyone) - 3}" * (len(letter.everyone) > 3)
     label = say(f"Send “{subject}” to {names}", f"将“{subject}”发送给 {names}")
-    proposal = Proposal(args, description, sealed, label=label)
+    proposal = Proposal(args, description, sealed | {"files": versions}, " ".join(versions.values()), label)
     return Result({"status": "proposed, not sent"} | args, proposal=proposal, caution=caution)
 
 

@@ -8,7 +8,6 @@ import pytest
 from staffroom.errors import BadInput
 from staffroom.services.mail.markup import from_html
 from staffroom.services.mail.message import Mail
-from staffroom.services.mail.text import from_pdf
 from tests.mail.samples import mail, pdf
 
 
@@ -259,7 +258,7 @@ def test_an_attached_mail_can_be_read(encoding):
 )
 def test_a_pdf_without_text_says_why(data, reason):
     with pytest.raises(BadInput, match=reason):
-        from_pdf(data)
+        Mail(mail(files=[("a.pdf", "application/pdf", data)])).attachments[0].as_text()
 
 
 def test_endless_nesting_is_refused():

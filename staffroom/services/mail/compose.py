@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from staffroom.desk import say
 from staffroom.errors import BadInput
-from staffroom.services.mail import account, address, text
+from staffroom.services.documents import references
+from staffroom.services.mail import account, address, attached, text
 from staffroom.services.mail.address import Person, takes_no_replies
 from staffroom.services.mail.letter import Letter
 from staffroom.services.mail.mailbox import Mailbox
@@ -81,11 +82,11 @@ def compose(box: Mailbox, request: Request) -> tuple[Letter, str]:
     to = distinct(settle(request.to, implied.to))
     cc = distinct(settle(request.cc, []) + settle(None, implied.cc * (request.cc is None or request.reply_all)), to)
     bcc = distinct(settle(request.bcc, implied.bcc), to + cc)
-    body = text.tidy(implied.body if request.body is None else request.body)
+    body = text.tidy(implied.body if request.body is None else references.filled(request.body))
     if request.quote and implied.quoted and FORWARDED not in body:
         body = text.tidy(f"{body}\n\n{implied.quoted}")
     subject = text.one_line(implied.subject if request.subject is None else request.subject)
-    files = implied.attachments if request.attachments is None else attachments(box, request.attachments)
+    files = implied.attachments if request.attachments is None else attached.named(box, request.attachments)
     # RFC 5322 lets a long thread be cut; the first and the latest are what mail programs go by.
     thread = implied.thread[:1] + implied.thread[1:][-20:]
     return Letter(account.me(), to, subject, body, cc, bcc, thread, files), " ".join(implied.cautions + book.cautions)
@@ -101,14 +102,6 @@ def _usable(people: list[Person], cautions: list[str]) -> list[Person]:
             broken = person.address[:100]
             cautions.append(say(f"{broken} is left out: it is not a mail address.", f"{broken} 不是有效地址，已略去。"))
     return usable
-
-
-def attachments(box: Mailbox, references: Sequence[str]) -> dict[str, Attachment]:
-    if wrong := [reference for reference in references if "/" not in reference]:
-        raise BadInput(f"Name an attachment as MAIL_ID/NAME, not {wrong[0]!r}. Only files in mail can be attached.")
-    pairs = {reference: reference.split("/", 1) for reference in references}
-    mails = {mail_id: box.read(mail_id)[1] for mail_id in {mail_id for mail_id, _ in pairs.values()}}
-    return {reference: mails[mail_id].attachment(name) for reference, (mail_id, name) in pairs.items()}
 
 
 def _from_draft(implied: _Implied, box: Mailbox, draft_id: str) -> None:

@@ -32,7 +32,7 @@ class Letter:
     thread: Sequence[str] = ()
     """The Message-IDs of the mails before this one, its parent last."""
     attachments: Mapping[str, Attachment] = field(default_factory=dict)
-    """By `MAIL_ID/NAME`."""
+    """By `MAIL_ID/NAME`, or by name in the files folder."""
 
     @property
     def everyone(self) -> list[Person]:

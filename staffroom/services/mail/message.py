@@ -9,6 +9,7 @@ from email.message import Message
 from functools import cached_property
 
 from staffroom.errors import BadInput
+from staffroom.services.documents import reading
 from staffroom.services.mail import address, charsets, mime, sent_time, text
 from staffroom.services.mail.markup import from_html
 
@@ -46,10 +47,17 @@ class Attachment:
     def is_calendar(self) -> bool:
         return self.kind in _CALENDARS
 
+    @classmethod
+    def of_file(cls, name: str, data: bytes) -> "Attachment":
+        name = name.rpartition("/")[2]
+        kind = reading.MEDIA_TYPES.get(name.rpartition(".")[2].lower()) or mimetypes.guess_type(name)[0]
+        label = charsets.charset(data, None) if (kind or "").startswith("text/") else None
+        return cls(name, kind or "application/octet-stream", "utf-8" if label == "utf-8-sig" else label, data)
+
     def as_text(self, start: int = 0, length: int = MOST_BYTES) -> str:
         kind = self.kind
-        if kind == "application/pdf":
-            whole = text.from_pdf(self.data)
+        if document := reading.kind_of(self.data):
+            whole = text.tidy(reading.read(self.data, document).whole())
         elif kind == "message/rfc822":
             whole = Mail(self.data).as_text()
         elif kind == "text/html" and len(self.data) <= MOST_BODY_BYTES:
@@ -57,7 +65,7 @@ class Attachment:
         elif kind.startswith("text/") or charsets.is_text(self.data):
             return text.stretch(self.data, self.charset, start, length)
         else:
-            raise BadInput(f"{self.name} is {kind}. Only text, HTML, PDF and attached mail can be read.")
+            raise BadInput(f"{self.name} is {kind}. Only text, HTML, PDF, office files and mail can be read.")
         return whole[start : start + length]
 
 

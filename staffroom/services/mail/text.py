@@ -5,10 +5,7 @@ import re
 from email.errors import HeaderParseError
 from email.header import decode_header
 
-from staffroom.errors import BadInput
 from staffroom.services.mail.charsets import charset, decode
-
-MOST_PDF_PAGES = 1000
 
 # Controls, lone surrogates, and the marks that hide text or reverse how it is shown.
 _UNSEEN = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
@@ -61,18 +58,3 @@ def from_flowed(text: str, delete_space: bool) -> str:
         soft = line.endswith(" ") and line != "-- " and following and ">" not in (line[0], following[0])
         pieces.append((line[:-1] if soft and delete_space else line).removeprefix(" ") + ("" if soft else "\n"))
     return "".join(pieces)
-
-
-def from_pdf(data: bytes) -> str:
-    from pypdf import PdfReader
-
-    try:
-        pages = PdfReader(io.BytesIO(data)).pages
-        if len(pages) > MOST_PDF_PAGES:
-            raise ValueError(f"it has more than {MOST_PDF_PAGES} pages")
-        text = tidy("\n\n".join(page.extract_text() for page in pages))
-    except Exception as error:  # pypdf raises many kinds of error on a damaged file.
-        raise BadInput(f"The PDF cannot be read: {error}") from None
-    if not text:
-        raise BadInput("The PDF holds no text. It may be a scan.")
-    return text

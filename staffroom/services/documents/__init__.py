@@ -1,0 +1,1 @@
+"""Word, Excel, PowerPoint, CSV and PDF, from bytes and to bytes. Each library is imported when it is first needed."""

@@ -1,0 +1,17 @@
+"""Puts an earlier answer into a text by its name, so that no model has to type it again."""
+
+import re
+
+from staffroom.desk import desk
+from staffroom.errors import BadInput
+
+_REFERENCE = re.compile(r"\{\{ ?([^{}\n]{1,80}?) ?\}\}")
+
+
+def filled(text: str) -> str:
+    """Replaces {{last answer}} and {{STEP}}. Text that the user has been shown stays as it was."""
+    texts = desk().texts if desk().before_edit is None else {}
+    alone = _REFERENCE.fullmatch(text.strip())
+    if alone and alone[1] not in texts and desk().grounds is not None and desk().before_edit is None:
+        raise BadInput(f"There is no earlier text called {alone[1]!r}. There are: {list(texts)}.")
+    return _REFERENCE.sub(lambda found: texts.get(found[1], found[0]), text)

@@ -1,0 +1,1 @@
+"""Files by reference, whether they are in the files folder or attached to a mail."""

@@ -1,0 +1,56 @@
+"""A file's text, its tables, or a copy of it in another format."""
+
+from dataclasses import replace
+
+from staffroom.errors import BadInput
+from staffroom.services.documents import reading, text_tables, writing
+from staffroom.services.documents.content import Reading, Sheet
+from staffroom.services.mail import attached, charsets, text
+from staffroom.services.mail.mailbox import open_mailbox
+from staffroom.services.mail.message import Attachment
+
+# A stranger's script or program is never saved on a model's word.
+_COPIED = {
+    *writing.ENDINGS,
+    *("pdf", "doc", "xls", "ppt", "pptx", "odt", "ods", "odp", "rtf", "tsv", "ics", "eml", "vcf", "ofd", "zip"),
+    *("png", "jpg", "jpeg", "gif", "heic", "webp", "tif", "tiff", "mp3", "m4a", "mp4", "mov"),
+}
+
+
+def fetch(reference: str) -> Attachment:
+    with open_mailbox() as box:
+        return next(iter(attached.named(box, [reference]).values()))
+
+
+def read(file: Attachment) -> Reading:
+    if kind := reading.kind_of(file.data):
+        found = reading.read(file.data, kind)
+        return replace(found, text=text.tidy(found.text))
+    return Reading(file.as_text())
+
+
+def sheets(file: Attachment) -> list[Sheet]:
+    if kind := reading.kind_of(file.data):
+        return reading.sheets(file.data, kind)
+    if file.kind == "text/html":
+        return text_tables.html(charsets.decode_html(file.data, file.charset))
+    if ending(file.name) == "md":
+        return writing.markdown_tables(file.as_text())
+    return [text_tables.delimited(file.as_text(), file.name.rpartition(".")[0] or file.name)]
+
+
+def copied(file: Attachment, name: str) -> bytes:
+    wanted = ending(name)
+    if wanted == ending(file.name) and wanted in _COPIED:
+        return file.data
+    if wanted not in writing.ENDINGS:
+        raise BadInput(
+            f"{file.name} cannot be saved as .{wanted}. Documents, pictures and recordings keep their ending."
+        )
+    if wanted in ("csv", "xlsx"):
+        return writing.from_sheets(sheets(file), wanted)
+    return writing.from_markdown(read(file).whole(), wanted)
+
+
+def ending(name: str) -> str:
+    return name.strip().rpartition(".")[2].lower() if "." in name else ""

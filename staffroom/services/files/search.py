@@ -1,0 +1,79 @@
+"""Searches the files folder and the attachments of mail together."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from staffroom.errors import BadInput, ServiceError
+from staffroom.services.files import opening
+from staffroom.services.files.index import open_index
+from staffroom.services.folder import Folder
+from staffroom.services.mail import words
+from staffroom.services.mail.mailbox import open_mailbox
+from staffroom.services.mail.message import Attachment
+from staffroom.services.mail.query import Query, Term
+
+MOST_FILES = 20
+MOST_MAILS = 12
+
+
+@dataclass(frozen=True)
+class Match:
+    reference: str
+    date: datetime
+    text: str
+    sender: str = ""
+    subject: str = ""
+
+
+@dataclass
+class Found:
+    matches: list[Match] = field(default_factory=list)
+    more: bool = False
+    waiting: int = 0
+    """Files and mails that are not indexed yet."""
+    gaps: list[str] = field(default_factory=list)
+    mail_fault: str = ""
+
+
+def search(query: str) -> Found:
+    """With no words, it lists the folder alone."""
+    with open_index(Folder()) as index:
+        found = Found(waiting=index.refresh(), gaps=index.gaps() if query.strip() else [])
+        hits = index.search(query, MOST_FILES + 1)
+    found.more = len(hits) > MOST_FILES
+    for hit in hits[:MOST_FILES]:
+        found.matches.append(Match(hit.file.name, datetime.fromtimestamp(hit.file.changed_ns / 1e9, UTC), hit.text))
+    if query.strip():
+        try:
+            _add_attachments(found, query)
+        except ServiceError as error:
+            found.mail_fault = str(error)
+    return found
+
+
+def _add_attachments(found: Found, query: str) -> None:
+    with open_mailbox() as box:
+        mails = box.search(Query(((Term("", query),),), has_attachment=True, limit=MOST_MAILS))
+        found.more |= mails.more
+        found.waiting += mails.gaps.waiting
+        # A file that was sent on would be found, and added up, twice.
+        seen: set[int] = set()
+        for entry in reversed(mails.entries):
+            for file in box.read(entry.id)[1].attachments:
+                if _is_wanted(file, query) and hash(file.data) not in seen:
+                    seen.add(hash(file.data))
+                    match = Match(f"{entry.id}/{file.name}", entry.date, _text(file), entry.sender, entry.subject)
+                    found.matches.append(match)
+
+
+def _is_wanted(file: Attachment, query: str) -> bool:
+    """A small picture is a logo in a signature, unless it is asked for by name."""
+    is_trimming = file.is_calendar or (file.type.startswith("image/") and len(file.data) < 30_000)
+    return not is_trimming or any(term in words.fold(file.name) for term in words.terms(query))
+
+
+def _text(file: Attachment) -> str:
+    try:
+        return opening.read(file).whole()
+    except BadInput as error:
+        return f"[{error}]"
