@@ -43,7 +43,7 @@ def get(url: str, shape: type[Reply], *queries: Mapping[str, Any]) -> list[Reply
     try:
         responses = bridge.wait(together(_client()))
         return [shape.model_validate_json(_accepted(response).content) for response in responses]
-    # A ValueError is a reply of another shape, or a proxy setting that httpx cannot use.
+    # A ValueError is a reply of another shape.
     except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, ValueError) as error:
         raise _failed(type(error).__name__) from None
 
@@ -61,7 +61,12 @@ async def _in_turn(client: httpx.AsyncClient, url: str, query: Mapping[str, Any]
 
 @cache
 def _client() -> httpx.AsyncClient:
-    return httpx.AsyncClient(timeout=None)
+    try:
+        return httpx.AsyncClient(timeout=None)
+    except ValueError:
+        raise _failed(
+            say("HTTPS_PROXY or ALL_PROXY is not a usable proxy", "HTTPS_PROXY 或 ALL_PROXY 不可用")
+        ) from None
 
 
 def _accepted(response: httpx.Response) -> httpx.Response:

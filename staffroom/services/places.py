@@ -12,6 +12,7 @@ from staffroom.services import open_meteo
 
 _COUNTRIES = {"usa": "us", "america": "us", "uk": "gb", "britain": "gb", "uae": "ae"}
 _TOWN = 5000
+_POSTCODE = re.compile(r"(?<=[^\d])[ ,]\d{4,6}(?:-\d{4})?(?= *(?:,|$))")
 
 
 class Place(BaseModel):
@@ -48,12 +49,7 @@ class _Matches(BaseModel):
 
 def find(wanted: str) -> tuple[Place, list[Place]]:
     """The likeliest place for "Name" or "Name, Region", and any others that are nearly as likely."""
-    name, *regions = [part.strip() for part in re.split("[,，]", wanted) if part.strip()] or [wanted]
-    matches = _search(open_meteo.address("search"), name)
-    if not matches and not regions and (spaced := re.fullmatch(r"(.+) ([A-Z]{2,3})", name)):
-        return find(f"{spaced[1]}, {spaced[2]}")
-    if not matches:
-        raise BadInput(f'No place called {name!r} was found. Try "City, Region", its English name, or a city nearby.')
+    name, regions, matches = _read(wanted)
 
     def weight(place: Place) -> int:
         # The service also matches by prefix and by old names: Bath must beat Bathinda, but Mumbai a village of Bombay.
@@ -79,6 +75,28 @@ def find(wanted: str) -> tuple[Place, list[Place]]:
         and abs(place.latitude - best.latitude) + abs(place.longitude - best.longitude) > 1
     ]
     return best, rivals[:3]
+
+
+def _read(wanted: str) -> tuple[str, list[str], tuple[Place, ...]]:
+    """The name, its regions, and the places of that name. A region may be written with no comma, as in Paris Texas."""
+    url = open_meteo.address("search")
+    parts = (part.strip() for part in re.split("[,，()（）]", _POSTCODE.sub("", wanted)))
+    name, *regions = [part for part in parts if part] or [wanted]
+    if matches := _search(url, name):
+        return name, regions, matches
+    for shorter, region in _splits(name):
+        matches = _search(url, shorter)
+        if any(place.lies_in(region) for place in matches) or (matches and re.fullmatch("[A-Z]{2,3}", region)):
+            return shorter, [region, *regions], matches
+    raise BadInput(f'No place called {name!r} was found. Try "City, Region", its English name, or a city nearby.')
+
+
+def _splits(name: str) -> list[tuple[str, str]]:
+    """Ways to read it as a name and a region. Chinese puts the region first."""
+    if chinese := re.fullmatch("(中国|.{2,3}省)(.{2,})", name):
+        return [(chinese[2], chinese[1])]
+    words = name.split()
+    return [(" ".join(words[:-size]), " ".join(words[-size:])) for size in (1, 2, 3) if size < len(words)]
 
 
 @lru_cache(maxsize=512)

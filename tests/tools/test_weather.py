@@ -47,6 +47,12 @@ async def test_one_call_answers_a_run_and_an_umbrella():
         ("Springfield, Illinois, US", "Springfield, Illinois, United States"),
         ("Springfield, IL", "Springfield, Illinois, United States"),
         ("Springfield IL", "Springfield, Illinois, United States"),
+        ("Springfield (IL)", "Springfield, Illinois, United States"),
+        ("Springfield, IL 62701", "Springfield, Illinois, United States"),
+        ("Springfield il, USA", "Springfield, Illinois, United States"),
+        ("Paris Texas", "Paris, Texas, United States"),
+        ("Perth Western Australia", "Perth, Western Australia, Australia"),
+        ("中国上海", "上海市, 中国"),
         ("Springfield, Ill.", "Springfield, Illinois, United States"),
         ("paris, tx, usa", "Paris, Texas, United States"),
         ("Paris, FR", "Paris, Île-de-France, France"),
@@ -187,3 +193,15 @@ async def test_the_hours_fit_a_phone(language, day, head, row):
         shown = (await get_weather.run({"place": "Shanghai", "day": day})).shown
     table = [line for line in shown.splitlines() if line.startswith("|")]
     assert (table[0], table[2], len(table)) == (head, row, 8)
+
+
+async def test_a_word_that_is_no_region_is_not_dropped_from_a_name():
+    with pytest.raises(BadInput, match="No place called 'Paris Hilton'"):
+        await get_weather.run({"place": "Paris Hilton"})
+
+
+async def test_a_proxy_that_cannot_be_used_is_named(monkeypatch):
+    monkeypatch.setenv("all_proxy", "socks://proxy.invalid")
+    open_meteo._client.cache_clear()
+    with pytest.raises(ServiceError, match="ALL_PROXY"):
+        await get_weather.run({"place": "Paris"})
