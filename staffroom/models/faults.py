@@ -26,14 +26,19 @@ _WHOLE_REASONS = {
 
 # Providers disagree on statuses: a bad key is 400 at Gemini, and no credit is 400, 402, 403 or 429.
 _FILTER = re.compile(
-    r"Content Exists Risk|data_?inspection_?failed|inappropriate content|content_?filter|content_policy_violation", re.I
+    r"Content Exists Risk|data_?inspection_?failed|inappropriate content|content_?filter|content_policy_violation"
+    r"|敏感内容",
+    re.I,
 )
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)|resolve authentication|authentication failed", re.I)
 _SPENT = re.compile(
     r"insufficient_quota|exceeded.(your )?current.quota|credit balance|usage limit|Arrearage|FreeTierOnly|余额不足",
     re.I,
 )
-_SPENT_FOR_A_MINUTE = re.compile(r"\A(?!.*(PerDay|limit: 0\b)).*PerMinute", re.S)
+# Gemini and Qwen call their limits for one minute a quota too.
+_SPENT_FOR_A_MINUTE = re.compile(r"\A(?!.*(PerDay|limit: 0\b)).*PerMinute|Allocated quota exceeded|#token-limit", re.S)
+_REGION = re.compile(r"unsupported_country|location is not supported", re.I)
+_NO_MEMORY = re.compile(r"requires more system memory|out of memory", re.I)
 _NO_MODEL = re.compile(r"Model Not Exist|model_not_found", re.I)
 _TOO_LONG = re.compile(r"maximum context length|Range of input length", re.I)
 
@@ -93,6 +98,11 @@ def _of_the_account(error: Exception, model: Model) -> tuple[str, str] | None:
             "The model account has no balance or quota left. Top it up, or raise its limit, and ask again.",
             "模型账户的余额或额度已用完。请充值或提高额度后再问。",
         )
+    if _REGION.search(text):
+        return (
+            f"The model provider does not serve your country or region. Choose another with {name_setting(model)}.",
+            f"模型服务商不向你所在的国家或地区提供服务。请用 {name_setting(model)} 另选一家。",
+        )
     if status == 403:
         return (
             f"The model provider refused access (403). Check {key}. It said: {_quoted(error)}",
@@ -112,6 +122,11 @@ def _of_the_request(error: Exception, model: Model) -> tuple[str, str] | None:
         return (
             f"This is more text than the model can read. Send less, start a new thread, or change {setting}.",
             f"内容超出了模型能读取的长度。请缩短内容、另开对话，或更换 {setting}。",
+        )
+    if provider.name == "ollama" and _NO_MEMORY.search(_text(error)):
+        return (
+            f"Ollama has too little memory. Lower STAFFROOM_OLLAMA_CONTEXT, or choose a smaller model with {setting}.",
+            f"Ollama 内存不足。请调低 STAFFROOM_OLLAMA_CONTEXT，或用 {setting} 换一个更小的模型。",
         )
     if _status(error) != 404 and not _NO_MODEL.search(_text(error)):
         return None
