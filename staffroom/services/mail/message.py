@@ -121,10 +121,7 @@ class Mail:
 
     @cached_property
     def _date(self) -> datetime | None:
-        written = sent_time.read(self.header("date"))
-        if written and written.tzinfo:
-            return written
-        return sent_time.read(self.header("received").rpartition(";")[2]) or written
+        return sent_time.of_mail(self.header("date"), self.header("received"))
 
     @cached_property
     def labels(self) -> list[str]:

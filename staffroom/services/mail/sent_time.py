@@ -42,10 +42,25 @@ def read(value: str) -> datetime | None:
         return None
 
 
+def of_mail(date_header: str, received_header: str) -> datetime | None:
+    """When it was written, or else when the last server took it in."""
+    written = read(date_header)
+    in_cst = "CST" in date_header and not _OFFSET.search(date_header.partition(":")[2][:200])
+    if written and written.tzinfo and not in_cst:
+        return written
+    received = read(received_header.rpartition(";")[2])
+    if not (written and written.tzinfo):
+        return received or written
+    # Programs in China and Taiwan write CST too. Only the time of arrival tells which is meant.
+    readings = [written, written.replace(tzinfo=timezone(timedelta(hours=8)))]
+    return min(readings, key=lambda each: abs(each - received)) if received and received.tzinfo else written
+
+
 def _unusual(value: str) -> datetime | None:
     from dateutil import parser
 
     value = re.sub(r"(\d{4})年(\d+)月(\d+)日", r"\1-\2-\3 ", value)
+    value = re.sub(r"\b(\d\d?) (\d\d?)月 (\d{4})", r"\3-\2-\1", value)
     value = re.sub(r"\([^)]*\)|(?:星期|周).|^[^\W\d]+\.?,", " ", value)
     value = re.sub(r"([上下])午 ?([\d:]+)", lambda half: f" {half[2]} {'AM' if half[1] == '上' else 'PM'} ", value)
     if not (time := _TIME.search(value)) or len(re.findall(r"\d+", value.replace(time[0], ""))) < 2:
