@@ -146,6 +146,26 @@ async def test_a_later_export_replaces_an_event_whose_title_and_time_both_change
     assert [each["title"] for each in await listed()] == ["Dentist (moved)"]
 
 
+async def test_a_file_edited_by_hand_replaces_its_event_though_no_stamp_changed(bring):
+    bring(review(uid=LONG_UID))
+    bring(review(uid=LONG_UID).replace("20270305", "20270304"))
+    assert await starts() == ["03-04T14:00"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_cancelling_all_later_occurrences_takes_changed_ones_too(bring, order):
+    bring(standup())
+    moved = [event("Standup", "20270305T050000Z", "", "RECURRENCE-ID:20270305T020000Z", "SEQUENCE:1")]
+    cut = [
+        "METHOD:CANCEL",
+        event("Standup", "", "", "RECURRENCE-ID;RANGE=THISANDFUTURE:20270303T020000Z", "SEQUENCE:2"),
+    ]
+    for parts in [moved, cut][::order]:
+        bring(*parts)
+    assert bring(*moved) == (0, 1, [])
+    assert await starts() == ["03-01T10:00"]
+
+
 async def test_guests_replies_are_imported_and_listed(bring):
     invitation = review(*PEOPLE, "ATTENDEE:mailto:bo@example.org", "ATTENDEE:mailto:cy@example.org")
     bring(invitation)

@@ -95,7 +95,9 @@ def _is_same_event(offered: Series, held: Series, known: dict[str, list[Series]]
     if not is_unique(offered.uid):
         return related and _revision(one)[:2] != _revision(other)[:2]
     alone = offered.key == offered.uid and held.key == held.uid and len(known[offered.uid]) == 1
-    return sequence(one) != sequence(other) or ((related or alone) and _revision(one) != _revision(other))
+    if sequence(one) != sequence(other) or (related and alone):
+        return True
+    return (related or alone) and _revision(one) != _revision(other)
 
 
 def _take_news(offered: Series, held: Series) -> bool:
@@ -108,7 +110,20 @@ def _take_news(offered: Series, held: Series) -> bool:
     news = [event for event in offered.events if _is_news(event, versions.get(offered.recurrence(event)))]
     if news:
         edits.take_in(held, offered, news)
+        _cancel_onward(held)
     return bool(news)
+
+
+def _cancel_onward(series: Series) -> None:
+    """Cancelling "this and all later occurrences" takes along those that were changed before."""
+    ranged = any(line.parameter("RANGE") for event in series.events for line in event.all("RECURRENCE-ID"))
+    if not ranged or series.is_called_off:
+        return
+    schedule = Schedule(series)
+    for cut in (each for each in schedule.onward if series.is_cancelled(each.event)):
+        for slot, later in schedule.exceptions.items():
+            if slot > cut.slot and _revision(later.event) < _revision(cut.event):
+                later.event.set("STATUS", "CANCELLED")
 
 
 def _is_news(event: Component, old: Component | None) -> bool:
