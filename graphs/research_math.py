@@ -1,6 +1,7 @@
 """Web research and exact arithmetic."""
 
 from staffroom import Agent, Check, Team
+from staffroom.engine.members.rounds import Rounds
 from staffroom.services.figures import unsupported
 from tools import guesses
 from tools.math import calculate
@@ -16,6 +17,7 @@ research_expert = Agent(
     look_up=web_search,
     guess_look_up=guesses.web,
     cites=True,
+    middleware=[Rounds()],
     preferences=False,
 )
 

@@ -1,5 +1,4 @@
 from typing import Annotated
-from urllib.parse import quote
 
 from pydantic import AliasChoices, BeforeValidator, Field, StringConstraints
 
@@ -7,6 +6,7 @@ from staffroom.desk import desk, say
 from staffroom.errors import BadInput, StaffroomError
 from staffroom.markdown import plain
 from staffroom.services import search
+from staffroom.services.reports.pages import Source, for_model
 from staffroom.toolkit import Result, tool
 
 EXCERPT = 1500
@@ -40,12 +40,12 @@ def web_search(queries: Queries) -> Result:
                 sources.setdefault(page.url, _title(page))
                 # Two queries can bring different passages of one page.
                 excerpts.setdefault(page.url, {})[_excerpt(page.content or "")] = None
-    results = [{"title": title, "url": url, "content": "\n".join(excerpts[url])} for url, title in sources.items()]
-    listed = [f"- {_link(page['title'], page['url'])}: {plain(_excerpt(page['content'], 300))}" for page in results]
+    found = [Source(url, title, "\n".join(excerpts[url])) for url, title in sources.items()]
+    listed = [f"- {source.link}: {plain(_excerpt(source.text, 300))}" for source in found]
     return Result(
-        {"results": results},
+        {"results": [{"title": source.title, "url": source.url, "content": source.text} for source in found]},
         # The queries are the model's own words. Repeating them here would turn a figure in one into a source.
-        text="\n\n".join("\n".join(page.values()) for page in results) or "No results.",
+        text=for_model(found) or "No results.",
         shown="\n\n".join(filter(None, ["\n".join(listed), *map(plain, cautions)])),
         sources=sources,
         caution=" ".join(cautions),
@@ -70,11 +70,12 @@ def read_page(url: str, part: Annotated[int, Field(ge=1, description="of a long 
     if part > parts:
         raise BadInput(f"That page has {parts} part(s).")
     content = whole[(part - 1) * PAGE_PART : part * PAGE_PART]
-    more = "\n(The page goes on: ask for the next part.)" if part < parts else ""
+    source = Source(url, title, content)
+    more = "\n\n(The page goes on: ask for the next part.)" if part < parts else ""
     return Result(
         {"title": title, "url": url, "content": content, "part": part, "parts": parts},
-        text=f"{title}\n{url}\n{content}{more}",
-        shown=f"{_link(title, url)}: {plain(_excerpt(content))}",
+        text=for_model([source]) + more,
+        shown=f"{source.link}: {plain(_excerpt(content))}",
         sources={url: title},
     )
 
@@ -90,7 +91,3 @@ def _title(page: search.Page) -> str:
 def _excerpt(text: str, length: int = EXCERPT) -> str:
     # Half of a number would be a wrong figure.
     return text if len(text) <= length else text[:length].rstrip("0123456789,.") + "…"
-
-
-def _link(title: str, url: str) -> str:
-    return f"[{plain(title)}]({quote(url, safe='%/:?#@!$&*+,;=')})"

@@ -8,7 +8,7 @@ import pytest
 from langgraph_sdk import get_sync_client
 
 from tests.docs import run_page
-from tests.graphs.scenes import FOUND, PAGE, SOURCES, SUMMED, add_up, headcount, search
+from tests.graphs.scenes import LINK, PAGE, SUMMED, add_up, headcount, search
 from tests.servers.deepseek import call, deepseek_server, handoff, shipped_prompts
 from tests.servers.langgraph_dev import ROOT, langgraph_dev
 from tests.servers.smtp import smtp_server
@@ -89,8 +89,12 @@ def test_each_team_runs_alone(model, client, graph):
 
 
 def test_report(model, client):
-    model.script(research_expert=[FOUND] * 2, writer=[f"Draft. {FOUND}"], editor=["Final."])
-    assert ask(client, "report", "Acme") == f"Final.\n\n{SOURCES}"
+    model.script(
+        research_expert=[call("web_search", queries=["Acme staff"]), "<q>Acme employed 1,551,000 people</q>"],
+        writer=["Acme has lots of staff [P1]."],
+        editor=["<replace 1>Acme had 1,551,000 staff [P1].</replace>"],
+    )
+    assert ask(client, "report", "Acme") == f"Acme had 1,551,000 staff [1].\n\n## Sources\n\n1. [Staff numbers]({LINK})"
 
 
 @pytest.mark.parametrize("graph", ["supervisor", "swarm"])

@@ -1,0 +1,64 @@
+"""What code makes of each answer in `graphs/report.py`, and how it words that for the next agent."""
+
+from dataclasses import replace
+
+from staffroom.desk import say
+from staffroom.engine.members.tasks import Finished, Written
+from staffroom.engine.state import texts
+from staffroom.errors import ServiceError
+from staffroom.services.figures import unsupported
+from staffroom.services.reports import edits, pages, prose
+from staffroom.services.reports.citations import Cited
+from staffroom.services.reports.notes import Reading
+
+LEEWAY = 0.1
+"""The share by which a draft may miss the length asked for before the editor is told to mend it."""
+
+
+def find_quotations(written: Written) -> Finished:
+    reading = Reading(written.text, _sources(written))
+    if not reading.passages:
+        raise ServiceError(
+            say(
+                "Nothing on this subject was found on the web, so no report was written.",
+                "网上没有找到相关资料，因此没有撰写报告。",
+            )
+        )
+    text = reading.for_user()
+    unchecked = unsupported(text, texts(written.evidence), written.request)
+    return Finished(text, reading.for_writer(), reading.notes(), unchecked=unchecked)
+
+
+def check_draft(written: Written) -> Finished:
+    """Its result is a whole report already, so the user gets one even if the editor fails."""
+    draft = written.text
+    cited = _cited(draft, written)
+    faults = [f"- “{doubt.sentence}”: {doubt.why}." for doubt in cited.doubts]
+    faults += [
+        f"- Give every side of this disagreement: {' / '.join(f'“{side.text}”' for side in sides)}"
+        for sides in cited.one_sided
+    ]
+    length, asked = prose.length(draft), prose.length_asked(written.request)
+    if asked and abs(length - asked) > LEEWAY * asked:
+        mend = f"Add about {asked - length}, from the passages" if length < asked else f"Cut about {length - asked}"
+        faults.append(f"- The request names a length of {asked}. If that is the report's: {mend}.")
+    review = [f"It has {length} words, a Chinese character counting as one.", *(faults or ["Code found no fault."])]
+    return replace(_finished(cited), for_models="\n".join([edits.numbered(draft), "", *review]), data=draft)
+
+
+def make_edits(written: Written) -> Finished:
+    return _finished(_cited(edits.applied(written.earlier["draft"], written.text), written))
+
+
+def _sources(written: Written) -> dict[str, pages.Source]:
+    return pages.fetched(written.evidence["public"], set(written.evidence["pages"]))
+
+
+def _cited(draft: str, written: Written) -> Cited:
+    return Cited(draft, written.earlier["research"], _sources(written), texts(written.evidence), written.request)
+
+
+def _finished(cited: Cited) -> Finished:
+    sources = {source.url: source.title for source in cited.sources}
+    unchecked = (words for doubt in cited.doubts for words in doubt.details or [doubt.sentence])
+    return Finished(cited.text, sources=sources, unchecked=list(dict.fromkeys(unchecked)))
