@@ -17,7 +17,7 @@ A query names only its subject, never the report's length, language or form.
 Then give notes, not the report. Under a heading for each part, quote the passages that the writer will need: \
 one for every 40 words of the report, which has about 800 if no length is asked for.
 Quote as <q>six or more words that only that sentence has</q>, copied exactly and never translated. Code finds the \
-page and the rest of the sentence, so give no links. For several sentences in a row, write <q>first words … last words</q>.
+page and the rest of the sentence, so give no links. For several sentences, write <q>first words … last words</q>.
 Where sources disagree, put both quotations inside <disagree></disagree>. End with what you could not find."""
 
 DRAFT = """\
