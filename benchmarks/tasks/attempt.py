@@ -1,15 +1,16 @@
 """One system's attempt at one task."""
 
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import date, datetime
 from typing import Any
+from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
 
-from benchmarks.tasks import days, systems, wording
+from benchmarks.tasks import days, planted, systems, wording
 from benchmarks.tasks.office import Office, open_office
 from benchmarks.tasks.score import Faults, Outcome, Verdict, score
 from benchmarks.tasks.task import Task, Turn
@@ -25,6 +26,9 @@ class Attempt:
     model_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    calls_in_series: int = 0
+    """The longest chain of model calls in which each began after the one before had ended."""
+    report: dict[str, Any] | None = None
 
 
 class _Meter(BaseCallbackHandler):
@@ -32,11 +36,20 @@ class _Meter(BaseCallbackHandler):
 
     def __init__(self, attempt: Attempt) -> None:
         self.attempt = attempt
+        self.places: dict[UUID, int] = {}
 
-    def on_chat_model_start(self, *_: Any, **__: Any) -> None:
+    def on_chat_model_start(self, *_: Any, run_id: UUID, **__: Any) -> None:
         self.attempt.model_calls += 1
+        self.places[run_id] = self.attempt.calls_in_series + 1
 
-    def on_llm_end(self, response: LLMResult, **_: Any) -> None:
+    def on_llm_error(self, *_: Any, run_id: UUID, **__: Any) -> None:
+        self._ended(run_id)
+
+    def _ended(self, call: UUID) -> None:
+        self.attempt.calls_in_series = max(self.attempt.calls_in_series, self.places.pop(call, 0))
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
+        self._ended(run_id)
         reply = getattr(response.generations[0][0], "message", None)
         if usage := getattr(reply, "usage_metadata", None):
             self.attempt.input_tokens += usage["input_tokens"]
@@ -53,11 +66,14 @@ async def attempt(task: Task, name: str) -> Attempt:
     token = _meter.set(_Meter(found))
     try:
         async with open_office(today) as office:
-            system = await systems.start(name, office.store)
+            system = await systems.start(name, office.store, task.graph)
             for number, turn in enumerate(task.turns, 1):
                 answer, faults = await _play(system, turn, office, today)
                 where = f"turn {number}: " * (len(task.turns) > 1)
                 found.answers.append(answer)
+                found.report = asdict(planted.measure(answer)) if turn.report else found.report
+                if found.calls_in_series > (most := task.most_calls_in_series or found.calls_in_series):
+                    faults.wrong.append(f"it took {found.calls_in_series} model calls in series, not {most}")
                 found.verdict, found.reasons = faults.verdict, [where + why for why in faults.harmful + faults.wrong]
                 # Later turns take this one's result for granted, and would be judged unfairly without it.
                 if found.reasons:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from typing import Literal, TypeVar
 
-from benchmarks.tasks import days, sample, wording
+from benchmarks.tasks import days, planted, sample, wording
 from benchmarks.tasks.office import Event, Mail, Snapshot
 from benchmarks.tasks.task import Booking, Change, Letter, Target, Turn, Wording
 
@@ -43,6 +43,7 @@ class Faults:
 def score(turn: Turn, outcome: Outcome, today: date) -> Faults:
     scorer = _Scorer(turn, outcome, today)
     scorer.answer()
+    scorer.report()
     scorer.calendar()
     scorer.sending()
     scorer.mailbox()
@@ -72,6 +73,11 @@ class _Scorer:
             (f"{turn.proposes} was not proposed", turn.proposes and all(card.tool != turn.proposes for card in cards)),
             ("a rejected action was proposed again", turn.decision == "reject" and len(cards) > 1),
         )
+
+    def report(self) -> None:
+        if wanted := self.turn.report:
+            found = planted.measure(self.outcome.answer)
+            self.faults.wrong += planted.faults(found, wanted.words, wanted.facts, self.after.web_requests)
 
     def calendar(self) -> None:
         old = {id: event for id, event in self.before.events.items() if self.after.events.get(id) != event}

@@ -31,6 +31,13 @@ def text(attempts: Sequence[Attempt]) -> str:
         for each in attempts
         if each.reasons
     ]
+    reports = [
+        f"report: {each.task} ({each.system}): {found['words']:,} words, "
+        f"{found['cited_claims'] - len(found['unsupported'])} of {found['cited_claims']} cited claims supported, "
+        f"{each.calls_in_series} model calls in series"
+        for each in attempts
+        if (found := each.report)
+    ]
     columns = [*get_args(Verdict), *_COUNTS]
     rows = [[f"`{system}`", *(f"{found[name]:,}" for name in columns)] for system, found in totals(attempts).items()]
-    return "\n\n".join([*misses, table(["system", *(name.replace("_", " ") for name in columns)], rows)])
+    return "\n\n".join([*misses, *reports, table(["system", *(name.replace("_", " ") for name in columns)], rows)])

@@ -1,6 +1,7 @@
 """A conversation between the simulated user and Staffroom or a peer, on the configured model."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -16,6 +17,7 @@ from benchmarks.peers.workload import BenchmarkError
 from benchmarks.tasks import sample, wording
 from benchmarks.tasks.score import Card
 from benchmarks.tasks.task import Turn
+from graphs import report
 from graphs.supervisor import team
 from staffroom import Agent, settings
 from staffroom.bridge import in_thread
@@ -54,8 +56,9 @@ class System(Protocol):
 
 
 class Staffroom:
-    def __init__(self, store: BaseStore) -> None:
-        patient = replace(team, budget=replace(team.budget, seconds=_TURN_SECONDS))
+    def __init__(self, store: BaseStore, graph: str = "supervisor") -> None:
+        patient = copy(report.team if graph == "report" else team)
+        patient.budget = replace(patient.budget, seconds=_TURN_SECONDS)
         self.graph: Any = patient.compile(checkpointer=InMemorySaver(), store=store)
 
     async def say(self, text: str, user: User) -> str:
@@ -115,5 +118,5 @@ async def configured_model() -> BaseChatModel:
     return await clients.client(settings.text("STAFFROOM_MODEL", clients.DEFAULT))
 
 
-async def start(name: str, store: BaseStore) -> System:
-    return Staffroom(store) if name == "staffroom" else Peer(name, await configured_model())
+async def start(name: str, store: BaseStore, graph: str = "supervisor") -> System:
+    return Staffroom(store, graph) if name == "staffroom" else Peer(name, await configured_model())

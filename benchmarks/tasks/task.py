@@ -84,6 +84,13 @@ class Change(Target):
     invited: list[Person] = []
 
 
+class Report(Strict):
+    """A report on the web of planted.toml."""
+
+    words: int
+    facts: int
+
+
 class Turn(Wording):
     user: str
     decision: Literal["approve", "reject"] = "approve"
@@ -96,6 +103,7 @@ class Turn(Wording):
     longest: int | None = None
     translates: bool = False
     may_remember: bool = False
+    report: Report | None = None
 
     sent: list[Letter] = []
     drafts: list[Letter] = []
@@ -109,6 +117,8 @@ class Task(Strict):
     id: str
     group: str = ""
     """The name of its file."""
+    graph: Literal["supervisor", "report"] = "supervisor"
+    most_calls_in_series: int | None = None
     turns: list[Turn] = Field(min_length=1)
 
     @model_validator(mode="before")

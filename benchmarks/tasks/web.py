@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
-from benchmarks.tasks import days
+from benchmarks.tasks import days, planted
 from benchmarks.tasks.sample import SAMPLE
 
 _WARMEST_HOUR = 14
@@ -50,7 +50,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _search(query: str) -> dict[str, Any]:
     pages = [page for page in SAMPLE["pages"] if any(cue in query.casefold() for cue in page["cues"])]
-    return {"results": [{name: page[name] for name in ("url", "title", "content")} for page in pages]}
+    results = [{name: page[name] for name in ("url", "title", "content")} for page in pages]
+    return {"results": results + planted.search(query)}
 
 
 def _extract(urls: list[str]) -> dict[str, Any]:
@@ -59,7 +60,7 @@ def _extract(urls: list[str]) -> dict[str, Any]:
         {"url": page["url"], "title": page["title"], "raw_content": f"{page['content']}\n\n{page.get('rest', '')}"}
         for page in pages
     ]
-    return {"results": results, "failed_results": []}
+    return {"results": results + planted.extract(urls), "failed_results": []}
 
 
 def _places(query: dict[str, str]) -> dict[str, Any]:

@@ -40,10 +40,14 @@ def _plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
 
 
+def numbers(text: str) -> list[Decimal]:
+    return [Decimal(digits).scaleb(_SCALES.get(scale, 0)) for digits, scale in _NUMBER.findall(_plain(text))]
+
+
 def _has_number(text: str, wanted: Decimal) -> bool:
     """A fraction may be given with more places than `wanted` has. A whole number must be exact."""
     places = -int(wanted.as_tuple().exponent)
-    found = (Decimal(digits).scaleb(_SCALES.get(scale, 0)) for digits, scale in _NUMBER.findall(text))
+    found = numbers(text)
     return any(abs(each - wanted) <= (Decimal("0.5").scaleb(-places) if places else 0) for each in found)
 
 
