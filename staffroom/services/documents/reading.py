@@ -64,6 +64,6 @@ def glance(data: bytes) -> str:
 
     with limits.damage_named():
         try:
-            return anydoc.to_markdown_bytes(data)
+            return anydoc.to_markdown_bytes(data).replace("\\", "")
         except anydoc.NeedsOcrError as scans:
             return pdf.read(data, _PAGES_AT_A_GLANCE).text if len(scans.pages) < scans.page_count else ""

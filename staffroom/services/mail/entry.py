@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
-from staffroom.services.mail import address, folders, quotations, words
+from staffroom.services.mail import address, contents, folders, quotations, words
 from staffroom.services.mail.conversations import Ties, WaitingOn
 from staffroom.services.mail.message import Mail
 from staffroom.services.mail.store import Marks, Place
@@ -74,7 +74,7 @@ class Entry:
 class Rows:
     """The attachments are let go, so a batch stays small."""
 
-    def __init__(self, mail: Mail, arrived: float) -> None:
+    def __init__(self, mail: Mail, arrived: float, further: bytes = b"") -> None:
         self.id, self.ties = mail.id, Ties.of(mail)
         self.second = int(mail.date.timestamp() if mail.date else arrived)
         own, names = quotations.own_words(mail.subject, mail.body[: 10 * _OPENING]), [a.name for a in mail.attachments]
@@ -94,7 +94,8 @@ class Rows:
             *(mail.id, mail.header("message-id"), mail.subject, mail.sender),
             *(_standing(mail), bool(names), json.dumps(details, ensure_ascii=False)),
         )
-        texts = (mail.sender, " \n".join(map(str, mail.to + mail.cc)), mail.subject, " \n".join(names), mail.body)
+        body = mail.body + contents.searchable(Mail(further) if further else mail)
+        texts = (mail.sender, " \n".join(map(str, mail.to + mail.cc)), mail.subject, " \n".join(names), body)
         self.texts = tuple(map(words.for_index, texts))
         self.people = [
             (person.address, person.name, words.name_spellings(" ".join(person)))

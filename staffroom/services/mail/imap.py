@@ -14,7 +14,7 @@ from imapclient.imapclient import _literal
 from imapclient.response_parser import parse_fetch_response
 
 from staffroom.errors import BadInput, ServiceError
-from staffroom.services.mail import imap_folders
+from staffroom.services.mail import contents, imap_folders
 from staffroom.services.mail.account import Server
 from staffroom.services.mail.folders import DISCARDED, EVERYTHING, LABEL, Role, role_by_name
 from staffroom.services.mail.message import MOST_BYTES, Mail
@@ -128,6 +128,9 @@ class Imap:
         for preview in self._download(folder, keys, _PREVIEW_BYTES):
             if _text_goes_on(preview.raw):
                 yield from self._download(folder, [preview.key], MOST_BYTES + 1)
+            elif len(preview.raw) == _PREVIEW_BYTES and contents.is_document(Mail(preview.raw).attachments[-1]):
+                further = self._download(folder, [preview.key], contents.MOST_BYTES)
+                yield preview._replace(further=next(further, preview).raw)
             else:
                 yield preview
 

@@ -34,7 +34,8 @@ class Arrival(NamedTuple):
     def of(cls, folder: str, preview: Preview, marks: Marks, fingerprint: str | None = None) -> "Arrival":
         place = Place(folder, preview.key)
         try:
-            return cls(place, marks, Rows(Mail(preview.raw), preview.arrived), None, preview.first_id, fingerprint)
+            rows = Rows(Mail(preview.raw), preview.arrived, preview.further)
+            return cls(place, marks, rows, None, preview.first_id, fingerprint)
         except BadInput as error:
             return cls(place, marks, None, str(error))
 

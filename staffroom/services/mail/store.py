@@ -25,6 +25,8 @@ class Preview(NamedTuple):
     arrived: float
     first_id: str = ""
     """The id that it was imported under."""
+    further: bytes = b""
+    """More of the mail than `raw`, where that ends inside a document. The id is still made from `raw`."""
 
 
 class FolderClosed(ServiceError):
