@@ -92,6 +92,8 @@ async def test_code_finishes_a_tasks_answer_and_passes_things_on(model, nested):
     assert talk.answer == "Two 3\n\n⚠ Unchecked, as no source or calculation gives it: Two"
     assert "Whispered: one" in text_of(model.asked("pen")[1])
     assert not tokens
+    steps = (await talk.graph.aget_state(talk.config)).values["messages"][-1].response_metadata["staffroom"]["steps"]
+    assert [(step["member"], step["tools"]) for step in steps] == ([("crew", [])] if nested else [("pen", [])] * 2)
 
 
 def test_a_finish_that_refuses_ends_the_list(model):

@@ -38,7 +38,11 @@ async def answer(state: State, team: Team, job: Job | None) -> Update:
     turn, found = working_copy(state["turn"]), results.by_step(state["reports"])
     told = results.messages(turn, found)
     if job:
-        return {"messages": told, "report": _for_team_above(turn, found, job)}
+        report = _for_team_above(turn, found, job)
+        if team.specialists() == [team]:
+            # It is one step of the timeline above, which lists a step's tool calls.
+            report["timeline"] = [call for entry in report["timeline"] for call in entry["tools"]]
+        return {"messages": told, "report": report}
     if moves.needs_plan(turn):
         turn["notices"].append(_limit())
     whole = summed_up(turn, found, to_user=True)
