@@ -25,7 +25,7 @@ Write this report in full: {topic}
 
 Keep to the length, language and form asked for, however long that is: share the length out among the sections first. \
 If nothing else is asked, write about 800 words of Markdown with a title, the main findings first, and headings.
-State only facts that the labelled passages give, with their figures as given, and work out no new figures. \
+State only facts that the labelled passages give, with their figures and units, and work out no new figures. \
 In place of links, put the passage's label after each fact, as in "It opened in 2019 [P3]." or [P3, P7]. \
 Put no label on your own reasoning. Where sources disagree, give each side with its label, and say that they disagree. \
 Say what could not be found. Write no list of sources: code adds it."""

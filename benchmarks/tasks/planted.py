@@ -89,15 +89,20 @@ def _claims(body: str, listed: dict[str, str]) -> Iterator[tuple[str, list[str]]
 
 def _given(claim: str, urls: list[str]) -> set[str]:
     """The facts that it gives. None, unless each cited page has one, and they hold all of its numbers."""
-    by_page = [
-        [fact for fact, cue in _PAGES.get(url, {}).get("facts", []) if re.search(cue, claim, re.IGNORECASE)]
-        for url in urls
-    ]
+    by_page = [_facts_on(claim, _PAGES[url]["facts"]) if url in _PAGES else [] for url in urls]
     facts, numbers = {fact for page in by_page for fact in page}, _numbers(claim)
     if not all(by_page) or not numbers <= _numbers(" ".join(facts)):
         return set()
     return {fact for fact in facts if _numbers(fact) & numbers} or {min(facts)}
 
 
+def _facts_on(claim: str, facts: list[list[str]]) -> list[str]:
+    """Those on its subject: by its words or, where they name none of the page's subjects, by its numbers."""
+    by_words = [fact for fact, cue in facts if re.search(cue, claim, re.IGNORECASE)]
+    return by_words or [fact for fact, _ in facts if _numbers(fact) & _numbers(claim)]
+
+
 def _numbers(text: str) -> set[Decimal]:
+    # Without a currency, "21 m" is metres.
+    text = re.sub(r"(?<![€\d.,])(\d[\d.,]*) ?m\b", r"\1 metres", text)
     return {number for number in wording.numbers(text) if number > _SMALL or number != int(number)}

@@ -27,6 +27,7 @@ def test_each_planted_fact_supports_itself():
         ("It cost €312 million [1], though auditors say €389 million [2].", True),
         ("It cost €312m. [1]", True),
         ("审计署认为造价为3.89亿欧元[2]。", True),
+        ("Another €45 million came from the state [1].", True),
         ("It cost €389 million [1].", False),
         ("It cost €170 million [1].", False),
         ("It cost €321 million [1]⚠.", False),

@@ -57,7 +57,7 @@ def test_a_page_cannot_speak_for_another():
         "电站由 Ingrid Solheim 负责，共有四台涡轮机【P1】。",
         "造价是3.89亿欧元[P4]。",
         "Les phoques sont restés dans le détroit [P3].",
-        "Here is the table.\n\n| Year | Output |\n| --- | --- |\n| Output | 41.5 GWh [P2] |",
+        "Here is the table.\n\n| Year | Output |\n| --- | --- |\n| Machines | 4 [P1] |\n| Yield | 41.5 [P2] |",
         "Output was [41.5 GWh](https://a.example/x_(y)) in the end.",
     ],
 )

@@ -8,13 +8,13 @@ from staffroom.services.figures import SMALL, unsupported
 from staffroom.services.mentions import mentions
 from staffroom.services.reports import prose
 from staffroom.services.reports.pages import Source
-from staffroom.services.sourced import Known
+from staffroom.services.sourced import Known, like_year, significant
 
 _YEAR = re.compile(r"(?<![\d.,])(?:19|20)\d\d(?![\d%]|[.,]\d)")
 # A capital at the start of a sentence, a table's cell or a quotation says nothing.
 _NAME = re.compile(rf"(?:(?<=[a-z,] )|(?<=[{prose.HAN}，、（])|(?<=[{prose.HAN}] ))(?:[A-Z][a-zà-ɏ]{{2,}} ?)+")
 _EMPHASIS = re.compile(r"\*\*[^*]*\*\*")
-_SHARED_WORDS = 0.3
+_SHARED_WORDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,9 @@ def _is_about(claim: Claim, quoted: Quoted) -> bool:
     if claim.language == "other" or claim.language != quoted.source.language:
         return True
     said, given = prose.terms(claim.sentence), prose.terms(quoted.text)
-    # A figure that agrees is itself a sign, as in a table's row, which has few words.
-    needed = min(1, len(said)) if mentions(claim.words) else _SHARED_WORDS * min(len(said), len(given))
+    # Its figures have been found. A long one is no coincidence, and a table's row has few other words.
+    figures = [one for one in mentions(claim.words) if not like_year(one)]
+    if any(significant(one.value) > 2 or claim.sentence.startswith("|") for one in figures):
+        return True
+    needed = min(1, len(said)) if figures else _SHARED_WORDS * min(len(said), len(given))
     return len(said & (given | prose.terms(quoted.source.title))) >= needed
