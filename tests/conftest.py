@@ -10,6 +10,11 @@ import pytest  # noqa: E402
 from tests.servers.deepseek import deepseek_server  # noqa: E402
 
 
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=3, help="how often the crash test kills the server")
+    parser.addoption("--seed", type=int, default=1, help="the seed of the random tests")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("STAFFROOM_HOME", str(tmp_path / "home"))

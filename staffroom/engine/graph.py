@@ -240,11 +240,12 @@ def this_run(known: run.Run | None = None) -> ThisRun:
     bare = pad.get_null_resume(True)
     # In somebody else's graph we do not see how a run began, and know it by its stream writer, which is its own.
     id = known.id if known else vars(get_stream_writer()).setdefault("staffroom_run", uuid4().hex)
-    resumes = known is None or known.resumes or by_id is not None
-    if by_id is None:
-        return ThisRun(id, resumes, bare, follows_another=bool(pad.resume))
-    answer = by_id.get(_interrupt_id(options["checkpoint_ns"], 0))
-    return ThisRun(id, resumes, answer, follows_another=bare is not None or bool(pad.resume))
+    steps_on, earlier = bool(known and known.steps_on), bool(pad.resume)
+    if by_id is not None:
+        return ThisRun(id, False, by_id.get(_interrupt_id(options["checkpoint_ns"], 0)), earlier or bare is not None)
+    if known and known.brings == "nothing":
+        return ThisRun(id, steps_on, None, earlier or bare is not None)
+    return ThisRun(id, steps_on, bare, earlier)
 
 
 def brings_a_resume() -> bool:
@@ -309,7 +310,9 @@ class TeamGraph(CompiledStateGraph):
     def _run(self, synchronous: bool, input: Any, options: dict[str, Any]) -> run.Run:
         stops = (options.get("interrupt_before"), options.get("interrupt_after"))
         stepped = any([*stops, self.interrupt_before_nodes, self.interrupt_after_nodes])
-        return run.Run(synchronous, isinstance(input, Command) and input.resume is not None, stepped)
+        if input is None or isinstance(input, Command):
+            return run.Run(synchronous, "nothing" if getattr(input, "resume", None) is None else "resume", stepped)
+        return run.Run(synchronous, "input", stepped)
 
     def _migrate_checkpoint(self, checkpoint: Any) -> None:
         # Savers take the highest id for the latest, and ids come from the clock, which may since have been set back.

@@ -5,7 +5,7 @@ import threading
 import time
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 from uuid import uuid4
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -78,8 +78,7 @@ class Meter(BaseCallbackHandler):
 @dataclass
 class Run:
     synchronous: bool
-    resumes: bool = False
-    """It was started with an answer to a pause."""
+    brings: Literal["input", "resume", "nothing"] = "input"
     stepped: bool = False
     """It has breakpoints, so no member's work may start before its node."""
     id: str = field(default_factory=lambda: uuid4().hex)
@@ -90,6 +89,11 @@ class Run:
     look_ups: dict[str, asyncio.Task[ToolOutcome]] = field(default_factory=dict)
     """Those begun while the plan was still being written."""
 
+    @property
+    def steps_on(self) -> bool:
+        """It only takes a run further that a breakpoint held."""
+        return self.stepped and self.brings == "nothing"
+
 
 def current() -> Run:
     return get_config()["configurable"][KEY]
@@ -99,3 +103,7 @@ def allowance() -> Allowance:
     left = current().allowance
     assert left, "The outermost graph's nodes set it."
     return left
+
+
+def graph_step() -> int:
+    return get_config()["metadata"]["langgraph_step"]

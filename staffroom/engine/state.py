@@ -76,6 +76,8 @@ class Pause(TypedDict):
     """Why the user is asked again."""
     question_open: bool
     """The answer also asks something, so a bare "yes" may be meant for that."""
+    shown_at: NotRequired[int]
+    """The graph step of the answer that showed it."""
     decided: NotRequired[Decided]
 
 

@@ -7,18 +7,17 @@ from typing import Any
 
 import httpx
 import psycopg
-from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from staffroom import settings
 from staffroom.errors import ServiceError
+from staffroom.server import own_api
 from staffroom.server.refusal import Refusal
 from staffroom.server.screening import PAYLOAD
 
 _STARTS_A_RUN = re.compile(r"POST (/threads/[^/]+)/(runs|runs/wait|runs/stream|runs/crons|commands)")
 # Each request in line holds a connection, and PostgreSQL allows 100 by default.
 _MAX_CONNECTIONS = 10
-_NOT_PASSED_ON = ("host", "origin", "sec-fetch-site", "content-length", "transfer-encoding")
 
 
 def share_ledger() -> str:
@@ -41,14 +40,10 @@ class OneRunAtATime:
         if not (route := _STARTS_A_RUN.fullmatch(f"{scope.get('method')} {scope.get('path')}")):
             return await self.app(scope, receive, send)
         asked = scope[PAYLOAD] if isinstance(scope[PAYLOAD], dict) else {}
-        headers = {name: value for name, value in Headers(scope=scope).items() if name not in _NOT_PASSED_ON}
-        transport = httpx.ASGITransport(scope["app"])
         try:
             if route[2] == "runs/crons":
                 raise Refusal(422, "On Aegra a cron could overlap another run on its thread. Create it with no thread.")
-            async with httpx.AsyncClient(
-                transport=transport, base_url=f"http://localhost{route[1]}", headers=headers
-            ) as thread:
+            async with own_api.thread(scope, route[1]) as thread:
                 lock = await self._wait(thread, route[1], asked)
         except Refusal as refusal:
             return await refusal.send(scope, receive, send)
@@ -72,7 +67,7 @@ class OneRunAtATime:
             lock = await self._connect()
             try:
                 await lock.execute("SELECT pg_advisory_lock(hashtextextended(%s, 0))", [key])
-                if not (active := await _active_runs(thread)):
+                if not (active := await own_api.active_runs(thread)):
                     if resumes and await _pause(thread) != pause:
                         raise Refusal(409, "Another run has answered this pause. Read the thread's state again.")
                     return lock
@@ -101,18 +96,6 @@ class OneRunAtATime:
             self.connections.release()
 
 
-async def _read(thread: httpx.AsyncClient, path: str, **query: str) -> Any:
-    """None for a thread that the run will create, or that its own route will refuse."""
-    answer = await thread.get(path, params=query)
-    return None if answer.is_client_error else answer.raise_for_status().json()
-
-
-async def _active_runs(thread: httpx.AsyncClient) -> list[str]:
-    # In the order that a run passes through, so that none slips between the two.
-    found = [await _read(thread, "runs", status=status) or [] for status in ("pending", "running")]
-    return [run["run_id"] for runs in found for run in runs]
-
-
 async def _pause(thread: httpx.AsyncClient) -> list[str]:
-    state = await _read(thread, "state") or {}
+    state = await own_api.read(thread, "state") or {}
     return [pause["id"] for task in state.get("tasks", []) for pause in task["interrupts"]]

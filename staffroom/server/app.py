@@ -19,6 +19,7 @@ from staffroom.server.deletion import StopRunsOfDeleted
 from staffroom.server.recovery import KeepRecords, recover
 from staffroom.server.refusal import NameDiskFaults
 from staffroom.server.screening import Screening
+from staffroom.server.stopping import EndPauseOfStopped
 from staffroom.server.storage import open_savers
 
 
@@ -54,7 +55,7 @@ if (own_files := Path(".langgraph_api")).is_dir():
     own_files.chmod(0o700)
     os.umask(0o077)
 
-middleware = [Middleware(Access), Middleware(NameDiskFaults), Middleware(Screening)]
+middleware = [Middleware(Access), Middleware(NameDiskFaults), Middleware(Screening), Middleware(EndPauseOfStopped)]
 if runtime.is_dev():
     from langgraph_runtime_inmem.ops import Runs
 

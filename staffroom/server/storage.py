@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 import time
+import zlib
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
@@ -13,6 +14,7 @@ import aiosqlite
 from filelock import FileLock
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.sqlite import AsyncSqliteStore, SqliteStore
 
@@ -23,11 +25,24 @@ from staffroom.server import runtime
 from staffroom.server.saving import GuardedSaver
 
 FORMATS = {"threads": 2, "memory": 1}
-"""Format 2 stores a thread as its changes. Threads in format 1 are read as they are."""
+"""Format 2 stores a thread as its changes, compressed. Threads in format 1 are read as they are."""
+_WORTH_COMPRESSING = 1000
 _STARTED_MS = time.time_ns() // 1_000_000
 
 open_savers: list["Saver"] = []
 """A server opens the checkpointer itself and does not hand it to its app, which finds it here."""
+
+
+class Compressed(JsonPlusSerializer):
+    """Half of a turn's bytes are the checkpoints' version numbers, which are mostly zeros."""
+
+    def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
+        kind, data = super().dumps_typed(obj)
+        return (f"{kind}+zlib", zlib.compress(data, 1)) if len(data) > _WORTH_COMPRESSING else (kind, data)
+
+    def loads_typed(self, data: tuple[str, bytes]) -> Any:
+        kind, plus, _ = data[0].partition("+zlib")
+        return super().loads_typed((kind, zlib.decompress(data[1])) if plus else data)
 
 
 class Saver(GuardedSaver):
@@ -97,7 +112,7 @@ def _is_from_before_start(run_id: str) -> bool:
 @asynccontextmanager
 async def checkpointer() -> AsyncIterator[Saver]:
     async with _connection("threads", _lay_out_threads) as connection:
-        saver = Saver(connection)
+        saver = Saver(connection, serde=Compressed())
         await saver.setup()
         await connection.execute_fetchall("CREATE TABLE IF NOT EXISTS deleted (thread_id TEXT PRIMARY KEY)")
         open_savers.append(saver)

@@ -3,7 +3,8 @@
 import os
 import re
 import sys
-from contextlib import contextmanager
+import zlib
+from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 
 import httpx
@@ -92,4 +93,13 @@ def waiting(server, thread):
 
 
 def files_holding(folder, text):
-    return [path.name for path in folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+    return [path.name for path in folder.rglob("*") if path.is_file() and text.encode() in _contents(path)]
+
+
+def _contents(path):
+    """A file's bytes, and whatever in them is compressed, free pages included."""
+    parts = [data := path.read_bytes()]
+    for start in re.finditer(b"\x78\x01", data if "threads" in path.name else b""):
+        with suppress(zlib.error):
+            parts.append(zlib.decompressobj().decompress(data[start.start() : start.start() + 4000]))
+    return b"".join(parts)

@@ -30,8 +30,8 @@ class ThisRun:
     """What the present run brought. LangGraph's memory of earlier runs' answers is never read."""
 
     id: str
-    resumes: bool
-    """It brought an answer to some pause, or may have."""
+    steps_on: bool
+    """It goes on from a breakpoint, and so may finish what the run before it began."""
     answer: Any = None
     """None unless it answers this very pause."""
     follows_another: bool = False
@@ -47,12 +47,12 @@ async def advance(pause: Pause, run: ThisRun, tools: Mapping[str, Tool], turn: s
     if run.answer is not None:
         return await _take(pause, run.answer, run.id, tools)
     decided = pause.get("decided")
-    if decided and (decided["run"] == run.id or not run.resumes):
+    if decided and (decided["run"] == run.id or run.steps_on):
         # One thread does it all, so a cancelled run cannot stop between an action and its record.
         return await in_thread(carry_out, pause, tools, turn)
     if not decided and not run.follows_another:
         _wait(pause, tools)
-    await _end(pause)
+    await end(pause)
     return await _still_waiting(pause["proposals"], answer_again())
 
 
@@ -73,7 +73,7 @@ async def _take(pause: Pause, given: Any, run: str, tools: Mapping[str, Tool]) -
     except StaffroomError as error:
         final, fault = shown, str(error)
     if fault:
-        await _end(pause)
+        await end(pause)
         return await _still_waiting(final, fault)
     decided = Decided(verdicts=verdicts, fingerprint=fingerprint(answer), run=run)
     return pause | {"proposals": final, "decided": decided}
@@ -90,7 +90,8 @@ async def _started(proposals: list[Pending]) -> dict[str, Receipt]:
     return {id: receipt for id, receipt in found.items() if receipt}
 
 
-async def _end(pause: Pause) -> None:
+async def end(pause: Pause) -> None:
+    """No answer to it approves anything any more."""
     with suppress(ServiceError):
         await in_thread(ledger.end_pause, pause["id"])
 
@@ -105,7 +106,7 @@ async def hear(
     said = {_decision(pause, message) for message in messages}
     if said in ({True}, {False}):
         return await _take(pause, said.pop(), run, tools)
-    await _end(pause)
+    await end(pause)
     withdrawn = say(" (withdrawn)", "（已撤回）")
     receipts = {one["id"]: Receipt(outcome="not done", text=one["label"] + withdrawn) for one in pause["proposals"]}
     return Settlement(receipts | await _started(pause["proposals"]))

@@ -80,6 +80,7 @@ def background(state: Mapping[str, Any], turn: Turn, preferences: Mapping[str, s
     said, read = spoken(state), _as_read(state)
     place = place_of(said, turn["asked"])
     asked, earlier = said[place], said[:place]
+    answers = [said_in(message) for message in earlier if message.type == "ai"]
     older = [HumanMessage(outside(summary(state)))] if summary(state) else []
     return Background(
         turn=turn["id"],
@@ -92,7 +93,7 @@ def background(state: Mapping[str, Any], turn: Turn, preferences: Mapping[str, s
         evidence=_evidence(state, [*earlier, asked], [*preferences.values(), *turn["inputs"].values()], turn, private),
         settled=turn["settled"],
         inputs=turn["inputs"],
-        answers={"last answer": said_in(message) for message in earlier if message.type == "ai"},
+        answers={"last answer": answers[-1]} if answers else {},
     )
 
 

@@ -9,7 +9,7 @@ from langgraph.types import Overwrite
 
 from staffroom.claims import asks_something
 from staffroom.desk import say
-from staffroom.engine import links
+from staffroom.engine import links, run
 from staffroom.engine.approval import pause
 from staffroom.engine.job import Job
 from staffroom.engine.members.team import Team
@@ -78,6 +78,8 @@ def _open_pause(turn: Turn, reports: Sequence[Report], found: dict[str, Report])
     said = (result for result in found.values() if result["text"] and result["author"] != "code")
     question = any(result["status"] == "asked" or asks_something(result["text"]) for result in said)
     turn["pause"] = pause.opened(ordered, before["fault"] if before else "", question) if ordered else None
+    if turn["pause"]:
+        turn["pause"]["shown_at"] = run.graph_step()
 
 
 def summed_up(turn: Turn, found: dict[str, Report], to_user: bool) -> Report:

@@ -16,11 +16,24 @@ from staffroom.engine.approval.carry_out import Settlement
 from staffroom.engine.marks import outside
 from staffroom.engine.members.team import Team
 from staffroom.engine.memory import facts, thread
-from staffroom.engine.state import Receipt, Report, State, Turn, Update, ended, new_turn, nothing_spent, working_copy
+from staffroom.engine.state import (
+    Pause,
+    Receipt,
+    Report,
+    State,
+    Turn,
+    Update,
+    ended,
+    new_turn,
+    nothing_spent,
+    working_copy,
+)
 from staffroom.engine.step import brief
 from staffroom.engine.turn import answer, approve, message, results
 from staffroom.errors import BadInput, StaffroomError
 from staffroom.replies import means_go_on
+
+_STEPS_TO_INTAKE = 3
 
 
 async def intake(state: State, team: Team, finished: Sequence[Report]) -> Update:
@@ -42,7 +55,10 @@ async def intake(state: State, team: Team, finished: Sequence[Report]) -> Update
         with at(Desk(before["language"])):
             # Proposals that no answer has shown yet cannot be approved.
             said, this = new if before["answered"] else [], run.current()
-            outcome = await pause.hear(held, said, "" if this.resumes else this.id, team.approvable())
+            if _missed_a_message(held):
+                await pause.end(held)
+            brought_by = this.id if this.brings == "input" or this.steps_on else ""
+            outcome = await pause.hear(held, said, brought_by, team.approvable())
             if not isinstance(outcome, Settlement):
                 changes = approve.take(outcome, before, state, team)
                 return {"turn": before | {"heard": _mark(new[-1])}, "messages": [*_decisions(new), *changes]}
@@ -54,6 +70,11 @@ async def intake(state: State, team: Team, finished: Sequence[Report]) -> Update
     with at(Desk(thread.language(state["messages"]))):
         update = await _open(state, team, new, receipts)
     return update | {"messages": [*changes, *update["messages"]], "reports": Overwrite([])}
+
+
+def _missed_a_message(held: Pause) -> bool:
+    """One whose run was stopped before this node leaves no trace but the graph steps that it took."""
+    return "decided" not in held and "shown_at" in held and run.graph_step() > held["shown_at"] + _STEPS_TO_INTAKE
 
 
 def _mark(asked: BaseMessage) -> str:

@@ -25,11 +25,23 @@ def upgraded(state: Any) -> State:
     if old["phase"] == "approve":
         question = any(report["status"] == "asked" or asks_something(report["text"]) for report in reports)
         proposals = [_pending(proposal) for proposal in old["proposals"]]
-        id = fingerprint(scene["id"], old["proposals"], old.get("fault"))
-        turn["pause"] = Pause(id=id, proposals=proposals, fault=old.get("fault", ""), question_open=question)
+        turn["pause"] = Pause(
+            id=_old_pause(old), proposals=proposals, fault=old.get("fault", ""), question_open=question
+        )
         answers = [message.id for message in state["messages"] if "staffroom" in message.response_metadata]
         turn |= {"answered": True, "reports_shown": len(reports), "answer_id": "".join(answers[-1:])}
     return state | {"turn": turn, "reports": reports}
+
+
+def open_pause(turn: Any) -> str | None:
+    """The id of the pause that a stored turn, of either format, waits at."""
+    if turn.get("format") == 1:
+        return _old_pause(turn) if turn["phase"] == "approve" else None
+    return (turn.get("pause") or {}).get("id")
+
+
+def _old_pause(old: Any) -> str:
+    return fingerprint(old["scene"]["id"], old["proposals"], old.get("fault"))
 
 
 def _finished(step: Any) -> bool:
