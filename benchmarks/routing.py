@@ -18,6 +18,7 @@ from staffroom.engine.memory import facts
 
 CASES = Path(__file__).with_suffix(".toml")
 GOAL = 0.95
+_NO_SPECIALIST = ("text", "invalid", "remember", "forget")
 
 Plan = dict[str, frozenset[str]]
 
@@ -54,7 +55,8 @@ def planned(state: dict[str, Any], asked: int) -> tuple[Plan, set[str]]:
     return _closed(waits), {step["member"] for step in steps} - woken
 
 
-async def attempt(case: dict[str, Any], graph: Any, turns: asyncio.Semaphore) -> bool:
+async def attempt(case: dict[str, Any], graph: Any, turns: asyncio.Semaphore) -> tuple[bool, bool]:
+    """Whether the plan is right, and whether it was accepted and began with a specialist of a right plan."""
     store = InMemoryStore()
     for key, value in case.get("memory", {}).items():
         store.put(facts.NAMESPACE, key, {"value": value})
@@ -68,21 +70,28 @@ async def attempt(case: dict[str, Any], graph: Any, turns: asyncio.Semaphore) ->
     if not right:
         steps = "; ".join(f"{name} < {', '.join(sorted(after))}" if after else name for name, after in plan.items())
         print(f"wrong: {case['request']}\n  got: {steps}\n  data only: {sorted(asleep)}\n  right: {case['plans']}")
-    return right
+    wanted = {name.rstrip("?") for label in case["plans"] for name in read(label)}
+    return right, next((name.rstrip("?") for name in plan if name not in _NO_SPECIALIST), None) in wanted
 
 
-async def score(cases: list[dict[str, Any]], at_once: int) -> int:
+async def score(cases: list[dict[str, Any]], at_once: int) -> tuple[int, int]:
     graph, turns = team.compile(), asyncio.Semaphore(at_once)
-    return sum(await asyncio.gather(*(attempt(case, graph, turns) for case in cases)))
+    results = await asyncio.gather(*(attempt(case, graph, turns) for case in cases))
+    return sum(right for right, _ in results), sum(reached for _, reached in results)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=Path, default=CASES)
     parser.add_argument("--at-once", type=int, default=8, help="requests in flight")
+    parser.add_argument("--simple", action="store_true", help="only one-message cases that need a specialist")
     options = parser.parse_args()
     cases = tomllib.loads(options.cases.read_text(encoding="utf-8"))["cases"]
-    right = asyncio.run(score(cases, options.at_once))
+    if options.simple:
+        needs_one = (case for case in cases if not any(label.startswith(_NO_SPECIALIST) for label in case["plans"]))
+        cases = [case for case in needs_one if "history" not in case]
+    right, reached = asyncio.run(score(cases, options.at_once))
+    print(f"{reached} of {len(cases)} accepted plans began with a right specialist")
     print(f"{right} of {len(cases)} right ({right / len(cases):.1%})")
     return int(right / len(cases) < GOAL)
 

@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 # asyncio's own pool has six threads on two cores, and LangGraph needs them: slow mail servers must not fill it.
 _pool = ThreadPoolExecutor(64, thread_name_prefix="staffroom")
+# `cache` lets threads that come at once each make their own.
+_starting = threading.Lock()
 
 
 async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -29,7 +31,9 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 def wait(work: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine from synchronous code. One lasting loop serves all callers, so connections are reused."""
-    future = asyncio.run_coroutine_threadsafe(work, _loop())
+    with _starting:
+        loop = _loop()
+    future = asyncio.run_coroutine_threadsafe(work, loop)
     try:
         return future.result()
     finally:

@@ -123,7 +123,11 @@ async def test_nothing_goes_out_but_on_the_last_word(walk, tmp_path, monkeypatch
             await user.restart()
             await user.say("Hello")
             for _ in range(EPISODES):
-                for kind in ["propose", *[None] * chance.choice([1, 1, 2, 3]), chance.choice(["yes", "yes", "yes", "approve"])]:
+                for kind in [
+                    "propose",
+                    *[None] * chance.choice([1, 1, 2, 3]),
+                    chance.choice(["yes", "yes", "yes", "approve"]),
+                ]:
                     await user.move(kind)
             # The rule must not be kept by never sending at all.
             monkeypatch.setenv("STAFFROOM_MAIL_PASSWORD", office.settings["STAFFROOM_MAIL_PASSWORD"])

@@ -152,3 +152,9 @@ def test_another_provider_by_setting(model, talk, monkeypatch):
     assert "thinking" not in model.requests[0]
     monkeypatch.setenv("STAFFROOM_MODEL", "nobody:nothing")
     assert "STAFFROOM_MODEL" in talk.say("Go")
+
+
+def test_a_first_message_that_trips_the_filter_is_answered(model, talk):
+    model.script(top=["Next."])
+    assert "content filter refused" in talk.say(FILTERED)
+    assert talk.say("Never mind") == "Next."

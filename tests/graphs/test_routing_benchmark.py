@@ -22,4 +22,4 @@ add = handoff("research_math", "b", member="math_expert", after=["a"])
 )
 async def test_only_a_labelled_plan_scores_and_no_step_runs(model, plan, reply, right):
     model.script(supervisor=[reply])
-    assert await score([{"request": "Porto", "plans": [plan], "awake": ["research_expert"]}], 1) == right
+    assert (await score([{"request": "Porto", "plans": [plan], "awake": ["research_expert"]}], 1))[0] == right

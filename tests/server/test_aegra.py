@@ -123,6 +123,16 @@ def test_a_busy_thread_rejects_or_interrupts_when_asked_to(pair, office, monkeyp
     assert texts(one, thread) == ["slow", "urgent", "Heard: urgent"]
 
 
+def test_a_long_thread_stored_as_changes_reads_the_same_in_both_processes(pair, office):
+    thread = new_thread(pair[0])
+    office.model.script(summary=["They count."])
+    for number in range(27):
+        say(pair[number % 2], thread, f"turn {number}")
+    assert texts(pair[0], thread) == texts(pair[1], thread)
+    assert texts(pair[0], thread) == [text for n in range(10, 27) for text in (f"turn {n}", f"Heard: turn {n}")]
+    assert "They count." in text_of(office.model.requests[-1])
+
+
 def test_memory_is_shared(pair, office):
     say(pair[0], new_thread(pair[0]), "I live in Leeds")
     say(pair[1], new_thread(pair[1]), "hello")
@@ -142,7 +152,10 @@ def test_approving_on_both_at_once_sends_once(pair, office, database):
     outcomes = at_once(approve, pair)
     assert office.sent().count("raced") == 1 and sum(outcome in (400, 409) for outcome in outcomes) == 1
     with psycopg.connect(database) as connection:
-        assert connection.execute("SELECT state FROM staffroom.actions").fetchall() == [("done",)]
+        assert connection.execute("SELECT state FROM staffroom.actions ORDER BY at").fetchall() == [
+            ("ended",),
+            ("done",),
+        ]
 
 
 def test_a_pause_outlives_the_process_that_made_it(pair, office):

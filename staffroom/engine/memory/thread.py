@@ -77,7 +77,9 @@ def _as_read(state: Mapping[str, Any]) -> dict[str | None, str]:
 
 def background(state: Mapping[str, Any], turn: Turn, preferences: Mapping[str, str], private: bool) -> Background:
     """`private` says whether the graph has any tool that reads the user's private text."""
-    said, read = spoken(state), _as_read(state)
+    # The turn's own message is set aside if it trips the provider's filter, and the turn still has to end.
+    aside = [id for id in state.get("aside") or () if id != turn["asked"]]
+    said, read = spoken({**state, "aside": aside}), _as_read(state)
     place = place_of(said, turn["asked"])
     asked, earlier = said[place], said[:place]
     answers = [said_in(message) for message in earlier if message.type == "ai"]

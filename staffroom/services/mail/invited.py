@@ -30,7 +30,8 @@ def events(calendars: Iterable[str]) -> list[dict[str, Any]]:
             if zone_name(schedule.form) and not each.zones.of(schedule.form):
                 found["problem"] = f"its time zone {zone_name(schedule.form)[:60]!r} is unknown"
         except UNREADABLE as error:
-            found["problem"] = f"its time cannot be read: {error}"
+            if event.first("DTSTART") or not each.is_cancelled(event):
+                found["problem"] = f"its time cannot be read: {error}"
         return {name: value for name, value in found.items() if value}
 
     described: list[dict[str, Any]] = []
