@@ -78,6 +78,23 @@ def test_a_stop_keeps_a_step_that_ran_beside_the_stopped_one(visit, model, gate)
     expect(page.locator(".answer")).to_contain_text([re.compile("Spring.*Stopped", re.DOTALL), "Still here."])
 
 
+@pytest.mark.parametrize("graph", ["Supervisor", "Swarm"])
+def test_a_stop_keeps_what_a_team_had_done_of_its_own_plan(visit, model, gate, graph):
+    model.script(
+        supervisor=[handoff("assistant", "all")] * (graph == "Supervisor"),
+        assistant=[[handoff("calendar_agent", "a"), handoff("email_agent", "b", after=["a"])]],
+        calendar_agent=["Free all day."],
+        email_agent=[gate.hold("Late.")],
+    )
+    page = visit()
+    page.get_by_label("Whom to ask").select_option(label=graph)
+    ask(page, "Look at my day, then at my mail.")
+    wait_for_call(page, model, "email_agent")
+    button(page, "Stop").click()
+    expect(page.locator(".answer")).to_contain_text(re.compile("Free all day.*Stopped"))
+    expect(page.get_by_role("tab")).to_have_text([re.compile("Calendar agent"), re.compile("Email agent.*stopped")])
+
+
 def test_a_run_is_picked_up_after_the_connection_was_lost(visit, model, gate, line):
     model.script(supervisor=[to_writer], writer=[gate.hold("A poem.")])
     page = visit(server=line.url)

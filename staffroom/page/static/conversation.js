@@ -157,7 +157,7 @@ export class Conversation {
     if (run && run.run_id === this.#watched) return this.#reached();
     const standing = JSON.stringify(runs.map((each) => [each.run_id, each.status, each.updated_at]));
     if (!run && standing === this.#runs) return;
-    await this.#read();
+    await this.#read(Boolean(run));
     this.#reached();
     [this.#runs, this.#watched, this.live] = [standing, undefined, null];
     if (run) {
@@ -197,19 +197,21 @@ export class Conversation {
     setTimeout(() => this.refresh(), wait);
   }
 
-  async #read() {
+  async #read(running) {
     if (!this.loaded) this.assistant = (await get(this.#path)).metadata.assistant_id ?? this.assistant;
     const { values, interrupts, tasks } = await get(`${this.#path}/state`);
     const pause = interrupts?.[0] ?? tasks.flatMap((task) => task.interrupts ?? [])[0] ?? null;
+    const messages = spoken(values?.messages);
+    const cutShort = !running && !pause && messages.at(-1)?.type === "human";
+    this.stopped = cutShort ? stoppedTurn(await get(`${this.#path}/state?subgraphs=true`)) : null;
     if (JSON.stringify(pause) !== JSON.stringify(this.pause)) {
       if (pause) this.zone = await usersZone();
       this.pause = pause;
     }
     const [shown, whole] = [this.messages, this.whole];
-    this.messages = spoken(values?.messages);
+    this.messages = messages;
     this.whole = !values?.summary;
     this.#prepend(shown, whole);
-    this.stopped = !pause && this.messages.at(-1)?.type === "human" ? stoppedTurn(values) : null;
     this.loaded = true;
   }
 }

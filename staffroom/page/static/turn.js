@@ -56,7 +56,11 @@ export const innermost = (steps) =>
   steps.filter(({ step }) => !steps.some((other) => other.step.startsWith(`${step}/`)));
 
 /** What a turn that ended with no answer had done: the `texts` of its finished steps, and all its `steps`. */
-export function stoppedTurn({ turn, reports = [] }) {
+export function stoppedTurn({ values: { turn, reports = [] }, tasks }) {
+  // A team that was at work on a plan of its own has reported nothing yet.
+  const teams = tasks
+    .filter(({ result, state }) => !result && state?.values?.turn)
+    .map(({ state }) => stoppedTurn(state));
   const [planned, byStep] = [turn?.steps ?? [], Map.groupBy(reports, ({ step }) => step)];
   const done = planned.filter(({ id }) => byStep.get(id)?.at(-1).status === "done");
   const used = new Set(done.flatMap(({ after }) => after));
@@ -65,9 +69,10 @@ export function stoppedTurn({ turn, reports = [] }) {
     const mark = unchecked.length + doubts.length > 0 && say("unchecked");
     return [...byStep.get(id).flatMap(({ made = [] }) => made), ...(hide && used.has(id) ? [] : [text, mark])];
   });
-  const steps = reports.flatMap(({ timeline }) => timeline);
-  const at = Math.max(0, ...steps.map((step) => step.at + step.seconds));
+  const steps = [...reports.flatMap(({ timeline }) => timeline), ...teams.flatMap((team) => team.steps)];
+  const at = Number.MAX_SAFE_INTEGER;
   for (const { id, member, task, title, after } of planned)
-    if (!byStep.has(id)) steps.push({ step: id, member, task: title ?? task, after, at, status: "stopped", tools: [] });
-  return { texts: texts.filter(Boolean), steps };
+    if (!byStep.has(id) && !steps.some(({ step }) => step === id))
+      steps.push({ step: id, member, task: title ?? task, after, at, status: "stopped", tools: [] });
+  return { texts: [...texts.filter(Boolean), ...teams.flatMap((team) => team.texts)], steps };
 }
