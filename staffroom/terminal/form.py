@@ -35,7 +35,7 @@ class Form:
         hidden = [*tool.get("hidden", []), *([] if self.args.get(files := tool.get("files")) else [files])]
         offered = {name: {} for name in self.args} | request.schema.get("properties", {})
         self.fields: Mapping[str, Any] = {name: field for name, field in offered.items() if name not in hidden}
-        self.needed = {*request.schema.get("required", []), *({"title", *self.times} & self.args.keys())}
+        self.needed = {*request.schema.get("required", []), *({"title", "start", "end"} & self.args.keys())}
 
     async def fill(self) -> bool:
         """Whether the user approved the arguments as they now stand."""

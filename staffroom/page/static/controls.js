@@ -36,7 +36,7 @@ function time({ value = "", ours, zone }) {
   const offset = ours ? "" : (value.match(TIME)[1] ?? "");
   const node = el("input", { type: "datetime-local", value: value.slice(0, 16), max: "9999-12-31T23:59" });
   const hint = ours ? zone : offset && `UTC${offset.replace("Z", "")}`;
-  return { node, hint, read: (content) => (ours ? content : `${content}:00${offset}`) };
+  return { node, hint, read: (content) => (ours || !content ? content : `${content}:00${offset}`) };
 }
 
 function choice({ name, value = "" }, choices) {
@@ -60,6 +60,11 @@ function files({ value }) {
   return { node, read: (content) => content.split("\n").filter(Boolean) };
 }
 
+const number = ({ value }) => ({
+  node: el("input", { type: "number", step: "any", value }),
+  read: (content) => (content ? Number(content) : undefined),
+});
+
 const json = ({ value }) => ({
   node: el("textarea", { rows: 1 }, JSON.stringify(value, null, 2)),
   read: (content) => (content.trim() ? JSON.parse(content) : undefined),
@@ -73,6 +78,7 @@ export function controlFor(name, value, shape, tool, zone) {
   if (type === "boolean") return { node: el("input", { type: "checkbox", checked: value === true }) };
   if (type === "array" && (value?.length ? value.every(isLine) : (shape.items?.type ?? "string") === "string"))
     return list(field);
+  if (type === "number" || type === "integer") return number(field);
   if (type !== "string") return json(field);
   if (shape.enum || (tool && forms.choices[name])) return choice(field, shape.enum ?? Object.keys(forms.choices[name]));
   if (DATE.test(value) && onClock(value) && (field.ours || !tool)) return day(field);

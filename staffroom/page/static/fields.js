@@ -47,7 +47,7 @@ class Field {
 
   /** What is wrong with the content by itself, if anything. */
   mistake() {
-    if (!this.node.validity.valid) return say("unfinishedTime");
+    if (!this.node.validity.valid) return say(this.node.type === "number" ? "notNumber" : "unfinishedTime");
     if (!this.edited) return;
     if (this.required && !String(this.content).trim()) return say("empty");
     try {
@@ -97,7 +97,7 @@ export function argumentsForm({ name: toolName, args }, schema, edits, zone) {
       const value = args[name] ?? property.default ?? undefined;
       const control = controlFor(name, value, property.anyOf?.[0] ?? property, tool, args.zone || zone);
       if (tool?.partial && value === undefined) showAsUnchanged(control.node);
-      const needed = value && (name === "title" || control.node.type.startsWith("date"));
+      const needed = value && ["title", "start", "end"].includes(name);
       return new Field(name, control, needed || schema?.required?.includes(name), edits);
     });
   const [start, end] = ["start", "end"].map((name) =>

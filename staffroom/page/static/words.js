@@ -73,6 +73,7 @@ const LABELS = {
   lastDay: ["Last day", "最后一天"],
   moreFields: ["More fields", "更多字段"],
   onePerLine: ["one on each line", "每行一项"],
+  notNumber: ["This must be a number.", "请输入数字。"],
   notJson: ["This must be valid JSON.", "必须是有效的 JSON。"],
   unknownPause: [
     "This pause is not an approval. Answer it in Studio or with the SDK.",
