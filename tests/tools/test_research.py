@@ -144,7 +144,7 @@ async def test_a_strangers_text_stays_text(tavily):
         {"title": "Script", "url": "javascript:alert(1)", "content": ""},
     ]
     shown = (await web_search.run({"query": "a"})).shown
-    assert shown == r"- [!\[x\](https://example.com/i)](https://example.com/a_%28b%29): \<img src=x>"
+    assert shown == r"- [!\[x\]\(https://example.com/i)](https://example.com/a_%28b%29): \<img src=x>"
 
 
 async def test_a_model_reads_only_listed_addresses(tavily):
