@@ -22,6 +22,7 @@ from tools.mail import search_email
 MOST_GROWTH = 2
 MOST_MEGABYTES = 300
 RARE_HITS = 5
+ME = "me@example.com"
 START = datetime(2022, 1, 1, tzinfo=UTC)
 
 SEARCHES: dict[str, dict[str, Any]] = {
@@ -36,28 +37,45 @@ SEARCHES: dict[str, dict[str, Any]] = {
     "sender": {"sender": "person7@example.com"},
     "word in one early month": {"query": "meeting", "since": "2022-03-01", "before": "2022-04-01"},
     "unread": {"unread": True},
+    "recipient": {"to": "person7@example.com", "limit": 3},
+    "waiting on me": {"waiting_on": "me"},
+    "waiting on them": {"waiting_on": "them"},
+    "waiting on them, in one early month": {
+        "waiting_on": "them",
+        "since": "2022-03-01",
+        "before": "2022-04-01",
+        "limit": 3,
+    },
 }
 
 
 def fill(count: int) -> None:
-    """Five years of mail from 300 people, a third in Chinese, with words drawn by Zipf's law."""
+    """Five years of mail with 300 people, half of it replies and a third in Chinese, with words drawn by Zipf's law."""
     draw = random.Random(count)
     english = ["meeting", "budget", *("".join(draw.choices("bcdfglmnprstaeiou", k=7)) for _ in range(20_000))]
     chinese = ["会议", "预算", *("".join(chr(0x4E00 + draw.randrange(3000)) for _ in "ab") for _ in range(20_000))]
     weights = list(itertools.accumulate(1 / rank for rank in range(1, len(english) + 1)))
-    maildir = Maildir()
+    maildir, person, is_own = Maildir(), 0, False
     for number in range(count):
         vocabulary, space = (english, " ") if number % 3 else (chinese, "")
         lines = [space.join(draw.choices(vocabulary, cum_weights=weights, k=10)) for _ in range(15)]
         if number % (count // RARE_HITS) == 0:
             lines.append("meeting zeppelin 麒麟")
-        person = draw.randrange(300)
+        is_reply = number > 0 and draw.random() < 0.5
+        person = person if is_reply else draw.randrange(300)
+        is_own = not is_own if is_reply else draw.random() < 0.2
+        people = [f"Person {person} <person{person}@example.com>", ME]
         head = (
-            f"From: Person {person} <person{person}@example.com>\nTo: me@example.com\nSubject: {lines[0]}\n"
+            f"From: {people[is_own]}\nTo: {people[not is_own]}\nSubject: {lines[0]}\n"
             f"Date: {format_datetime(START + timedelta(days=1825) * number / count)}\n"
-            f"Message-ID: <{number}@example.com>\nContent-Type: text/plain; charset=utf-8\n\n"
+            f"Message-ID: <{number}@example.com>\nContent-Type: text/plain; charset=utf-8\n"
         )
-        maildir.deliver(f"{number:012}", (head + "\n".join(lines)).encode(), unread=number % 20 == 0)
+        if is_reply:
+            head += f"In-Reply-To: <{number - 1}@example.com>\n"
+        elif not is_own and draw.random() < 0.5:
+            head += "List-Id: <news.example.com>\n"
+        raw = "\n".join([head, *lines]).encode()
+        maildir.deliver(f"{number:012}", raw, number % 20 == 0, "sent" if is_own else "inbox")
 
 
 async def timed(home: Path, args: dict[str, Any]) -> tuple[float, int]:
@@ -90,7 +108,7 @@ def main() -> int:
     parser.add_argument("--sizes", type=int, nargs=2, default=[5000, 50_000])
     parser.add_argument("--rounds", type=int, default=51)
     options = parser.parse_args()
-    os.environ.update(STAFFROOM_IMAP_URL="", STAFFROOM_MAIL_SYNC_SECONDS="86400")
+    os.environ.update(STAFFROOM_EMAIL=ME, STAFFROOM_IMAP_URL="", STAFFROOM_MAIL_SYNC_SECONDS="86400")
     with tempfile.TemporaryDirectory() as folder:
         report = asyncio.run(measure(Path(folder), options.sizes, options.rounds))
     print(json.dumps(report))

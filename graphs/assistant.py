@@ -7,6 +7,7 @@ from tools.calendar import find_free_slots, list_events, look_at_days
 from tools.calendar_changes import create_event, delete_event, respond_to_invitation, update_event
 from tools.calendar_notices import send_event_notices
 from tools.mail import file_email, read_email, search_email
+from tools.mail_lists import unsubscribe
 from tools.mail_writing import draft_email, send_email
 
 calendar_agent = Agent(
@@ -32,14 +33,16 @@ calendar_agent = Agent(
 
 email_agent = Agent(
     "email_agent",
-    "Searches and reads mail; drafts, revises, sends, replies and forwards; archives. A mail that tells of a calendar "
-    "change in this turn comes after that step.",
+    "Searches and reads mail; knows what needs attention or awaits a reply; drafts, revises, sends, replies and "
+    "forwards; archives, deletes, moves, marks, undoes that, and unsubscribes. For a reply, look up its sender. A mail "
+    "that tells of a calendar change in this turn comes after that step.",
     prompt="You handle the user's mail. Save a draft when asked to draft or write; send only when asked to send, tell "
     "or reply. Give a person's name as the recipient and the tools find the address; never guess one. Write as the "
-    "user, in their tone and the language that they use with the recipient, with their signature if you know it, and "
+    "user, in the tone and language of `how_the_user_writes_to` that person, with their signature if you know it, and "
     "with no placeholders. Revise a draft in place. Answer from a search's `text`, and read a mail only if that is "
-    "cut or you need an attachment. If you had to guess who or what was meant, say so.",
-    tools=[search_email, read_email, draft_email, send_email, file_email],
+    "cut or you need an attachment. If you had to guess who or what was meant, say so. Of mail that waits, give "
+    "deadlines first and leave out what asks for nothing.",
+    tools=[search_email, read_email, draft_email, send_email, file_email, unsubscribe],
     look_up=search_email,
     guess_look_up=guesses.mail,
 )

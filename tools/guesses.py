@@ -14,9 +14,25 @@ _READS_CALENDAR = re.compile(
     re.IGNORECASE,
 )
 _READS_MAIL = re.compile(
-    r"\b(?:what|any|search|find|read|check|summari[sz]e|reply|answer|forward|archive)\b|查|找|看|总结|回复|转发|归档",
+    r"\b(?:what|any|search|find|read|check|summari[sz]e|reply|answer|forward|archive|delete|trash|flag|unsubscribe)\b|查|找|看|总结|回复|转发|归档|删|退订",
     re.IGNORECASE,
 )
+_SENDER = re.compile(
+    rf"\b(?:from|[Rr]eply to|[Aa]nswer) {_NOT_A_NAME}({_NAME})|(?<=[a-z] )({_NAME})['’]s (?:\w+ )?e?-?mail"
+    r"|(?:回复|删除|删掉|把)((?:(?![这那所全最今昨本上未一的])[一-鿿]){2,3}?)(?:[这本上]周|[今昨]天)?(?:发来)?的"
+    r"|回复([一-鿿]{2,3})[，：,:]"
+)
+_WAITING = {
+    "me": re.compile(
+        r"(?i)\b(?:needs? (?:\S+ ){0,2}(?:attention|reply|answer)|waiting (?:on|for) (?:me|my|the user))"
+        r"|(?:需要|等)(?:我|用户)(?:处理|回复?|关注)|待处理|待回复|(?:我|用户)还?没有?回"
+    ),
+    "them": re.compile(
+        r"(?i)\b(?:(?:am I|I am|I'm|user is|is the user) (?:still )?waiting"
+        r"|who (?:has not|hasn't) (?:replied|answered))"
+        r"|(?:我|用户)还?在等|没有?回复?(?:我|用户)"
+    ),
+}
 
 
 def web(task: str) -> Arguments:
@@ -28,8 +44,12 @@ def calendar(task: str) -> Arguments:
 
 
 def mail(task: str) -> Arguments:
-    sender = re.search(rf"\bfrom {_NOT_A_NAME}({_NAME})", task)
-    return ({"sender": sender[1]} if sender else {}) if _READS_MAIL.search(task) else None
+    if side := next((side for side, wording in _WAITING.items() if wording.search(task)), None):
+        return {"waiting_on": side}
+    if not _READS_MAIL.search(task):
+        return None
+    sender = _SENDER.search(task)
+    return {"sender": "".join(sender.groups(""))} if sender else {}
 
 
 def weather(task: str) -> Arguments:

@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime, time, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -10,30 +10,33 @@ from staffroom.desk import desk, say
 from staffroom.errors import BadInput
 from staffroom.markdown import block, plain
 from staffroom.services.dates import Day
-from staffroom.services.mail import invited, words
+from staffroom.services.mail import exchange, filing, invited, words
 from staffroom.services.mail.conversations import WaitingOn
 from staffroom.services.mail.entry import Entry
-from staffroom.services.mail.filing import Change, file_mail
 from staffroom.services.mail.folders import Role
-from staffroom.services.mail.mailbox import open_mailbox
+from staffroom.services.mail.mailbox import Mailbox, open_mailbox
 from staffroom.services.mail.query import Query, Term, with_text
-from staffroom.services.mail.store import Marks
-from staffroom.services.mail.sync import Gaps
-from staffroom.toolkit import Proposal, Result, tool
+from staffroom.toolkit import Result, tool
+from tools import mail_filing
+from tools.mail_wording import gaps_notice, label, line
 
 PAGE = 20_000
+MOST_FILED = 1000
 TEXT_LENGTHS = (2000, 700, 700)
 """How much of the first matches' text a search brings."""
 WAITING_LENGTH = 600
 """How much of each mail that waits, so that a deadline shows without another call."""
 
+_TONE = "how_the_user_writes_to"
 _ONLY_WORDS = "that operator is not understood, and was searched for as a word"
 _DAYS = "ISO date or time, -7, fri (the latest), mon+0w (this week's)"
 
 
 @tool()
 def search_email(
-    query: Annotated[str, Field(max_length=1000, description="words that must all occur; empty for the newest")] = "",
+    query: Annotated[
+        str, Field(max_length=1000, description="words that must all occur, in:trash, is:bulk; empty: the newest")
+    ] = "",
     sender: Annotated[str, Field(max_length=1000, description="name or address")] = "",
     to: Annotated[str, Field(max_length=1000)] = "",
     since: Annotated[str | None, Field(description=_DAYS)] = None,
@@ -50,29 +53,31 @@ def search_email(
     start = _moment("since", since) if since else None
     end = _moment("before", before, start) if before else None
     people = tuple((Term(column, name),) for column, name in (("sender", sender), ("recipients", to)) if name.strip())
-    limit = limit or (30 if waiting_on else 10)
+    limit = limit or (30 if waiting_on or (since and sender) else 10)
     asked = Query(people, (), start, end, unread or None, folder, limit=limit, waiting_on=waiting_on)
     wanted = with_text(asked, query, _moment)
     if wanted.since and wanted.before and wanted.since >= wanted.before:
         raise BadInput("`before` is exclusive and must be later than `since`: for one day, give the next day.")
     with open_mailbox() as box:
         found = box.search(wanted)
+        tone = exchange.tone(box, found.entries[: len(TEXT_LENGTHS)]) if wanted.wanted else {}
     remarks = {
         "more": found.more,
         "matched": "only the beginnings of words" if found.by_beginnings else "",
         "hint": "" if found.entries or not re.search(r"[a-z][:=]", wanted.words) else _ONLY_WORDS,
         "not_searched_yet": found.gaps.waiting,
         "unreadable": len(found.gaps.problems),
+        _TONE: tone,
     }
-    lengths = iter(TEXT_LENGTHS if wanted.wanted else [WAITING_LENGTH] * limit if waiting_on else ())
+    lengths = iter(TEXT_LENGTHS * bool(wanted.wanted) + (WAITING_LENGTH,) * limit * bool(waiting_on))
     emails = [_summary(entry) | _content(entry, wanted.words, next(lengths, 0)) for entry in found.entries]
-    lines = [f"{number}. {_line(entry)}" for number, entry in enumerate(found.entries, 1)]
+    lines = [f"{number}. {line(entry)}" for number, entry in enumerate(found.entries, 1)]
     lines += [say("\nOlder mail matches too.", "\n还有更早的邮件符合条件。")] * found.more
     return Result(
         {"emails": emails} | _given(remarks),
         shown="\n".join(lines) or say("No mail matches.", "没有符合条件的邮件。"),
-        refs={entry.id: _label(entry) for entry in found.entries},
-        notice=_notice(found.gaps),
+        refs={entry.id: label(entry) for entry in found.entries},
+        notice=gaps_notice(found.gaps),
     )
 
 
@@ -81,10 +86,14 @@ def read_email(
     id: str,
     attachment: Annotated[str | None, Field(description="read this attachment as the body")] = None,
     offset: Annotated[int, Field(ge=0, description="next_offset, to read on")] = 0,
+    conversation: Annotated[bool, Field(description="read all of its conversation")] = False,
 ) -> Result:
     """Read a mail or a draft. It is not marked as read."""
     with open_mailbox() as box:
+        if (conversation and not attachment) or box.index.conversation(id):
+            return _conversation(box, id, offset)
         entry, mail = box.read(id)
+        tone = {} if attachment or offset else exchange.tone(box, [entry])
     text = mail.attachment(attachment).as_text(offset, PAGE + 1) if attachment else mail.body[offset:]
     body, calendars = text[:PAGE], mail.calendars
     events = invited.events(calendars) if calendars else []
@@ -95,13 +104,14 @@ def read_email(
         "invitation": bool(calendars),
         "events": events,
         "next_offset": offset + PAGE if len(text) > PAGE else 0,
+        _TONE: tone,
     }
     data = _summary(entry) | {
         "to": [str(person) for person in mail.to],
         "body": body,
         "attachments": [{"name": each.name, "type": each.type, "size": len(each.data)} for each in mail.attachments],
     }
-    shown = [_line(entry), *(_event_line(event) for event in events if "start" in event), block(body)]
+    shown = [line(entry), *(_event_line(event) for event in events if "start" in event), block(body)]
     if extras["next_offset"]:
         shown.append(say("The text goes on.", "（后面还有内容。）"))
     if mail.attachments:
@@ -110,35 +120,70 @@ def read_email(
     return Result(
         data | _given(extras),
         shown="\n\n".join(shown),
-        refs={entry.id: _label(entry)},
+        refs={entry.id: label(entry)},
         notice=garbled if "\ufffd" in mail.subject + body else "",
     )
 
 
-def _file(proposal: Proposal) -> str:
-    ids, archive, read = (proposal.args[name] for name in ("ids", "archive", "mark_read"))
-    file_mail(ids, Change("archive" * archive, off=Marks(read)))
-    done = [say("archived", "已归档")] * archive + [say("marked as read", "已标为已读")] * read
-    return say(f"{len(ids)} mail{'s' * (len(ids) > 1)} {' and '.join(done)}.", f"{len(ids)} 封邮件{'，'.join(done)}。")
+def _conversation(box: Mailbox, id: str, offset: int) -> Result:
+    mails = exchange.conversation(box, id)
+    page, start = [], 0
+    for entry, text in mails:
+        if offset <= start < offset + PAGE or start < offset < start + len(text):
+            page.append((entry, text[max(0, offset - start) : offset + PAGE - start]))
+        # A mail's headers take room too.
+        start += len(text) + 300
+    last = mails[-1][0]
+    goes_on = start - 300 > offset + PAGE
+    data = {"subject": mails[0][0].subject, "emails": [_summary(entry) | {"body": text} for entry, text in page]}
+    extras = {
+        "waiting_on": last.waiting_on,
+        "next_offset": (offset + PAGE) * goes_on,
+        _TONE: exchange.tone(box, [last]),
+    }
+    shown = [f"{line(entry)}\n\n{block(text)}" for entry, text in page]
+    return Result(
+        data | _given(extras),
+        shown="\n\n".join(shown + [say("The conversation goes on.", "（后面还有内容。）")] * goes_on),
+        refs={entry.id: label(entry) for entry, _ in page},
+    )
 
 
-@tool(act=_file, tells_of_others=False, worth_telling=False)
+@tool(act=mail_filing.carry_out, tells_of_others=False, worth_telling=False)
 def file_email(
-    ids: Annotated[list[str], Field(min_length=1, max_length=1000)], archive: bool = False, mark_read: bool = False
+    ids: Annotated[list[str] | None, Field(max_length=MOST_FILED)] = None,
+    query: Annotated[
+        str, Field(max_length=1000, description="instead of ids, every match: from:raj after:mon+0w, is:bulk in:inbox")
+    ] = "",
+    archive: bool = False,
+    move_to: Annotated[
+        str, Field(max_length=200, description="trash (to delete), inbox, junk, a folder or label")
+    ] = "",
+    mark_read: bool = False,
+    mark_unread: bool = False,
+    flag: Literal["on", "off"] | None = None,
+    undo: Annotated[
+        str, Field(max_length=200, description="alone, to undo an earlier change: last, or its sender or subject")
+    ] = "",
 ) -> Result:
-    """Propose to archive mail from the inbox, to mark it as read, or both."""
-    if not (archive or mark_read):
-        raise BadInput("Set archive, mark_read or both.")
+    """Propose to archive, move, delete or mark mail, or to undo that."""
+    asked = {"archive": archive, "move_to": move_to, "mark_read": mark_read, "mark_unread": mark_unread, "flag": flag}
     with open_mailbox() as box:
-        box.refresh()
-        entries = [box.entry(mail_id) for mail_id in dict.fromkeys(ids)]
-    if archive and (outside := [entry.id for entry in entries if not entry.places("inbox")]):
-        raise BadInput(f"Only mail in the inbox can be archived, and these are not in it: {', '.join(outside)}.")
-    actions = [say("archive", "归档")] * archive + [say("mark as read", "标为已读")] * mark_read
-    heading = say(" and ", "并").join(actions).capitalize()
-    args = {"ids": [entry.id for entry in entries], "archive": archive, "mark_read": mark_read}
-    description = f"**{heading}**\n\n" + "\n".join(f"- {_line(entry)}" for entry in entries)
-    return Result(args, proposal=Proposal(args, description))
+        if undo.strip():
+            return mail_filing.propose_undo(box, undo.strip())
+        if bool(ids) == bool(query.strip()):
+            raise BadInput("Give either ids or query.")
+        if ids:
+            return mail_filing.propose(box, filing.current(box, ids), asked, "")
+        found = box.search(with_text(Query(limit=MOST_FILED), query, _moment))
+        # "from:al" must not take Alice's mail.
+        if found.by_beginnings or not found.entries:
+            raise BadInput("No mail matches that query.")
+        more = say(
+            f"More mail matches: these are the newest {MOST_FILED}.",
+            f"符合条件的邮件更多，这是最新的 {MOST_FILED} 封。",
+        )
+        return mail_filing.propose(box, found.entries, asked, f"{more * found.more} {gaps_notice(found.gaps)}".strip())
 
 
 def _moment(name: str, value: str, after: datetime | None = None) -> datetime:
@@ -210,40 +255,3 @@ def _event_line(event: dict[str, Any]) -> str:
     heading = say("Cancelled: ", "已取消：") if event.get("kind") == "cancel" else say("Event: ", "日程：")
     parts = (event.get("title"), event["start"][:16].replace("T", " "), event.get("location"))
     return heading + plain(" · ".join(filter(None, parts)))
-
-
-def _label(entry: Entry) -> str:
-    return f"{'draft' if entry.folder == 'drafts' else f'mail from {entry.sender[:80]}'}: {entry.subject[:80]}"
-
-
-def _line(entry: Entry) -> str:
-    parts = [
-        f"**{plain(entry.subject) or say('(no subject)', '（无主题）')}**",
-        plain(entry.sender),
-        f"{entry.date.astimezone(desk().zone):%Y-%m-%d %H:%M}",
-        {"drafts": say("draft", "草稿"), "sent": say("sent", "已发送")}.get(entry.folder),
-        say("unread", "未读") if entry.unread else "",
-    ]
-    return " · ".join(filter(None, parts))
-
-
-def _notice(gaps: Gaps) -> str:
-    notices = []
-    if (waiting := gaps.waiting) and gaps.paused:
-        notices.append(
-            say(
-                f"{waiting} older mails were not searched. Gmail limits downloads, so indexing goes on within a day.",
-                f"还有 {waiting} 封较早的邮件未被搜索。Gmail 限制每日下载量，索引将在一天内继续。",
-            )
-        )
-    elif waiting:
-        notices.append(
-            say(
-                f"{waiting} older mails are not indexed yet and were not searched. Ask again in a while.",
-                f"还有 {waiting} 封较早的邮件尚未建立索引，本次未搜索到它们，请稍后再试。",
-            )
-        )
-    if count := len(gaps.problems):
-        named = plain("; ".join(gaps.problems[:5])) + "; …" * (count > 5)
-        notices.append(say(f"Mail that could not be read ({count}): {named}", f"无法读取的邮件（{count}）：{named}"))
-    return " ".join(notices)

@@ -64,6 +64,7 @@ def _send(proposal: Proposal) -> str:
     with open_mailbox() as box:
         files = attached.as_shown(box, args.get("attachments", []), sealed.get("files", {}))
     letter = Letter(address.parse(sealed["from"]), to, args["subject"], args["body"], cc, bcc, sealed["thread"], files)
+    letter = replace(letter, quotation=sealed.get("quotation", ""), answers=sealed.get("answers", ""))
     sent = outbox.send(letter, sealed["message_id"], args.get("draft"))
     reached = _few([person for person in letter.everyone if person.address not in sent.refused])
     subject = _short(letter.subject, 40) or say("(no subject)", "（无主题）")
@@ -72,6 +73,7 @@ def _send(proposal: Proposal) -> str:
         say("the server refused ", "服务器拒收 ") + _refusals(sent.refused) if sent.refused else "",
         say("no copy is in Sent", "未能存入已发送") if sent.copy_problem else "",
         say("the draft is still in Drafts", "草稿未能删除") if sent.draft_problem else "",
+        say("the original is not marked as answered", "未能将原邮件标为已回复") if sent.mark_problem else "",
     ]
     if missed := say(" and ", "，且").join(filter(None, shortfalls)):
         raise PartlyDone(say(f"{receipt}, but {missed}.", f"{receipt}，但{missed}。"))
@@ -105,7 +107,7 @@ def send_email(
     reply_to: ReplyTo = None,
     reply_all: bool = False,
     forward: Forward = None,
-    quote: Annotated[bool, Field(description="false: add no forwarded text to body")] = True,
+    quote: Annotated[bool, Field(description="false: add no quoted or forwarded text")] = True,
     attachments: Files = None,
     draft: Annotated[str | None, Field(description="id of a saved draft to send; it fills what is left out")] = None,
     clear: Clear = None,
@@ -122,10 +124,12 @@ def send_email(
     origins = {name: value for name, value in (("reply_to", reply_to), ("forward", forward), ("draft", draft)) if value}
     # An empty field is spelled out where the draft or the original would otherwise fill it again.
     args = _fields(letter, keep_empty=bool(forward or draft)) | origins
-    if forward or draft:
-        args["quote"] = False
+    if forward or draft or reply_to:
+        # A forward's text is in the body by now. A reply's quotation stays apart from it.
+        args["quote"] = bool(letter.quotation)
     sealed = {"from": str(sender), "message_id": letter.new_message_id(), "thread": list(letter.thread)}
     versions = attached.versions(letter.attachments)
+    sealed |= {"quotation": letter.quotation, "answers": letter.answers}
     description = _describe(say("Send this mail", "发送这封邮件"), letter)
     if draft:
         description += say("\n\nThe saved draft is then removed.", "\n\n发送后将删除已保存的草稿。")
@@ -168,13 +172,15 @@ def _fields(letter: Letter, keep_empty: bool = False) -> dict[str, Any]:
 
 def _describe(heading: str, letter: Letter) -> str:
     files = (f"{each.name} ({max(1, round(len(each.data) / 1000))} kB)" for each in letter.attachments.values())
+    left_out = [*map(str, letter.left_out[:20]), *[f"+{len(letter.left_out) - 20}"] * (len(letter.left_out) > 20)]
     rows = {
         say("From: ", "发件人："): str(letter.sender or ""),
         say("To: ", "收件人："): ", ".join(map(str, letter.to)) or say("(nobody)", "（未填写）"),
         say("Cc: ", "抄送："): ", ".join(map(str, letter.cc)),
         say("Bcc: ", "密送："): ", ".join(map(str, letter.bcc)),
+        say("Left out, but got the original: ", "原邮件的其他收件人和抄送人（不会收到）："): ", ".join(left_out),
         say("Subject: ", "主题："): letter.subject or say("(none)", "（无）"),
         say("Attachments: ", "附件："): ", ".join(files),
     }
     lines = "\n".join(f"- {label}{plain(value)}" for label, value in rows.items() if value)
-    return f"**{heading}**\n\n{lines}\n\n{block(letter.body)}"
+    return f"**{heading}**\n\n{lines}\n\n{block(letter.text)}"

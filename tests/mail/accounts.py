@@ -55,6 +55,10 @@ class LocalAccount:
     def unread(self, folder="INBOX"):
         return sum("S" not in message.get_flags() for message in self._open(folder))
 
+    def marked(self, flag, folder="INBOX"):
+        letter = {"Flagged": "F", "Answered": "R"}[flag]
+        return sorted(message["Subject"] for message in self._open(folder) if letter in message.get_flags())
+
     def clear(self, folder):
         self._open(folder).clear()
 
@@ -80,6 +84,12 @@ class ImapAccount:
     def unread(self, folder="INBOX"):
         with other_client(self.port) as client:
             return client.folder_status(folder)[b"UNSEEN"]
+
+    def marked(self, flag, folder="INBOX"):
+        with other_client(self.port) as client:
+            client.select_folder(folder, readonly=True)
+            found = client.fetch(client.search([flag.upper()]), ["BODY.PEEK[]"])
+            return sorted(_parsed(each[b"BODY[]"])["Subject"] for each in found.values())
 
     def clear(self, folder):
         with other_client(self.port) as client:

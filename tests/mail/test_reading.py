@@ -160,7 +160,7 @@ async def test_filing_waits_for_approval_and_keeps_the_id(account):
     assert (account.unread("INBOX"), account.unread("Archive")) == (0, 1)
     hits = [(hit["id"], hit["folder"], hit["unread"]) for hit in await search()]
     assert hits == [(two, "inbox", False), (one, "archive", True)]
-    with pytest.raises(BadInput, match="not in it"):
+    with pytest.raises(BadInput, match="there already"):
         await file_email.run(proposal.args)
 
 

@@ -1,4 +1,4 @@
-"""An index of format 1 is made again, and every id that it gave out still holds."""
+"""An older index is made again, and every id that it gave out still holds."""
 
 import sqlite3
 from contextlib import closing
@@ -51,6 +51,18 @@ async def test_an_id_outlives_the_rebuild_and_a_later_move(account, first_call):
     assert (await read_email.run({"id": LIST_ID})).data["body"] == "1. Tuesday"
     file_email.act((await file_email.run({"ids": [LIST_ID], "archive": True})).proposal)
     assert [(hit["id"], hit["folder"]) for hit in await search()] == [(LIST_ID, "archive")]
+
+
+async def test_an_index_of_format_2_gains_conversations_and_keeps_the_ids_of_format_1(maildir):
+    maildir.put(LIST)
+    with open_mailbox() as box, closing(sqlite3.connect(box._index_path, isolation_level=None)) as db:
+        [key] = box.store.listing(".", {}, False)
+        db.executescript(FORMAT_1.replace("user_version = 1", "user_version = 2"))
+        db.execute("CREATE TABLE first_ids (first TEXT PRIMARY KEY, id TEXT)")
+        db.execute("INSERT INTO first_ids VALUES (?, ?)", (LIST_ID, Mail(LIST).id))
+        db.execute("INSERT INTO mails VALUES (1, ?, '', 'Choose', 'a@example.com', '')", (Mail(LIST).id,))
+        db.execute("INSERT INTO places VALUES ('.', ?, 1, 1, NULL)", (key,))
+    assert [hit["id"] for hit in await search(waiting_on="me")] == [LIST_ID]
 
 
 async def test_imported_mail_keeps_its_id_without_an_index_and_is_not_added_again(tmp_path):

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from staffroom.desk import say
+from staffroom.desk import desk, say
 from staffroom.errors import BadInput
 from staffroom.services.documents import references
-from staffroom.services.mail import account, address, attached, text
+from staffroom.services.mail import account, address, attached, quotations, text, words
 from staffroom.services.mail.address import Person, takes_no_replies
+from staffroom.services.mail.entry import Entry
 from staffroom.services.mail.letter import Letter
 from staffroom.services.mail.mailbox import Mailbox
 from staffroom.services.mail.message import Attachment, Mail
@@ -46,6 +47,10 @@ class _Implied:
     subject: str = ""
     body: str = ""
     quoted: str = ""
+    """What a forward passes on."""
+    quotation: str = ""
+    """What a saved reply quotes."""
+    answers: Entry | None = None
     thread: list[str] = field(default_factory=list)
     attachments: dict[str, Attachment] = field(default_factory=dict)
     cautions: list[str] = field(default_factory=list)
@@ -73,6 +78,7 @@ def compose(box: Mailbox, request: Request) -> tuple[Letter, str]:
             _from_forward(implied, original, original_id)
         else:
             _from_reply(implied, original, request, is_sent=entry.folder == "sent")
+            implied.answers = entry
 
     book = AddressBook(box)
 
@@ -89,7 +95,22 @@ def compose(box: Mailbox, request: Request) -> tuple[Letter, str]:
     files = implied.attachments if request.attachments is None else attached.named(box, request.attachments)
     # RFC 5322 lets a long thread be cut; the first and the latest are what mail programs go by.
     thread = implied.thread[:1] + implied.thread[1:][-20:]
-    return Letter(account.me(), to, subject, body, cc, bcc, thread, files), " ".join(implied.cautions + book.cautions)
+    letter = Letter(account.me(), to, subject, body, cc, bcc, thread, files)
+    return _as_reply(letter, implied, request), " ".join(implied.cautions + book.cautions)
+
+
+def _as_reply(letter: Letter, implied: _Implied, request: Request) -> Letter:
+    quotation, original = implied.quotation, implied.answers
+    if original and request.reply_to and not quotation:
+        moment, in_chinese = original.date.astimezone(desk().zone), any(map(words.is_unspaced, letter.body[:20]))
+        quotation = quotations.for_reply(original.sender, moment, original.details["opening"], in_chinese)
+    if request.quote and not quotations.split_reply(letter.body)[1]:
+        letter = replace(letter, quotation=quotation)
+    if not original:
+        return letter
+    readers = [person for each in original.details["to"] + original.details["cc"] for person in address.in_header(each)]
+    left_out = [] if original.details["bulk"] else distinct(_without_user(readers), letter.everyone)
+    return replace(letter, answers=original.id, left_out=left_out)
 
 
 def _usable(people: list[Person], cautions: list[str]) -> list[Person]:
@@ -112,6 +133,9 @@ def _from_draft(implied: _Implied, box: Mailbox, draft_id: str) -> None:
     implied.subject, implied.body = draft.subject, draft.body
     implied.quoted = "".join(draft.body.partition(FORWARDED)[1:])
     implied.thread = _ancestors(draft)
+    if not implied.quoted:
+        implied.body, implied.quotation = quotations.split_reply(draft.body)
+        implied.answers = box.index.by_message_id(implied.thread[-1]) if implied.thread else None
     implied.attachments = _files(draft, draft_id)
     if draft.has_html:
         implied.cautions.append(say("The draft's formatting is lost: it goes as plain text.", "草稿将以纯文本发出。"))

@@ -119,8 +119,18 @@ class Conversations:
         self.settle([row[0] for row in self._db.execute("SELECT DISTINCT conversation FROM ties")])
 
     def members(self, key: str) -> list[int]:
-        sql = f"SELECT number FROM ties JOIN mails ON number = ties.mail WHERE conversation = ? AND {_SAID} ORDER BY 1"
-        return [row[0] for row in self._db.execute(sql, (key,))]
+        """By date, but never a reply before what it answers."""
+        sql = f"SELECT number, message, parent FROM ties JOIN mails ON number = mail WHERE conversation = ? AND {_SAID}"
+        rows = {number: ids for number, *ids in self._db.execute(f"{sql} ORDER BY ties.mail", (key,))}
+        numbers = {message: number for number, (message, _) in rows.items()}
+        ordered: list[int] = []
+        for number in list(rows):
+            line, step = [], number
+            while step in rows:
+                line.append(step)
+                step = numbers.get(rows.pop(step)[1], -1)
+            ordered += reversed(line)
+        return ordered
 
     def is_answered(self, number: int) -> bool:
         """Whether the other side has written since: the user, or for the user's own mail, another person."""

@@ -43,7 +43,9 @@ def file_mail(mail_ids: Sequence[str], change: Change) -> Filing:
     with _Changing(account.server("imap")) as box:
         entries = current(box, mail_ids)
         target = change.to and (box.folder_called(change.to) or box.store.make_folder(_title(change.to)))
-        box.refresh(all_flags=True, only={target} | {copy.place.folder for entry in entries for copy in entry.copies})
+        folders = {copy.place.folder for entry in entries for copy in entry.copies}
+        labels = {target} if box.store.folders().get(target) == LABEL else set()
+        box.refresh(all_flags=bool(change.on or change.off), only=folders | labels)
         steps, mails = [], []
         for entry in [box.entry(each.id) for each in entries]:
             origins = [copy.place for copy in leaving(box, entry, change.to)]
@@ -66,7 +68,7 @@ def undo(filing_id: str) -> Undone:
     with _Changing(account.server("imap")) as box:
         filing = recorded(box, filing_id)
         box.refresh()
-        _index_until_found(box, [filing.target], [each.id for each in filing.mails])
+        _index_until_found(box, [filing.target], [each.id for each in filing.mails if each.origins])
         steps = [step for filed in filing.mails if (step := _way_back(box, filed, filing.target))]
         box.has_begun = True
         _carry_out(box, steps)
@@ -76,8 +78,8 @@ def undo(filing_id: str) -> Undone:
 
 def mark_answered(mail_id: str) -> None:
     with open_mailbox() as box:
-        box.refresh()
-        if entry := box.index.find(mail_id):
+        sync(box.store, box.index, 0)
+        if (entry := box.index.find(mail_id)) and not entry.own:
             _carry_out(box, [_Step(entry, Marks.ANSWERED, Marks.UNREAD, [])])
 
 

@@ -156,6 +156,9 @@ class Index:
     def has_sent(self, message_id: str) -> bool:
         return any(entry.places("sent") for entry in self._entries("message_id", message_id))
 
+    def by_message_id(self, message_id: str) -> Entry | None:
+        return next(self._entries("message_id", message_id), None)
+
     def people(self, fragment: str, standing: str = "placed") -> list[Person]:
         """Those in past mail whose name or address holds `fragment`, the most frequent first. Drafts do not count."""
         rows = self._db.execute(

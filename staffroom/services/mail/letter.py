@@ -34,6 +34,17 @@ class Letter:
     attachments: Mapping[str, Attachment] = field(default_factory=dict)
     """By `MAIL_ID/NAME`, or by name in the files folder."""
 
+    quotation: str = ""
+    """Of the mail that it answers. It follows the body."""
+    answers: str = ""
+    """That mail's id."""
+    left_out: Sequence[Person] = ()
+    """Those who got that mail and will not get this one."""
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(filter(None, [self.body, self.quotation]))
+
     @property
     def everyone(self) -> list[Person]:
         return self.to + self.cc + self.bcc
@@ -77,7 +88,7 @@ class Letter:
         for name, value in headers.items():
             if value:
                 message.set_raw(name, value)
-        message.set_content(self.body, cte=None if self.body.isascii() else "base64")
+        message.set_content(self.text, cte=None if self.text.isascii() else "base64")
         for number, attachment in enumerate(self.attachments.values()):
             # Base64 keeps the bytes as they are, and is not allowed for message/ types.
             usable = re.fullmatch(r"(?!message/|multipart/)[\w.+-]+/[\w.+-]+", attachment.type, re.ASCII)

@@ -8,6 +8,7 @@ from staffroom.errors import BadInput
 from staffroom.services.mail import account, address, smtp, text
 from staffroom.services.mail.account import Server
 from staffroom.services.mail.entry import Entry
+from staffroom.services.mail.filing import mark_answered
 from staffroom.services.mail.letter import DRAFT_MARK, Letter, draft_mark
 from staffroom.services.mail.mailbox import Mailbox, open_mailbox
 from staffroom.services.mail.message import Mail
@@ -22,6 +23,7 @@ class Sent:
     refused: dict[str, str]
     copy_problem: str = ""
     draft_problem: str = ""
+    mark_problem: str = ""
 
 
 def save_draft(box: Mailbox, letter: Letter, replaces: str | None) -> str:
@@ -60,6 +62,12 @@ def send(letter: Letter, message_id: str, draft_id: str | None = None) -> Sent:
         except Exception as error:  # The mail has gone: nothing that fails now may make it look unsent.
             sent.draft_problem = str(error)
             _log.warning("A mail was sent, but its draft was not removed. %s", error)
+    if letter.answers:
+        try:
+            mark_answered(letter.answers)
+        except Exception as error:  # As above.
+            sent.mark_problem = str(error)
+            _log.warning("A reply was sent, but the original was not marked. %s", error)
     return sent
 
 

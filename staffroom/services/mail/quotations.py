@@ -1,9 +1,12 @@
-"""Takes out of a reply the earlier mail that it quotes."""
+"""The earlier mail that a reply quotes: taking it out, and putting it in."""
 
 import re
+from collections.abc import Sequence
+from datetime import datetime
 
 LEFT_OUT = "[quoted mail left out]"
 
+_LONGEST_QUOTED = 3000
 _FORWARD = re.compile(r"(?i)\s*(?:fwd?|wg|tr|rv|转发|轉寄|転送)\s*[:：]")
 _FORWARDED = re.compile(r"(?im)^\W{0,20}(?:begin )?forwarded message|^\W{0,20}(?:转发的?邮件|轉寄的?郵件)")
 _ATTRIBUTION = (
@@ -40,3 +43,34 @@ def _shortened(quoted: re.Match[str]) -> str:
     """A line or two with an answer below is kept: "Yes" means nothing without it."""
     answered = quoted.end() < len(quoted.string)
     return quoted[0] if answered and len(quoted[0]) <= 200 else f"{LEFT_OUT}\n"
+
+
+def unmarked(own: str) -> str:
+    return own.replace(f"{LEFT_OUT}\n", "").replace(LEFT_OUT, "").strip()
+
+
+def without_repeated_forward(text: str, earlier: Sequence[str]) -> str:
+    """A forward within a conversation says again what an earlier mail of it said."""
+    if not (forwarded := _FORWARDED.search(text)):
+        return text
+    below_headers = text[forwarded.end() :].partition("\n")[2].lstrip().partition("\n\n")[2]
+    passed_on = unmarked(own_words("", below_headers)).split()
+    if passed_on and any(passed_on == unmarked(each).split() for each in earlier):
+        return f"{text[: forwarded.start()]}{LEFT_OUT}"
+    return text
+
+
+def for_reply(sender: str, moment: datetime, own: str, in_chinese: bool) -> str:
+    """Only the original's own words, so that the user can read all that goes out."""
+    when, words = f"{moment:%Y-%m-%d %H:%M}", unmarked(own)
+    lines = (words[:_LONGEST_QUOTED] + " […]" * (len(words) > _LONGEST_QUOTED)).splitlines()
+    opening = f"{when}，{sender[:200]} 写道：" if in_chinese else f"On {when}, {sender[:200]} wrote:"
+    return "\n".join([opening, *(f"> {line}".rstrip() for line in lines)]) if lines else ""
+
+
+def split_reply(body: str) -> tuple[str, str]:
+    """A reply's own words, and the quotation that ends it, if one does."""
+    found = [*_MARKED.finditer(body)]
+    if not found or found[-1].end() < len(body) or found[-1][0].startswith(">"):
+        return body, ""
+    return body[: found[-1].start()].rstrip(), found[-1][0]

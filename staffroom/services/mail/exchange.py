@@ -1,0 +1,46 @@
+"""A conversation as a person would read it, and how the user writes to someone."""
+
+from staffroom.services.mail import address, quotations
+from staffroom.services.mail.entry import Entry
+from staffroom.services.mail.mailbox import Mailbox
+
+_SAMPLES, _SAMPLE_LENGTH = 2, 300
+
+
+def conversation(box: Mailbox, some_id: str) -> list[tuple[Entry, str]]:
+    """Each mail with what it adds, oldest first. `some_id` is the conversation's, or that of any mail in it."""
+    box.refresh()
+    entries = box.index.conversation(some_id)
+    if not entries:
+        asked = box.entry(some_id)
+        entries = box.index.conversation(asked.conversation)
+        entries += [asked] * all(entry.id != asked.id for entry in entries)
+    texts: list[str] = []
+    for entry in entries:
+        text = entry.details["opening"]
+        # What the first mail quotes is nowhere else: the user may have been added late.
+        if not texts and quotations.LEFT_OUT in text:
+            text = box.read(entry.id)[1].body
+        elif entry.details["goes_on"]:
+            text = quotations.own_words(entry.subject, box.read(entry.id)[1].body)
+        texts.append(quotations.without_repeated_forward(text, texts))
+    return list(zip(entries, texts, strict=True))
+
+
+def tone(box: Mailbox, entries: list[Entry]) -> dict[str, list[str]]:
+    """The start and end of the user's latest mails to the people in these, by address."""
+    others = [_other_side(entry) for entry in entries if not (entry.details["bulk"] or entry.details["no_reply"])]
+    written = {other: box.index.written_to(other, _SAMPLES) for other in dict.fromkeys(others) if other}
+    return {other: list(map(_sample, mails)) for other, mails in written.items() if mails}
+
+
+def _other_side(entry: Entry) -> str:
+    readers = address.in_header("".join(entry.details["to"][:1]))
+    return "".join(person.untagged for person in readers[:1]) if entry.own else entry.author
+
+
+def _sample(entry: Entry) -> str:
+    text = quotations.unmarked(entry.details["opening"])
+    return (
+        text if len(text) <= _SAMPLE_LENGTH else f"{text[: _SAMPLE_LENGTH * 2 // 3]} … {text[-_SAMPLE_LENGTH // 3 :]}"
+    )
