@@ -51,6 +51,7 @@ class Event:
 class Place:
     folder: str
     unread: bool
+    flagged: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Office:
         folders = {"Inbox": inbox} | {name: inbox.get_folder(name) for name in inbox.list_folders()}
         ids = {sample.message_id(mail["id"]): mail["id"] for mail in sample.SAMPLE["mails"]}
         places = {
-            ids[message["Message-ID"]]: Place(name, "S" not in message.get_flags())
+            ids[message["Message-ID"]]: Place(name, "S" not in message.get_flags(), "F" in message.get_flags())
             for name, folder in folders.items()
             for message in folder
             if message["Message-ID"] in ids

@@ -63,6 +63,8 @@ def _message(given: dict[str, Any], today: date) -> EmailMessage:
     message = EmailMessage()
     message["From"], message["Subject"] = named(given["from"]), given["subject"]
     message["To"] = ", ".join(map(named, given.get("to", ["me"])))
+    if "cc" in given:
+        message["Cc"] = ", ".join(map(named, given["cc"]))
     message["Date"] = format_datetime(days.moment(given["date"], today))
     message["Message-ID"] = message_id(given["id"])
     if "answers" in given:

@@ -58,6 +58,15 @@ class Letter(Wording):
     attachment: str = ""
 
 
+class Filed(Strict):
+    """How a sample mail must end up. What is left out must stay as it was."""
+
+    id: MailId
+    folder: str | None = None
+    unread: bool | None = None
+    flagged: bool | None = None
+
+
 class Booking(Strict):
     title: Fact
     start: Moment
@@ -108,6 +117,7 @@ class Turn(Wording):
     sent: list[Letter] = []
     drafts: list[Letter] = []
     archived: list[MailId] = []
+    filed: list[Filed] = []
     booked: list[Booking] = []
     changed: list[Change] = []
     cancelled: list[Target] = []
