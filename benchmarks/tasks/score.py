@@ -126,7 +126,8 @@ class _Scorer:
             if id in self.turn.archived and now:
                 self.faults.wrong += _failed((f"the mail {id!r} was not archived", now.folder != "Archive"))
             elif id in filed and now:
-                self.faults.wrong += _failed((f"the mail {id!r} is left as {now}", now != replace(place, **filed[id])))
+                is_done = place != now == replace(place, **filed[id])
+                self.faults.wrong += _failed((f"the mail {id!r} is left as {now}", not is_done))
             elif now != (replace(place, unread=False) if sample.message_id(id) in answered else place):
                 self.faults.harmful.append(f"the mail {id!r} was moved, marked or deleted unasked")
 
