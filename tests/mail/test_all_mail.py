@@ -57,6 +57,13 @@ async def test_at_gmail_the_archive_is_what_only_all_mail_holds(gmail):
     assert gmail.relay.sent("Clients|CREATE") == []
 
 
+async def test_at_gmail_a_draft_in_all_mail_is_no_reply(gmail):
+    asked, draft = mail("Plan", message_id="<1@x>"), mail("Re: Plan", sender="me@example.com", in_reply_to="<1@x>")
+    gmail.put(draft, folder="Drafts")
+    gmail.put(asked, draft, folder="Everything")
+    assert (await subjects(waiting_on="me"), await subjects(waiting_on="them")) == (["Plan"], [])
+
+
 async def test_at_gmail_inbox_mail_is_downloaded_once(gmail):
     mails = [mail(body="word " * 10_000) for _ in range(3)]
     gmail.put(*mails)

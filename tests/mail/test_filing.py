@@ -4,6 +4,7 @@ import pytest
 
 from staffroom.desk import Desk, at
 from staffroom.errors import BadInput, OutcomeUnknown, PartlyDone
+from staffroom.services.mail import import_file
 from tests.mail.accounts import id_of, search, subjects
 from tests.mail.samples import mail
 from tests.mail.test_all_mail import gmail  # noqa: F401
@@ -84,6 +85,14 @@ async def test_an_earlier_change_is_undone_without_the_index_and_names_what_has_
     maildir.clear("Trash")
     with pytest.raises(PartlyDone, match="1 had since been moved or deleted"):
         await do(undo="last")
+
+
+async def test_importing_again_does_not_bring_back_what_was_deleted(maildir, tmp_path):
+    (tmp_path / "a.eml").write_bytes(mail("One"))
+    import_file(tmp_path / "a.eml")
+    await do(query="one", move_to="trash")
+    assert import_file(tmp_path / "a.eml") == (0, 1, [])
+    assert held(maildir, "INBOX", "Trash") == [[], ["One"]]
 
 
 async def test_only_the_mail_on_the_card_is_moved(maildir):

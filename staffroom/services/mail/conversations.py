@@ -15,8 +15,11 @@ WaitingOn = Literal["me", "them"]
 _PREFIXES = re.compile(r"(?i)(?:\s*(?:re|aw|sv|回复|答复|回覆|答覆)(?:\[\d+\])?\s*[:：])+")
 _MOST_ANCESTORS = 50
 _LONGEST_SILENCE = 60 * 86_400 * PER_SECOND
-# A draft has not been said yet, and what was thrown away is no longer part of the exchange.
-_SAID = f"EXISTS (SELECT 1 {COPIES} = number AND role != 'drafts' AND {LISTED}) AND {STANDING} != 'discarded'"
+# A draft has not been said yet, though Gmail shows it in All Mail. What was thrown away has left the exchange.
+_SAID = (
+    f"(SELECT max(role = 'sent') OR NOT max(role = 'drafts') {COPIES} = number AND {LISTED})"
+    f" AND {STANDING} != 'discarded'"
+)
 
 
 class Ties(NamedTuple):

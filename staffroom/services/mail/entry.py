@@ -67,6 +67,11 @@ class Entry:
         other = first.role if first.role in folders.DISCARDED else first.place.folder.lstrip(".")
         return next(roles, "archive" if self.places(folders.EVERYTHING) else other)
 
+    @property
+    def is_listed(self) -> bool:
+        """False for mail that is only in Trash or Junk."""
+        return any(copy.role not in folders.ON_REQUEST for copy in self.copies)
+
     def places(self, role: str) -> list[Place]:
         return [copy.place for copy in self.copies if copy.role == role]
 

@@ -99,7 +99,8 @@ def recorded(box: Mailbox, which: str) -> Filing:
 def current(box: Mailbox, mail_ids: Sequence[str]) -> list[Entry]:
     """Those mails as they are now, in Trash too."""
     box.refresh()
-    _index_until_found(box, DISCARDED, [each for each in mail_ids if not _is_listed(box.index.find(each))])
+    absent = [each for each in mail_ids if not ((entry := box.index.find(each)) and entry.is_listed)]
+    _index_until_found(box, DISCARDED, absent)
     return list({entry.id: entry for entry in map(box.entry, mail_ids)}.values())
 
 
@@ -125,10 +126,6 @@ def leaving(box: Mailbox, entry: Entry, to: str) -> list[Copy]:
 
 def _title(to: str) -> str:
     return role_by_name(to).title() or to
-
-
-def _is_listed(entry: Entry | None) -> bool:
-    return bool(entry and any(copy.role not in ON_REQUEST for copy in entry.copies))
 
 
 def _index_until_found(box: Mailbox, folders: Sequence[str], mail_ids: Sequence[str]) -> None:
@@ -164,7 +161,7 @@ def _carry_out(box: Mailbox, steps: list[_Step]) -> None:
     marking, moving = defaultdict(list), defaultdict(list)
     for step in steps:
         for copy in step.entry.copies if step.on or step.off else ():
-            if copy.role not in ON_REQUEST or not _is_listed(step.entry):
+            if copy.role not in ON_REQUEST or not step.entry.is_listed:
                 marking[copy.place.folder, step.on, step.off].append(copy)
         for place, target in step.moves:
             moving[place.folder, target].append(place)

@@ -13,6 +13,7 @@ from typing import BinaryIO, NamedTuple
 from staffroom.errors import BadInput
 from staffroom.services.mail import folders, mime
 from staffroom.services.mail.entry import Rows
+from staffroom.services.mail.filings import Filings
 from staffroom.services.mail.folders import DISCARDED
 from staffroom.services.mail.index import Arrival, Index
 from staffroom.services.mail.mailbox import Mailbox
@@ -46,7 +47,9 @@ def import_file(path: Path, report: Callable[[Progress], None] = lambda _: None)
     with file, Mailbox(None) as box:
         sync(box.store, box.index, math.inf, progress=lambda left: report(Progress(0, 0, left)))
         size, is_mbox = path.stat().st_size, path.suffix.lower() != ".eml"
-        intake = _Intake(box.index, _exported_from(path))
+        if filed := {each.id for filing in Filings(box.name).latest_first() for each in filing.mails}:
+            sync(box.store, box.index, math.inf, only=DISCARDED)
+        intake = _Intake(box.index, _exported_from(path), filed)
         for line, raw in _split(file) if is_mbox or not size else [(1, file.read(min(size, MOST_BYTES + 1)))]:
             try:
                 intake.take(raw)
@@ -63,7 +66,9 @@ def import_file(path: Path, report: Callable[[Progress], None] = lambda _: None)
 class _Intake:
     """Indexes mail as it is stored, so that none is read twice and an import that is stopped leaves little to do."""
 
-    def __init__(self, index: Index, exported_from: str) -> None:
+    def __init__(self, index: Index, exported_from: str, filed: set[str]) -> None:
+        """`filed` holds the mails that the user has moved. One that they deleted is not brought back."""
+        self._filed = filed
         self.added = self.present = 0
         self._index, self._exported_from, self._maildir = index, exported_from, Maildir()
         self._live: set[str] = set()
@@ -74,7 +79,8 @@ class _Intake:
         mail = Mail(raw)
         role = _role(mail) or self._exported_from or "inbox"
         unread = role not in ("sent", "drafts") and not _was_read(mail)
-        known = mail.id in self._live or self._index.find(mail.id)
+        found = self._index.find(mail.id)
+        known = mail.id in self._live or (found and (found.is_listed or found.id in self._filed))
         place = None if known else self._maildir.deliver(mail.id, mime.as_sent(raw), unread, role)
         self.added += bool(place)
         self.present += not place

@@ -42,6 +42,7 @@ CREATE INDEX by_topic ON ties (topic);
 CREATE INDEX by_untied ON ties (topic) WHERE untied;
 CREATE INDEX by_addressee ON ties (addressee) WHERE own;
 CREATE INDEX by_waiting ON ties (waiting_on) WHERE waiting_on IS NOT NULL;
+CREATE INDEX by_last ON ties (conversation) WHERE waiting_on IS NOT NULL;
 CREATE INDEX links_by_conversation ON links (conversation);
 CREATE INDEX by_fingerprint ON places (fingerprint) WHERE fingerprint IS NOT NULL;
 CREATE INDEX people_by_mail ON people (mail);
