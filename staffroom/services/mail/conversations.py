@@ -95,9 +95,9 @@ class Conversations:
 
     def _same_topic(self, number: int, ties: Ties, when: str) -> tuple[int, str] | None:
         """Some programs name no earlier mail in a reply. Then the subject and the two people must agree."""
-        between = "author = :addressee AND addressee = :author OR author = :author AND addressee = :addressee"
-        source = "ties INDEXED BY by_untied" if when.startswith("untied") else "ties"
-        sql = f"SELECT mail, conversation FROM {source} WHERE topic = :topic AND ({between}) AND {when} LIMIT 1"
+        between = "author IN (:author, :addressee) AND addressee IN (:author, :addressee)"
+        between += " AND addressee = iif(author = :author, :addressee, :author)"
+        sql = f"SELECT mail, conversation FROM ties WHERE topic = :topic AND {between} AND {when} LIMIT 1"
         values = ties._asdict() | {"n": number, "gap": _LONGEST_SILENCE}
         return self._db.execute(sql, values).fetchone() if ties.topic else None
 
