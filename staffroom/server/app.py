@@ -13,7 +13,7 @@ from starlette.middleware import Middleware
 from staffroom import copies, page
 from staffroom.errors import ServiceError
 from staffroom.models import clients
-from staffroom.server import queue, runtime
+from staffroom.server import files, queue, runtime
 from staffroom.server.access import Access
 from staffroom.server.deletion import StopRunsOfDeleted
 from staffroom.server.recovery import KeepRecords, recover
@@ -66,4 +66,4 @@ elif runtime.is_aegra():
 
     middleware.append(Middleware(aegra.OneRunAtATime, database=aegra.share_ledger()))
 
-app = FastAPI(routes=list(page.routes), middleware=middleware, lifespan=lifespan, openapi_url=None)
+app = FastAPI(routes=[*page.routes, *files.routes], middleware=middleware, lifespan=lifespan, openapi_url=None)

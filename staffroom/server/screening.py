@@ -8,6 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketDisconnect
 
+from staffroom.server.files import is_upload
 from staffroom.server.refusal import Refusal
 
 MAX_BYTES = 2 * 1024 * 1024
@@ -20,7 +21,8 @@ class Screening:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
+        # An upload is no JSON, and its route has a limit of its own.
+        if scope["type"] == "http" and not is_upload(scope):
             await self._request(scope, receive, send)
         elif scope["type"] == "websocket":
             await self._socket(scope, receive, send)

@@ -103,7 +103,7 @@ class Folder:
 
     def add(self, name: str, data: bytes) -> str:
         """Under a free name, which it returns. A file that is there already is not added twice."""
-        path = Path(_UNFIT.sub("_", name))
+        path = Path(self.name_of(_UNFIT.sub("_", name)))
         for number in count(1):
             free = self.name_of(str(path.with_stem(f"{path.stem} ({number})") if number > 1 else path))
             try:

@@ -5,6 +5,7 @@ import { say } from "./words.js";
 
 const ROOT = new URL("..", location.href);
 const PATIENCE_MS = 30_000;
+const TRANSFER_MS = 600_000;
 const PROXY_FAULTS = [502, 503, 504];
 let asking;
 
@@ -33,7 +34,7 @@ async function request(method, path, { body, headers, signal } = {}) {
   const response = await fetch(new URL(path, ROOT), {
     method,
     signal: signal ?? AbortSignal.timeout(PATIENCE_MS),
-    body: typeof body === "object" ? JSON.stringify(body) : body,
+    body: typeof body === "object" && !(body instanceof Blob) ? JSON.stringify(body) : body,
     headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }), ...headers },
   }).catch(unreachable);
   if (PROXY_FAULTS.includes(response.status)) unreachable();
@@ -50,6 +51,7 @@ async function request(method, path, { body, headers, signal } = {}) {
 export const get = async (path) => (await request("GET", path)).json().catch(unreachable);
 export const post = async (path, body) => (await request("POST", path, { body })).json().catch(unreachable);
 export const tell = (method, path, body) => request(method, path, { body });
+export const transfer = (method, path, body) => request(method, path, { body, signal: AbortSignal.timeout(TRANSFER_MS) });
 
 /** The zone in which the server reads a time that has no offset. */
 export async function usersZone() {

@@ -6,6 +6,7 @@ import { messages, progress, welcome } from "./chat.js";
 import { composeIn, giveBack, send } from "./composer.js";
 import { Conversation } from "./conversation.js";
 import { byId, el, fill } from "./dom.js";
+import "./files.js";
 import { hueOf, organisation, organisationOf } from "./organisation.js";
 import { showThreads } from "./threads.js";
 import { focusStep, timeline } from "./timeline.js";

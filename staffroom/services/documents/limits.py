@@ -15,10 +15,14 @@ MOST_CELLS = 1_000_000
 MOST_PDF_PAGES = 1000
 
 
+class TooLarge(BadInput):
+    pass
+
+
 def check_size(size: int) -> None:
     if size > MOST_BYTES:
         most = MOST_BYTES // 1_000_000
-        raise BadInput(say(f"The file is larger than the limit of {most} MB.", f"文件超过 {most} MB 的上限。"))
+        raise TooLarge(say(f"The file is larger than the limit of {most} MB.", f"文件超过 {most} MB 的上限。"))
 
 
 def check_unpacked(size: int, parts: int = 1) -> None:
