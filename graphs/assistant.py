@@ -1,5 +1,6 @@
 """The user's calendar and mail."""
 
+from graphs.files import file_agent
 from graphs.research_math import figures
 from staffroom import Agent, Team
 from tools import guesses
@@ -47,6 +48,8 @@ email_agent = Agent(
     guess_look_up=guesses.mail,
 )
 
-team = Team("assistant", "The user's own calendar and mail.", [calendar_agent, email_agent], check=figures)
+team = Team(
+    "assistant", "The user's own calendar, mail and files.", [calendar_agent, email_agent, file_agent], check=figures
+)
 
 graph = team.compile()

@@ -39,7 +39,13 @@ def test_its_supervisor_holds_handoffs_and_none_of_the_specialists_tools(model):
     model.script(assistant=["Hello."])
     Talk(assistant.team).say("Hi")
     offered = [tool["function"]["name"] for tool in model.requests[0]["tools"]]
-    assert offered == ["transfer_to_calendar_agent", "transfer_to_email_agent", "remember", "forget"]
+    assert offered == [
+        "transfer_to_calendar_agent",
+        "transfer_to_email_agent",
+        "transfer_to_file_agent",
+        "remember",
+        "forget",
+    ]
 
 
 def test_an_agenda_question_takes_two_calls_or_one(model, desk, talk):
