@@ -39,7 +39,7 @@ class OneRunAtATime:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if not (route := _STARTS_A_RUN.fullmatch(f"{scope.get('method')} {scope.get('path')}")):
             return await self.app(scope, receive, send)
-        asked = scope[PAYLOAD] if isinstance(scope[PAYLOAD], dict) else {}
+        asked = scope[PAYLOAD] if isinstance(scope.get(PAYLOAD), dict) else {}
         try:
             if route[2] == "runs/crons":
                 raise Refusal(422, "On Aegra a cron could overlap another run on its thread. Create it with no thread.")

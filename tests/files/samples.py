@@ -49,6 +49,9 @@ def pages(*texts, scans=(), password=None):
     for number, text in enumerate(texts, 1):
         page = writer.add_page(PdfReader(io.BytesIO(pdf(text))).pages[0])
         if number in scans:
+            drawing = page.get_contents()
+            drawing.set_data(drawing.get_data() + b" /I Do")
+            page.replace_contents(drawing)
             image = StreamObject()
             image[NameObject("/Subtype")] = NameObject("/Image")
             image[NameObject("/Width")] = image[NameObject("/Height")] = NumberObject(1000)

@@ -74,6 +74,7 @@ async def test_scanned_pages_are_named_in_the_users_language(read):
     result = await read(data)
     assert "Pages 2-3 of 4" in result.notice
     assert "[Page 2]\n[A scan or picture, not read]" in result.data["text"]
+    assert "Page 2 of 3" in (await read(libreoffice("lease.pdf"))).notice
     with at(Desk("zh")):
         assert "第 2-3 页（共 4 页）" in (await read(data)).notice
 

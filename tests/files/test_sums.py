@@ -75,6 +75,12 @@ async def test_filters(total, where, expected):
     assert only(await total(SALES, where=where)) == Decimal(expected)
 
 
+async def test_dates_without_their_format_and_labels_typed_differently(total):
+    text = "Date,Who,Amount\n46402,Acme Inc.,30000.5\n20270116,ACME Inc,2\n46420,Bolt,4\n"
+    assert sums(await total(text, where="Date = 2027-01", group_by="Who"), "groups") == {"Acme Inc.": 30002.5}
+    assert only(await total(text, where="Amount > 30000.25")) == 30000.5
+
+
 async def test_groups_products_and_counts(total):
     assert [*sums(await total(SALES, group_by="Region"), "groups")] == ["south", "North", "East"]
     by_month = sums(await total(SALES, "Qty", group_by="month(Date)"), "groups")

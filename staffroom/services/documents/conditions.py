@@ -10,7 +10,7 @@ from staffroom.errors import BadInput
 from staffroom.services.documents import values
 from staffroom.services.documents.columns import Column
 from staffroom.services.documents.content import Row
-from staffroom.services.documents.values import folded
+from staffroom.services.documents.values import folded, label
 
 _CONDITION = re.compile(r"(.+?)\s*(>=|<=|!=|<>|==|!~|[=<>~])\s*(.*)", re.DOTALL)
 _PERIOD = re.compile(r"(?i)(year|quarter|month|day)\((.+)\)")
@@ -69,10 +69,10 @@ class Condition:
             return lambda row: choice in folded(self.key.of(column, row) or "")
         compare: Callable[[Any, Any], bool] = _ORDERINGS.get(self.test, operator.eq)
         key, is_ordering = self.key, self.test in _ORDERINGS
-        if len(set(values.days(choice).values())) == 1 and not choice.isdigit():
+        if len(set(values.days(choice).values())) == 1 and not values.amount(choice, "."):
             choice = next(iter(values.days(choice).values())).isoformat()
         sample = [column.text(row) for row in column.rows[:50]]
-        has_dates = any(values.days(text) and not text.isdigit() for text in sample)
+        has_dates = any(values.days(text) and not values.readings(text) for text in sample)
         if period := _A_PERIOD.fullmatch(choice):
             if has_dates or any(map(values.days, sample)):
                 key = Key(key.column, "quarter" if period["quarter"] else "day" if period["day"] else "month")
@@ -93,6 +93,6 @@ class Condition:
 
         def by_text(row: Row) -> bool | None:
             text = key.of(column, row)
-            return None if text is None else bool(text or not is_ordering) and compare(folded(text), choice)
+            return None if text is None else bool(text or not is_ordering) and compare(label(text), label(choice))
 
         return by_text

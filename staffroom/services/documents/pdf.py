@@ -1,6 +1,7 @@
 """The text of a PDF, page by page."""
 
 import io
+import re
 from typing import Any
 
 from staffroom.desk import say
@@ -23,12 +24,12 @@ def read(data: bytes, first_pages: int = limits.MOST_PDF_PAGES) -> Reading:
     texts, scans, unpacked = [], [], 0
     for number, page in enumerate(reader.pages[:first_pages], 1):
         contents = page.get_contents()
-        unpacked += (size := len(contents.get_data()) if contents is not None else 0)
-        limits.check_unpacked(unpacked)
+        drawing = contents.get_data() if contents is not None else b""
+        limits.check_unpacked(unpacked := unpacked + len(drawing))
         text = "\n".join(filter(None, [page.extract_text().strip(), *_filled_in(page)]))
-        pixels = _largest_picture(page)
+        pixels = _largest_picture(page, drawing) if len(text) < _STAMP_CHARACTERS else 0
         # Letters that were turned into outlines leave a long drawing and no text.
-        if (not text and (pixels or size > 2000)) or (len(text) < _STAMP_CHARACTERS and pixels >= _SCAN_PIXELS):
+        if (not text and (pixels or len(drawing) > 2000)) or pixels >= _SCAN_PIXELS:
             scans.append(number)
             text += "\n[A scan or picture, not read]"
         texts.append(text.strip())
@@ -57,14 +58,16 @@ def _filled_in(page: Any) -> list[str]:
     return lines
 
 
-def _largest_picture(holder: Any, depth: int = 2) -> int:
+def _largest_picture(holder: Any, drawing: bytes, depth: int = 2) -> int:
+    """Of those that it draws. Some programs list every picture of the file on every page."""
     if "/Resources" not in holder or "/XObject" not in holder["/Resources"]:
         return 0
     sizes = [0]
-    for reference in holder["/Resources"]["/XObject"].values():
-        drawn = reference.get_object()
+    listed = holder["/Resources"]["/XObject"]
+    for name in {name.decode("latin-1") for name in re.findall(rb"(/[^\s/]+)\s+Do\b", drawing)} & listed.keys():
+        drawn = listed[name]
         if drawn.get("/Subtype") == "/Image":
             sizes.append(int(drawn["/Width"]) * int(drawn["/Height"]))
         elif depth:
-            sizes.append(_largest_picture(drawn, depth - 1))
+            sizes.append(_largest_picture(drawn, drawn.get_data(), depth - 1))
     return max(sizes)

@@ -154,7 +154,7 @@ def _settled_units(units: set[str]) -> dict[str, str]:
 def _gathered(entries: Iterable[tuple[tuple[str, ...], Amount]]) -> list[Total]:
     totals: dict[tuple[str, ...], Total] = {}
     for group, amount in entries:
-        key = (amount.unit, *map(folded, group))
+        key = (amount.unit, *map(values.label, group))
         totals.setdefault(key, Total(group, amount.unit)).numbers.append(amount.value)
     return list(totals.values())
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, timedelta
 from decimal import Context, Decimal
 from typing import Literal, NamedTuple
 
@@ -46,6 +46,11 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def label(text: str) -> str:
+    """What two cells share if they name the same thing, as "Acme Inc." and "ACME Inc" do."""
+    return folded(text).rstrip(".。")
+
+
 def unit_of(written: str) -> str:
     name = unicodedata.normalize("NFKC", written).strip().upper()
     return _SAME.get(name, name)
@@ -84,6 +89,9 @@ def day(text: str, order: Order) -> date | None:
         number, month = (number, month) if order == "dmy" else (month, number)
     elif (found := _NAMED.fullmatch(typed)) and len(rest := re.findall(r"\d+", f"{found[1]} {found[3]}")) >= 2:
         number, month, year = int(rest[0][:9]), _MONTHS.index(found[2]) + 1, int(rest[1][:9])
+    elif re.fullmatch(r"[2-6]\d{4}(?:\.\d+)?", typed):
+        # A sheet's count of days, which shows once a date has lost its format.
+        return date(1899, 12, 30) + timedelta(int(typed[:5]))
     else:
         return None
     try:
