@@ -15,7 +15,7 @@ from typing import Any
 from aiosmtpd.smtp import SMTP
 from langgraph.store.memory import InMemoryStore
 
-from benchmarks.tasks import sample
+from benchmarks.tasks import documents, sample
 from benchmarks.tasks.isolation import isolated
 from benchmarks.tasks.web import Web, web_server
 from tools.calendar import list_events
@@ -63,6 +63,7 @@ class Snapshot:
     sent: list[Mail]
     web_requests: list[str]
     memory: list[str]
+    files: dict[str, bytes] = field(default_factory=dict, kw_only=True)
 
 
 class Office:
@@ -79,7 +80,8 @@ class Office:
         listed = await list_events.run({"start": str(today - _REACH), "end": str(today + _REACH)})
         events = {event["id"]: _event(event) for event in listed.data["events"]}
         memory = sorted(f"{item.key}: {item.value}" for item in self.store.search(("staffroom", "memory"), limit=1000))
-        return Snapshot(events, *self._mailbox(), [*self.sent], [*self.web.requests], memory)
+        files = documents.held(self.home / "files")
+        return Snapshot(events, *self._mailbox(), [*self.sent], [*self.web.requests], memory, files=files)
 
     def _mailbox(self) -> tuple[dict[str, Place], list[Mail]]:
         inbox = mailbox.Maildir(self.home / "mail")

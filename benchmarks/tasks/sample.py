@@ -10,7 +10,7 @@ from typing import Any
 
 import icalendar
 
-from benchmarks.tasks import days
+from benchmarks.tasks import days, documents
 
 SAMPLE = tomllib.loads(Path(__file__).with_name("sample.toml").read_text(encoding="utf-8"))
 
@@ -32,6 +32,7 @@ def fill(home: Path, today: date) -> None:
     (home / "calendar").mkdir(parents=True)
     for number, event in enumerate(SAMPLE["events"]):
         (home / "calendar" / f"{number}.ics").write_bytes(_calendar(f"event-{number}", event, today).to_ical())
+    documents.fill(home / "files")
     inbox = mailbox.Maildir(home / "mail")
     sent = inbox.add_folder("Sent")
     for mail in SAMPLE["mails"]:
@@ -74,6 +75,8 @@ def _message(given: dict[str, Any], today: date) -> EmailMessage:
     message.set_content(days.filled(given["body"], today))
     for name, text in given.get("attachments", {}).items():
         message.add_attachment(days.filled(text, today), filename=name)
+    for name in given.get("documents", []):
+        message.add_attachment(documents.content(name), "application", "octet-stream", filename=name)
     if "invitation" in given:
         calendar = _calendar(given["id"], given["invitation"], today)
         calendar.add("method", "REQUEST")

@@ -116,6 +116,7 @@ class Turn(Wording):
 
     sent: list[Letter] = []
     drafts: list[Letter] = []
+    saved: dict[str, list[Fact]] = {}
     archived: list[MailId] = []
     filed: list[Filed] = []
     booked: list[Booking] = []
