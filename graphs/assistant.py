@@ -13,12 +13,13 @@ from tools.mail_writing import draft_email, send_email
 
 calendar_agent = Agent(
     "calendar_agent",
-    "Reads the calendar and finds free time; creates, moves and cancels events; answers invitations. It mails an "
-    "event's attendees about a change itself, so telling them needs no other step.",
+    "Reads the calendar and finds free time; creates, moves and cancels events; answers invitations. It checks "
+    "guests' time and mail, and mails them about a change, with any reason, so neither needs another step.",
     prompt="You keep the user's calendar. Take free time from the tools, never by working it out. Give dates with "
-    "their weekday. Change one occurrence of a repeating event unless the user means the series. If several events "
-    "fit the user's words, ask which. Set `picked` when you chose the time; if it then clashes, "
-    "withdraw it and pick another.",
+    'their weekday. Change one occurrence of a repeating event unless the user means the series; "from now on" and '
+    '"all future" are `later`. If several events fit the user\'s words, ask which. To meet others, offer or book from '
+    "`best`, unless `from_mail` speaks against it. Set `picked` when you chose the time; if it then clashes, "
+    "withdraw it and pick another. Write a `message` as the user, with only what they want guests to know.",
     tools=[
         list_events,
         find_free_slots,

@@ -1,6 +1,7 @@
 """The calendar's tools that read. Those that propose a change are in calendar_changes.py."""
 
 import json
+import re
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from typing import Annotated, Any
@@ -18,11 +19,14 @@ from staffroom.services.calendar.times import DAY, YEARS, Span, local, read_span
 from staffroom.services.dates import PART_HOURS, Day, Part
 from staffroom.services.workdays import WorkingDays, working_days
 from staffroom.toolkit import Result, tool
+from tools import calendar_guests as guests
 from tools import calendar_wording as words
+from tools.calendar_arguments import People
 
 Start = Annotated[str, Field(description="ISO 8601; without an offset, the user's zone")]
 End = Annotated[str, Field(description="exclusive")]
 Query = Annotated[str, Field(max_length=1000, description="words to look for")]
+USUAL_MINUTES = 30
 
 
 class Busy(BaseModel):
@@ -45,11 +49,12 @@ def find_free_slots(
     start: Start,
     end: End,
     duration_minutes: Annotated[float, Field(ge=1, le=525_600)],
+    people: People = [],  # noqa: B006
     busy: Annotated[list[Busy], Field(description="when other people are busy")] = [],  # noqa: B006
     working_hours: Annotated[str, Field(description="like 08:00-20:00, if not the user's usual")] = "",
     days_off: Annotated[bool, Field(description="weekends and holidays too")] = False,
 ) -> Result:
-    """Find every free range within working time that is long enough."""
+    """Find every free range within working time that is long enough, for the user and any `people`."""
     zone, hours, work = desk().zone, availability.working_hours(working_hours), None if days_off else working_days()
     span = read_span(start, end, zone)
     others, time = (
@@ -59,7 +64,8 @@ def find_free_slots(
     agenda = (calendars := Calendars()).between(*span)
     if agenda.failures:
         raise ServiceError(f"Free time is unknown, because a calendar could not be read. {' '.join(agenda.failures)}")
-    slots = list(availability.free(time.windows, _taken(agenda) + others, timedelta(minutes=duration_minutes)))
+    length = timedelta(minutes=duration_minutes)
+    slots = list(availability.free(time.windows, _taken(agenda) + others, length))
     heading = say(
         f"Free for {duration_minutes:g} minutes or more within {words.hours(hours)}, {words.period(*span)}",
         f"{words.period(*span)} {words.hours(hours)} 内至少 {duration_minutes:g} 分钟的空闲时间",
@@ -67,9 +73,15 @@ def find_free_slots(
     data: dict[str, Any] = {"slots": list(map(words.span_data, slots)), "note": words.days_note(time, work)}
     unblocked = (event.title for event in agenda.events if event.all_day and not event.busy and not event.declined)
     data["all_day_but_not_blocking"] = list(dict.fromkeys(unblocked))[:10]
-    shown = "\n\n".join(filter(None, [words.free_time(slots, heading, work), data["note"]]))
+    shown, notice = words.free_time(slots, heading, work), ""
+    if people:
+        offer = guests.offer(calendars, people, span, slots, length)
+        data, shown, notice = data | offer.data, offer.shown, offer.notice
+    else:
+        data["best"] = list(map(words.span_data, availability.best(slots, length)))
+    shown = "\n\n".join(filter(None, [shown, data["note"]]))
     data = {name: value for name, value in data.items() if value or name == "slots"}
-    return _result(calendars, replace(agenda, events=[]), data, shown)
+    return _result(calendars, replace(agenda, events=[]), data, shown, notice)
 
 
 @tool()
@@ -80,6 +92,9 @@ def look_at_days(
     query: Query = "",
     guest: Annotated[str, Field(max_length=1000, description="a name or address")] = "",
     back: Annotated[bool, Field(description="into the past")] = False,
+    meet: Annotated[str, Field(max_length=2000, description="find a time with these people, comma-separated")] = "",
+    minutes: Annotated[int, Field(ge=0, le=1440, description="of that meeting")] = 0,
+    replies: Annotated[bool, Field(description="who has accepted")] = False,
 ) -> Result:
     """See the events and free time from a day on (default: the coming week), or search by query or guest."""
     zone, now = desk().zone, local(desk().now().replace(microsecond=0), desk().zone)
@@ -90,12 +105,30 @@ def look_at_days(
     first = anchor - (count - 1) * DAY if back else anchor
     span = local(first, zone), local(first + count * DAY, zone)
     hours = (timedelta(hours=PART_HOURS[part][0]), timedelta(hours=PART_HOURS[part][1])) if part else None
-    if not searching:
+    if names := [name.strip() for name in re.split(r"[,;，；、]| and ", meet) if name.strip()]:
+        times = _meeting_times(span, hours, names, minutes or USUAL_MINUTES)
+        if not query.strip():
+            return times
+        # The meeting that is to get a new time need not be in the days that are searched.
+        found = _search(Calendars(), query, guest, now, None, False, False)
+        data = times.data | {"events": found.data["events"]}
+        return replace(times, data=data, text=_for_model(data), refs=found.refs)
+    if not (searching or replies):
         return _days(Calendars(), span, hours)
+    if not searching:
+        return _search(Calendars(), "", "", span, hours, back, replies)
     if not days:
         edge = now if anchor == now.date() else span[back]
-        return _search(Calendars(), query, guest, edge, hours, back)
-    return _search(Calendars(), query, guest, span, hours, back)
+        return _search(Calendars(), query, guest, edge, hours, back, replies)
+    return _search(Calendars(), query, guest, span, hours, back, replies)
+
+
+def _meeting_times(span: Span, part: Hours | None, names: list[str], minutes: int) -> Result:
+    usual = availability.working_hours()
+    hours = (max(part[0], usual[0]), min(part[1], usual[1])) if part else usual
+    within = words.hours(hours if hours[0] < hours[1] or not part else part)
+    found: Result = find_free_slots.function(*(each.isoformat() for each in span), minutes, names, [], within)
+    return found
 
 
 def _days(calendars: Calendars, span: Span, part: Hours | None) -> Result:
@@ -127,7 +160,7 @@ def _days(calendars: Calendars, span: Span, part: Hours | None) -> Result:
 
 
 def _search(
-    calendars: Calendars, query: str, guest: str, where: datetime | Span, part: Hours | None, back: bool
+    calendars: Calendars, query: str, guest: str, where: datetime | Span, part: Hours | None, back: bool, replies: bool
 ) -> Result:
     """The nearest come first, so that "the next" and "the last" are each the first of the list."""
     for search in dict.fromkeys([Search.of(query, guest), Search.loose(query, guest)]):
@@ -138,13 +171,17 @@ def _search(
     period = words.period(*where) if isinstance(where, tuple) else words.open_period(where, back)
     data: dict[str, Any] = {"period": period, "events": words.events_data(agenda.events)}
     shown = words.agenda(agenda.events, date.min) or words.nothing(f"{query} {guest}".strip(), period)
+    notice = ""
+    if replies and events:
+        answered = guests.with_replies(calendars, agenda.events)
+        data, shown, notice = data | answered.data, answered.shown, answered.notice
     if agenda.more:
         data["note"] = say(
             "There are more: of a repeating event, only the nearest occurrences are listed.",
             "还有更多：重复的日程只列出了最近的几次。",
         )
         shown += f"\n\n{data['note']}"
-    return _result(calendars, agenda, data, shown)
+    return _result(calendars, agenda, data, shown, notice)
 
 
 def _within(events: list[Event], part: Hours | None) -> list[Event]:
@@ -162,18 +199,24 @@ def _taken(agenda: Agenda) -> list[Span]:
     return [event.span for event in agenda.events if event.busy] + [span for _, span in availability.proposed()]
 
 
-def _result(calendars: Calendars, agenda: Agenda, data: dict[str, Any], shown: str) -> Result:
+def _result(calendars: Calendars, agenda: Agenda, data: dict[str, Any], shown: str, notice: str = "") -> Result:
     if unreadable := [*agenda.failures, *agenda.problems]:
         data["unreadable"] = unreadable
     if unsent := notices.waiting(calendars):
         data["unsent_notices"] = [
             {"id": each.id, "subject": each.letter.subject, "to": each.letter.to} for each in unsent
         ]
+    notice = " ".join(
+        filter(None, [notice, words.notice(agenda), words.unsent([each.letter.subject for each in unsent])])
+    )
+    return Result(data, text=_for_model(data), shown=shown, refs=words.refs(agenda.events), notice=notice)
+
+
+def _for_model(data: dict[str, Any]) -> str:
+    """Empty if the data is short enough as it is."""
     brief = {
         name: [*value[: words.MOST], f"{len(value) - words.MOST} more: ask for a shorter range"]
         for name, value in data.items()
         if isinstance(value, list) and len(value) > words.MOST
     }
-    text = json.dumps(data | brief, ensure_ascii=False, separators=(",", ":")) if brief else ""
-    notice = " ".join(filter(None, [words.notice(agenda), words.unsent([each.letter.subject for each in unsent])]))
-    return Result(data, text=text, shown=shown, refs=words.refs(agenda.events), notice=notice)
+    return json.dumps(data | brief, ensure_ascii=False, separators=(",", ":")) if brief else ""

@@ -8,16 +8,20 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field
 
+from staffroom import settings
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput
 from staffroom.services.calendar import times
 from staffroom.services.calendar.event import Event
+from staffroom.services.calendar.extras import Extras
 from staffroom.services.calendar.search import Search
 from staffroom.services.calendar.times import DAY, Moment, as_time, is_day, local
 from tools.calendar_wording import SHORT_NOTES
 
 Args = Mapping[str, Any]
 Times = tuple[Moment, Moment]
+_LINK = r"https?://[!#-;=?-\[\]-~]+"
+_VIDEO_FACT = r"(?i)video|zoom|meet|teams|webex|jitsi|whereby|call|视频|会议"
 
 
 def _printable(text: str) -> str:
@@ -26,6 +30,9 @@ def _printable(text: str) -> str:
 
 Line = Annotated[str, Field(max_length=1000), AfterValidator(lambda text: " ".join(_printable(text).split()))]
 Notes = Annotated[str, Field(max_length=100_000), AfterValidator(_printable)]
+Message = Annotated[
+    str, Field(max_length=5000, description="a note or reason, in the mail"), AfterValidator(_printable)
+]
 People = Annotated[
     list[str],
     Field(max_length=500, description="names or addresses"),
@@ -105,6 +112,10 @@ def was_emptied(name: str, value: str | None) -> bool:
     return value == "" and bool((desk().before_edit or {}).get(name))
 
 
+def filled(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value}
+
+
 def no_title() -> BadInput:
     return BadInput(say("The event needs a title.", "请填写日程标题。"))
 
@@ -128,6 +139,43 @@ def texts(args: Args) -> dict[str, str]:
     given = dict.fromkeys(args.get("clear", []), "") | dict(args)
     blocking = {"TRANSP": "TRANSPARENT" if args.get("free") else "OPAQUE", "X-MICROSOFT-CDO-BUSYSTATUS": ""}
     return {line: given[name] for name, line in names.items() if name in given} | (blocking if "free" in args else {})
+
+
+def extras(args: Args) -> Extras:
+    cleared = args.get("clear", [])
+    alarms = [args["alarm"]] if "alarm" in args else [] if "alarm" in cleared else None
+    return Extras(alarms, args.get("video", "" if "video" in cleared else None))
+
+
+def video_link(text: str) -> str:
+    """Any word stands for the user's standing link. An address must come from somewhere other than the model."""
+    if not text:
+        return ""
+    if not re.search(r"\w\.\w|://", text):
+        return _standing_link()
+    link = text if "://" in text else f"https://{text}"
+    if not re.fullmatch(_LINK, link):
+        raise BadInput(say("A video link is one https:// address.", "视频会议链接应是一个 https:// 网址。"))
+    grounds, bare = desk().grounds, link.partition("://")[2]
+    known = [*(grounds or ()), *desk().preferences.values(), settings.text("STAFFROOM_VIDEO_LINK")]
+    if grounds is not None and not any(bare in each for each in known):
+        raise BadInput('The user did not give that link. Never make one up: write "usual", or ask the user.')
+    return link
+
+
+def _standing_link() -> str:
+    facts = [value for key, value in desk().preferences.items() if re.search(_VIDEO_FACT, f"{key} {value}")]
+    links = dict.fromkeys(link.rstrip(".,") for fact in facts for link in re.findall(_LINK, fact))
+    if len(links) > 1:
+        raise BadInput(f"The user has several links: {', '.join(links)}. Give the one that is meant, or ask.")
+    if found := re.search(_LINK, next(iter(links), settings.text("STAFFROOM_VIDEO_LINK"))):
+        return found[0]
+    raise BadInput(
+        say(
+            "No standing video link is known. Give the link, have me remember it, or set STAFFROOM_VIDEO_LINK.",
+            "还没有常用的视频会议链接。请提供链接、让我记住它，或设置 STAFFROOM_VIDEO_LINK。",
+        )
+    )
 
 
 def people(entries: list[str]) -> list[str]:

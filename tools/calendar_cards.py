@@ -9,12 +9,13 @@ from staffroom.services.calendar.change import Change
 from staffroom.services.calendar.event import Event
 from staffroom.services.calendar.notices import Delivery
 from staffroom.services.calendar.rules import rule_parts
-from staffroom.services.calendar.times import Span, hours_in_words, in_words, local
+from staffroom.services.calendar.times import Span, hours_in_words, in_words, is_day, local
 from staffroom.services.dates import zone_named
 from tools.calendar_arguments import Args
 from tools.calendar_wording import name_in, title, when
 
 _UNITS = {"DAILY": ("day", "天"), "WEEKLY": ("week", "周"), "MONTHLY": ("month", "个月"), "YEARLY": ("year", "年")}
+_SPANS = ((1440, "day", "天"), (60, "hour", "小时"), (1, "minute", "分钟"))
 
 
 def clashes(events: Sequence[Event], proposed: Sequence[tuple[str, Span]]) -> str:
@@ -24,20 +25,35 @@ def clashes(events: Sequence[Event], proposed: Sequence[tuple[str, Span]]) -> st
     return say(f"Clashes with {listed}.", f"与以下日程冲突：{listed}。") if named else ""
 
 
+def cautions(changes: Sequence[Change]) -> list[str]:
+    past = say(
+        "This reaches the series' past occurrences too. To keep them as they are, choose “this and all later ones”.",
+        "这也会影响该系列已经过去的各次。如要保留它们，请选择“这一次及以后各次”。",
+    )
+    unheard = say("Nobody is mailed, so nobody gets the note.", "不会发送邮件，因此没有人会收到附言。")
+    silent = changes[0].note and not any(change.letters for change in changes)
+    return [past] * any(change.past for change in changes) + [unheard] * bool(silent)
+
+
 def description(
     verb: str, change: Change, args: Args, silence: str, joining: Sequence[str], *, with_notes: bool
 ) -> str:
     event, old, about = change.event, change.before or change.event, change.event.details
     zone = _other_zone(args)
-    scope = say("only this occurrence", "仅此一次") if event.repeats and not change.rule else ""
+    scope = _reach(change) or (say("only this occurrence", "仅此一次") if event.repeats else "")
+    cut_short = change.onward and not change.ended
+    alarms_changed = about["alarms"] != old.details["alarms"] or "alarm" in args
     rows = [
         (say("When", "时间"), when(event, desk().zone)),
         (say("There", "当地时间"), when(event, zone) if zone and not event.all_day else ""),
         (say("Was", "原时间"), when(old) if (old.span, old.all_day) != (event.span, event.all_day) else ""),
+        (say("Turned down", "不同意改到") if change.only_mails else say("Proposed", "建议改到"), _suggested(change)),
         (say("Old title", "原标题"), title(old) if old.title != event.title else ""),
-        (say("Applies to", "范围"), scope or (change.rule and say("the whole series", "整个系列"))),
-        (say("Repeats", "重复"), _repetition(change.rule)),
-        (say("Where", "地点"), plain(about["location"]) or _removed(old.details["location"])),
+        (say("Applies to", "范围"), scope),
+        (say("Repeats", "重复"), "" if cut_short else _repetition(change.rule)),
+        (say("Where", "地点"), _place(event) if about["location"] else _removed(old.details["location"])),
+        (say("Video", "视频会议"), plain(about["video"]) or _removed(old.details["video"])),
+        (say("Alarm", "提醒"), (_alarms(about["alarms"]) or _removed("alarm")) if alarms_changed else ""),
         (say("Organiser", "组织者"), plain(about["organizer"])),
         (say("Attendees", "参与者"), plain(", ".join(about["attendees"]))),
         (say("Removed", "移除"), plain(", ".join(a for a in old.details["attendees"] if a not in about["attendees"]))),
@@ -49,17 +65,43 @@ def description(
     lines += [f"- {name}{say(': ', '：')}{value}" for name, value in rows if value]
     lines += ["", block(about["notes"])] if about["notes"] and with_notes else []
     lines += ["", _mailing(change, joining) or silence]
+    lines += ["", say("With this note:", "附言："), "", block(change.note)] if change.note and change.letters else []
     if names := plain(", ".join(change.read_only_copies)):
         lines += [
             "",
             say(f"Its copy in {names} is read-only, and stays as it is.", f"{names} 中的副本是只读的，不会改变。"),
         ]
-    if also := dict.fromkeys(text for letter in change.letters for text in letter.also):
+    if also := dict.fromkeys(text for letter in change.all_letters for text in letter.also):
         heading = say(
             "The mail also holds this, from links and other occurrences:", "邮件还包含链接及其他场次的以下内容："
         )
         lines += ["", heading, "", block("\n".join(also))]
     return "\n".join(lines).strip()
+
+
+def _reach(change: Change) -> str:
+    if change.onward:
+        return say("this and all later occurrences", "这一次及以后各次")
+    return change.rule and say("the whole series", "整个系列")
+
+
+def _suggested(change: Change) -> str:
+    if not change.suggested:
+        return ""
+    start, end = (local(moment, desk().zone) for moment in change.suggested)
+    return in_words(start, end, is_day(change.suggested[0]))
+
+
+def _place(event: Event) -> str:
+    return "" if event.details["location"] == event.details["video"] else plain(event.details["location"])
+
+
+def _alarms(minutes: Sequence[int]) -> str:
+    def worded(count: int) -> str:
+        size, unit, chinese = next(each for each in _SPANS if count % each[0] == 0)
+        return say(f"{count // size} {unit}{'s' * (count != size)} before", f"提前 {count // size} {chinese}")
+
+    return ", ".join(worded(count) if count else say("at the start", "开始时") for count in minutes)
 
 
 def _removed(old: str) -> str:
@@ -83,7 +125,7 @@ def _repetition(rule: str) -> str:
 
 def _mailing(change: Change, joining: Sequence[str]) -> str:
     lines = []
-    for letter in change.letters:
+    for letter in change.all_letters:
         subject, to = plain(letter.subject), plain(", ".join(letter.to))
         lines.append(say(f"Mails “{subject}” to {to}.", f"将把“{subject}”发送给 {to}。"))
     if to := plain(", ".join(change.mailed_by_server)):
@@ -106,7 +148,14 @@ def receipt(verb: str, change: Change, args: Args, delivery: Delivery) -> str:
     event, times = change.event, when(change.event)
     if (zone := _other_zone(args)) and not event.all_day:
         times += f" ({hours_in_words(*(local(moment, zone) for moment in event.span))} {zone.key})"
-    what = f"{title(event)}, {times}{say(', whole series', '，整个系列') if change.rule else ''}"
+    what = f"{title(event)}, {times}"
+    what += (
+        say(", and all later ones", "及以后各次")
+        if change.onward
+        else say(", whole series", "，整个系列") * bool(change.rule)
+    )
+    if change.suggested and not change.only_mails:
+        what += say("; proposed ", "；已建议改到 ") + _suggested(change)
     told = [delivered(delivery)]
     if to := _briefly(change.mailed_by_server):
         told.append(say(f"The calendar server tells {to}.", f"日历服务器会通知{to}。"))
@@ -130,6 +179,7 @@ def delivered(delivery: Delivery) -> str:
 
 def _briefly(entries: Sequence[str], *, or_address: bool = False) -> str:
     """The card named every address, so a receipt gives a name or two, or a count."""
+    entries = list(dict.fromkeys(entries))
     names, count = [name_in(entry) or plain(entry) * or_address for entry in entries], len(entries)
     if count <= 2 and all(names):
         return say(" and ", "和").join(names)

@@ -16,8 +16,9 @@ from staffroom.services.calendar.stored import other_copies
 from staffroom.services.calendar.times import overlap
 from staffroom.toolkit import Proposal, Result
 from tools import calendar_cards as cards
+from tools import calendar_guests as guests
 from tools import calendar_wording as words
-from tools.calendar_arguments import Args, texts
+from tools.calendar_arguments import Args, extras, texts
 from tools.calendar_notices import remainder
 
 Plan = Callable[[Calendars, Args, Args], Change]
@@ -38,27 +39,37 @@ def propose(
     """There is one part for each event. The model must read `doubts`; a clash at a fixed time is only for the user."""
     silence = say("Nobody is mailed.", "不会发送任何邮件。")
     changes = _planned(calendars, plan, args, parts)
-    if any(change.letters for change in changes) and not notices.can_send():
+    if any(change.all_letters for change in changes) and not notices.can_send():
         if any(change.mailed_by_server for change in changes):
-            raise BadInput(cards.needs_smtp())
+            alone = say(
+                " Without a note or another time, the server's own mail may do.",
+                "不带附言或改期建议时，可由日历服务器通知。",
+            )
+            raise BadInput(cards.needs_smtp() + (alone if changes[0].note or changes[0].suggested else ""))
         args["notify"] = False
         changes, silence = _planned(calendars, plan, args, parts), f"{silence} {cards.needs_smtp()}"
     elif not changes[0].ours:
         silence += say(" Someone else organises it, so only your copy changes.", "该日程由他人组织，仅修改你的副本。")
-    earlier = availability.earlier_updates(args["id"], args["series"]) if "id" in args else []
+    earlier = availability.earlier_updates(args) if "id" in args else []
     joining = [entry for each in earlier for entry in each.get("invite", []) if args["notify"] and changes[0].ours]
     joining = [entry for entry in joining if entry not in changes[0].mailed]
-    follows = [name for each in earlier for name in [*texts(each), *(["time"] if "start" in each else [])]]
+    follows = [
+        name
+        for each in earlier
+        for name in [*texts(each), *extras(each).fields, *(["time"] if "start" in each else [])]
+    ]
     sealed = [
         {**part, "version": change.version, "mailed": change.mailed + joining}
-        | {"substance": change.stored.as_read, "follows": follows}
+        | {"substance": change.parts[-1].stored.as_read, "follows": follows}
         for part, change in zip(parts, changes, strict=True)
     ]
     for change in changes:
-        places = [calendars.sources[each.calendar] for each in other_copies(calendars, change.stored)]
+        places = [calendars.sources[each.calendar] for each in other_copies(calendars, change.parts[-1].stored)]
         change.read_only_copies = [place.name for place in places if not place.writable]
     found = [change.clashes(calendars) for change in changes]
-    cautions = [*doubts, _clashes(changes, found, args.get("id", ""))]
+    # An answer to an invitation asks nobody else for their time.
+    absent, unsure = ("", "") if "response" in args else guests.doubts(calendars, changes[0], args.get("invite", []))
+    cautions = [*doubts, absent, _clashes(changes, found, args.get("id", "")), *cards.cautions(changes)]
     if args.get("invite") and any(letter.also for letter in changes[0].letters):
         # An edit is shown again only if it brings a new caution.
         cautions.append(say("New guests also get the extra text shown.", "新参与者也会收到上面列出的其他内容。"))
@@ -77,7 +88,7 @@ def propose(
         ),
         caution=" ".join(filter(None, cautions)),
         final=fixed_time and not any(doubts),
-        notice=next(filter(None, map(words.notice, found)), ""),
+        notice=" ".join(filter(None, [next(filter(None, map(words.notice, found)), ""), unsure])),
     )
 
 

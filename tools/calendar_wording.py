@@ -38,6 +38,8 @@ def event_data(event: Event, *, whole_notes: bool = True) -> dict[str, Any]:
         "location": about["location"],
         "notes": about["notes"][:SHORT_NOTES] + "…" if cut else about["notes"],
         "notes_cut": cut and "list this event alone for all of them",
+        "video": about["video"] != about["location"] and about["video"],
+        "alarm_minutes": about["alarms"],
         "organizer": about["organizer"],
         "attendees": about["attendees"],
         "replies": _replies(event),
@@ -145,8 +147,8 @@ def open_period(edge: datetime, back: bool) -> str:
 def unsent(subjects: Sequence[str]) -> str:
     named = "; ".join(f"“{plain(subject)}”" for subject in list(dict.fromkeys(subjects))[:3])
     return named and say(
-        f"Some mail about calendar changes has not been sent: {named}. Ask me to send or discard it.",
-        f"有日程变更通知尚未发出：{named}。可以让我补发或放弃。",
+        f"Mail about an earlier calendar change could not be sent at the time: {named}. I can send or discard it.",
+        f"此前有日程变更通知未能发出：{named}。我可以补发或放弃。",
     )
 
 

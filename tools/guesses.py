@@ -13,6 +13,11 @@ _READS_CALENDAR = re.compile(
     r"\b(?:what|when|which|list|show|check|find|free|agenda|move|reschedule|cancel|delete)\b|日程|安排|有空|空闲|时间|改到|取消",
     re.IGNORECASE,
 )
+_MEETS = re.compile(
+    rf"\b[Ff]ind (?:a |an |some |\d)[^.]{{0,30}}?(?:time|slot|hour|minutes)\b[^.]{{0,40}}?\bwith {_NOT_A_NAME}"
+    rf"((?:{_NOT_A_NAME}[A-Z][^\W\d]+(?:, | and | )?)+(?<=\w)(?<! and))"
+    r"|(?:找|约)[^，。]{0,8}?(?:时间|小时|分钟)[，,]?[和与跟]([一-鿿、]{2,12}?)(?:开|聊|谈|见|碰|讨论|过)"
+)
 _READS_MAIL = re.compile(
     r"\b(?:what|any|search|find|read|check|summari[sz]e|reply|answer|forward|archive|delete|trash|flag|unsubscribe)\b|查|找|看|总结|回复|转发|归档|删|退订",
     re.IGNORECASE,
@@ -40,6 +45,14 @@ def web(task: str) -> Arguments:
 
 
 def calendar(task: str) -> Arguments:
+    week = {"day": "mon+1w", "days": 7} if re.search(r"(?i)next week|下个?(?:周|星期)", task) else {"days": 14}
+    if people := _MEETS.search(task):
+        hour = re.search(r"(?i)\b(?<!half )(?:an|one|1)[ -]hour|(?<!半)[一1]个?小时", task)
+        minutes = re.search(r"(?i)\b(\d{2,3})[ -]?min|(\d{2,3}) ?分钟", task)
+        length = {"minutes": int(minutes[1] or minutes[2])} if minutes else {"minutes": 60} if hour else {}
+        return week | {"meet": people[1] or re.sub("[和与跟]", "、", people[2])} | length
+    if re.search(r"(?i)\bwho\b.*\b(?:accepted|declined|coming|replied)|谁.*(?:接受|拒绝|答复)", task):
+        return {"days": 14, "replies": True}
     return {"days": 14} if _READS_CALENDAR.search(task) else None
 
 

@@ -8,7 +8,7 @@ from staffroom.desk import Desk
 from staffroom.services import mail
 from staffroom.services.calendar import import_file
 from tests.calendar.samples import ME, calendar, unfolded
-from tests.servers.caldav import Account, radicale
+from tests.servers.caldav import Account, radicale, relay
 from tests.servers.smtp import smtp_server
 from tools.mail import search_email
 
@@ -59,6 +59,19 @@ def account(radicale_url, monkeypatch):
     for name, value in account.settings().items():
         monkeypatch.setenv(name, value)
     return account
+
+
+@pytest.fixture
+def provider(account, monkeypatch):
+    with relay(account.url) as provider:
+        monkeypatch.setenv("STAFFROOM_CALDAV_URL", provider.url)
+        yield provider
+
+
+@pytest.fixture
+def scheduling(provider):
+    provider.schedule_for(ME)
+    return provider
 
 
 @pytest.fixture

@@ -11,7 +11,6 @@ from staffroom.errors import BadInput, OutcomeUnknown, ServiceError
 from staffroom.services.calendar import diagnose, web
 from tests.calendar.samples import (
     LONG_UID,
-    ME,
     PEOPLE,
     THEIRS,
     calendar,
@@ -26,32 +25,12 @@ from tests.calendar.samples import (
     starts,
     unfolded,
 )
-from tests.servers.caldav import PASSWORD, relay
+from tests.servers.caldav import PASSWORD
 from tests.servers.loopback import http
 from tools.calendar import list_events
 from tools.calendar_changes import create_event, delete_event, respond_to_invitation, update_event
 
 LUNCH = {"title": "Lunch", "start": "2027-03-05T12:00"}
-
-
-@pytest.fixture
-def provider(account, monkeypatch):
-    with relay(account.url) as provider:
-        monkeypatch.setenv("STAFFROOM_CALDAV_URL", provider.url)
-        yield provider
-
-
-@pytest.fixture
-def scheduling(provider):
-    """Says that it mails attendees itself, as iCloud and Nextcloud do."""
-    claims = (
-        '<schedule-outbox-URL xmlns="urn:ietf:params:xml:ns:caldav">'
-        '<href xmlns="DAV:">/out/</href></schedule-outbox-URL>'
-        '<calendar-user-address-set xmlns="urn:ietf:params:xml:ns:caldav">'
-        f'<href xmlns="DAV:">mailto:{ME}</href></calendar-user-address-set>'
-    )
-    provider.after = lambda _, body: body.replace(b"</prop>", claims.encode() + b"</prop>", 1)
-    return provider
 
 
 async def test_every_calendar_of_the_account_and_the_local_files_are_read(account, files, monkeypatch):

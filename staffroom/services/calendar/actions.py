@@ -9,19 +9,16 @@ from staffroom.errors import BadInput
 from staffroom.services.calendar import answers, audience, edits
 from staffroom.services.calendar.agenda import Calendars
 from staffroom.services.calendar.audience import Audience
-from staffroom.services.calendar.change import Change, outcome, rule_of
-from staffroom.services.calendar.event import Event
+from staffroom.services.calendar.change import Change, has_past, outcome, rule_of
+from staffroom.services.calendar.extras import Extras
 from staffroom.services.calendar.ical import Component, Property, new_calendar
-from staffroom.services.calendar.invitations import Letter, letter
+from staffroom.services.calendar.invitations import letter, removals, to_each
 from staffroom.services.calendar.people import address, address_in, guest, is_user, mailbox, own_address
 from staffroom.services.calendar.rules import Rule, rule_parts, rule_text
-from staffroom.services.calendar.schedule import Occurrence, Schedule
 from staffroom.services.calendar.series import sequence
-from staffroom.services.calendar.stored import Stored, fingerprint
-from staffroom.services.calendar.times import Moment, as_time, is_day, local, seconds
+from staffroom.services.calendar.stored import Found, Stored, version
+from staffroom.services.calendar.times import Moment, as_time, is_day, local
 from staffroom.services.calendar.zones import Zones, definition, in_utc
-
-Found = tuple[Stored, Schedule, Occurrence]
 
 
 def create(
@@ -34,6 +31,8 @@ def create(
     repeat: str,
     calendar: str,
     notify: bool,
+    note: str,
+    extras: Extras,
 ) -> Change:
     (start, end), source = span, calendars.for_new_events(calendar)
     event = Component("VEVENT").add(Property("UID", uid), Property("SEQUENCE", "0"))
@@ -48,6 +47,7 @@ def create(
         event.add(Property("RRULE", repeat))
     for name, text in texts.items():
         event.set(name, text)
+    extras.put_on(event)
     edits.stamp(event)
     audience.organize(source, event)
     stored = Stored.new(source, document)
@@ -58,8 +58,9 @@ def create(
             say("The start must be the first occurrence of the repeat rule.", "开始时间必须是重复规则中的第一次。")
         )
     change = outcome(stored, first, whole=True)
+    change.note = note
     to = change.tell(audience.guests(source, [event], notify))
-    change.letters = letter("invitation", to, stored, [event], change.event)
+    change.letters = letter("invitation", to, stored, [event], change.event, note)
     return change
 
 
@@ -96,10 +97,16 @@ def update(
     uninvite: Sequence[str],
     whole: bool,
     notify: bool,
+    note: str,
+    extras: Extras,
 ) -> Change:
     stored, schedule, occurrence = found
     series, source, whole = stored.series, stored.source, whole or not schedule.repeats
-    before, version = stored.event(schedule, occurrence), _version(schedule, occurrence, whole)
+    before, as_shown = stored.event(schedule, occurrence), version(schedule, occurrence, whole)
+    past = bool(span) and whole and has_past(schedule)
+    # An alarm is the user's own affair.
+    public = bool(span or texts or invite or uninvite or note) or extras.video is not None
+    notify = notify and public
     ours = audience.is_ours(source, occurrence.event)
     if (invite or uninvite) and not ours:
         organizer = before.details["organizer"]
@@ -124,21 +131,22 @@ def update(
                 event.set(name, text)
                 if name == "DESCRIPTION":
                     event.put("X-ALT-DESC", [])
+        extras.put_on(event)
         if ours:
-            _change_guests(stored, event, invite, uninvite, ask_again=bool(span) and notify)
+            change_guests(stored, event, invite, uninvite, ask_again=bool(span) and notify)
         if notify and ours:
             audience.organize(source, event)
-    edits.revise(series, events, ours=ours)
+    edits.revise(series, events, ours=ours and public)
     change = outcome(stored, slot, whole)
-    change.before, change.version, change.ours = before, version, ours
-    change.fields = [*texts, *invite, *uninvite, *(["time"] if span else [])]
+    change.before, change.version, change.ours, change.past, change.note = before, as_shown, ours, past, note
+    change.fields = [*texts, *invite, *uninvite, *extras.fields, *(["time"] if span else [])]
     if not span and "TRANSP" not in texts:
         change.coming = []
-    if ours:
+    if ours and public:
         staying = audience.guests(source, events, notify)
         leaving = audience.guests(source, [_only_with(event, uninvite) for event in as_known], notify)
-        change.letters = _updates(stored, change.tell(staying), events, change.event)
-        change.letters += _removals(stored, change.tell(leaving), as_known, sequence(events[0]), before)
+        change.letters = to_each("update", change.tell(staying), stored, events, change.event, note)
+        change.letters += removals(change.tell(leaving), stored, as_known, sequence(events[0]), before, note)
     return change
 
 
@@ -158,7 +166,7 @@ def _move(
     return occurrence.slot if schedule.repeats else (moved := stored.schedule()).wall(moved.start)
 
 
-def _change_guests(
+def change_guests(
     stored: Stored, event: Component, invite: Sequence[str], uninvite: Sequence[str], ask_again: bool
 ) -> None:
     people = [each for each in event.all("ATTENDEE") if not _is_named(each, uninvite)]
@@ -179,32 +187,10 @@ def _only_with(event: Component, entries: Sequence[str]) -> Component:
     return event.without("ATTENDEE").add(*(each for each in event.all("ATTENDEE") if _is_named(each, entries)))
 
 
-def _by_events(to: list[str], events: list[Component]) -> dict[tuple[Component, ...], list[str]]:
-    """Someone who is invited to one occurrence is not sent the rest."""
-    invited = {event: set(map(address, event.all("ATTENDEE"))) for event in events}
-    groups: dict[tuple[Component, ...], list[str]] = {}
-    for entry in to:
-        groups.setdefault(tuple(event for event in events if address_in(entry) in invited[event]), []).append(entry)
-    return groups
-
-
-def _updates(stored: Stored, to: list[str], events: list[Component], about: Event) -> list[Letter]:
-    groups = _by_events(to, events).items()
-    return [each for theirs, people in groups for each in letter("update", people, stored, [*theirs], about)]
-
-
-def _removals(stored: Stored, to: list[str], events: list[Component], number: int, about: Event) -> list[Letter]:
-    for event in events:
-        event.set("UID", stored.series.uid)
-        event.set("SEQUENCE", str(number))
-    groups = _by_events(to, events).items()
-    return [each for theirs, people in groups for each in letter("cancellation", people, stored, [*theirs], about)]
-
-
-def delete(found: Found, whole: bool, notify: bool) -> Change:
+def delete(found: Found, whole: bool, notify: bool, note: str) -> Change:
     stored, schedule, occurrence = found
     series, source, whole = stored.series, stored.source, whole or not schedule.repeats
-    change = Change(stored, stored.event(schedule, occurrence), _version(schedule, occurrence, whole))
+    change = Change(stored, stored.event(schedule, occurrence), version(schedule, occurrence, whole), note=note)
     ours = audience.is_ours(source, occurrence.event)
     events = list(series.events) if whole else [edits.detach(schedule, occurrence)]
     told = [schedule.master] if whole and schedule.master else events
@@ -216,19 +202,10 @@ def delete(found: Found, whole: bool, notify: bool) -> Change:
         to = change.tell(audience.organizer(source, occurrence.event, notify) if notify or not whole else Audience())
     for event in told if to and own_address() else ():
         audience.organize(source, event) if ours else answers.answer(source, event, "decline")
-    change.letters = letter("cancellation" if ours else "decline", to, stored, told, change.event)
+    change.letters = letter("cancellation" if ours else "decline", to, stored, told, change.event, note)
     if whole:
-        change.rule = rule_of(schedule)
+        change.rule, change.past = rule_of(schedule), has_past(schedule)
         series.replace([])
     else:
         edits.exclude(schedule, occurrence.slot)
     return change
-
-
-def _version(schedule: Schedule, occurrence: Occurrence, whole: bool) -> str:
-    """That of one occurrence ignores the others, so that several of one series can be approved together."""
-    if whole:
-        return fingerprint(schedule.series.events)
-    about = occurrence.event.without("ORGANIZER", "ATTENDEE", "EXDATE")
-    people = set(map(address, occurrence.event.all("ATTENDEE"))) - {"", own_address()}
-    return f"{fingerprint([about])} {seconds(occurrence.start)} {sorted(people)}"

@@ -1,8 +1,9 @@
 """Answering the invitations in a mail. Nothing is saved here."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from staffroom.desk import say
+from staffroom.desk import desk, say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.calendar import audience, edits, index
 from staffroom.services.calendar.agenda import Calendars
@@ -13,8 +14,8 @@ from staffroom.services.calendar.people import USER_MARK, address, is_user, own_
 from staffroom.services.calendar.schedule import Schedule
 from staffroom.services.calendar.series import Series, age, likeness, sequence, split
 from staffroom.services.calendar.source import Source
-from staffroom.services.calendar.stored import Stored, fingerprint
-from staffroom.services.calendar.times import Moment
+from staffroom.services.calendar.stored import Found, Stored, fingerprint, version
+from staffroom.services.calendar.times import Moment, is_day, local
 
 
 def offers(parts: Sequence[bytes]) -> tuple[list[Series], list[str]]:
@@ -76,7 +77,61 @@ def answer(source: Source, event: Component, response: Response, alias: str = ""
     event.put("ATTENDEE", people)
 
 
-def respond(calendars: Calendars, invitation: bytes, response: Response, alias: str, notify: bool) -> Change:
+@dataclass(frozen=True)
+class Answer:
+    response: Response
+    notify: bool
+    note: str = ""
+    instead: tuple[Moment, Moment] | None = None
+    """Another time to propose."""
+
+
+def reply(found: Found, whole: bool, given: Answer) -> Change:
+    """To a meeting that is in the calendar already, as a server that schedules puts it there."""
+    stored, schedule, occurrence = found
+    whole = whole or not schedule.repeats
+    if audience.is_ours(stored.source, occurrence.event):
+        raise BadInput(say("This is your own event. Change or cancel it.", "这是你自己的日程，请直接修改或取消。"))
+    as_shown = version(schedule, occurrence, whole)
+    events = list(stored.series.events) if whole else [edits.detach(schedule, occurrence)]
+    for event in events:
+        answer(stored.source, event, given.response)
+    edits.revise(stored.series, events, ours=False)
+    audience.leave_to_server(stored.source, stored.series.events if given.notify else [])
+    change = outcome(stored, occurrence.slot, whole)
+    change.version = as_shown
+    _tell(change, events[0], stored, events, given)
+    return change
+
+
+def _tell(change: Change, held: Component, offered: Stored, events: list[Component], given: Answer) -> None:
+    change.fields, change.note, change.suggested, instead = ["answer"], given.note, given.instead, None
+    to = change.tell(audience.organizer(change.stored.source, held, given.notify))
+    if given.instead:
+        if not to:
+            raise BadInput(
+                say(
+                    "Proposing a time takes a mail: it needs an organiser's address, “notify” and STAFFROOM_SMTP_URL.",
+                    "建议改期要发邮件：需要组织者的邮箱地址、开启“邮件通知”并设置 STAFFROOM_SMTP_URL。",
+                )
+            )
+        if change.rule:
+            raise BadInput(
+                say(
+                    "Another time can be proposed for one occurrence. Answer the series, then name that occurrence.",
+                    "只能为其中一次建议改期。请先答复整个系列，再指定那一次。",
+                )
+            )
+        events = [events[0].without()]
+        edits.set_times(offered.schedule(), events[0], *given.instead)
+        start, end = (local(moment, desk().zone) for moment in given.instead)
+        instead = replace(change.event, start=start, end=end, all_day=is_day(given.instead[0]), declined=False)
+        change.coming = [instead]
+    change.letters = letter(given.response, to, offered, events, change.event, given.note, instead)
+
+
+def respond(calendars: Calendars, invitation: bytes, alias: str, given: Answer) -> Change:
+    response, notify = given.response, given.notify
     offered = split(parse(invitation))[0]
     for event in offered.events:
         # A stranger's reminders could make the user's calendar program ring or send mail.
@@ -85,11 +140,11 @@ def respond(calendars: Calendars, invitation: bytes, response: Response, alias: 
         for role in ("ORGANIZER", "ATTENDEE"):
             event.put(role, [each.having(USER_MARK, "") for each in event.all(role)])
     stored = Stored.new(calendars.for_new_events(), offered.alone())
-    schedule, version = stored.schedule(), ""
+    schedule, as_shown = stored.schedule(), ""
     slots = [schedule.wall(schedule.start)] if schedule.master else list(schedule.exceptions)
     for place in [each for each in index.locate(calendars.sources, uid=offered.uid) if each[0].writable][:1]:
         stored = Stored.load(*place)
-        version, held = fingerprint(stored.series.events), stored.series
+        as_shown, held = fingerprint(stored.series.events), stored.series
         if held.is_called_off and max(map(sequence, held.events)) >= max(map(sequence, offered.events)):
             raise BadInput(say("That event has been cancelled since.", "该日程已被取消。"))
         known = schedule if held.is_called_off else stored.schedule()
@@ -102,14 +157,13 @@ def respond(calendars: Calendars, invitation: bytes, response: Response, alias: 
     source, answered = stored.source, set(map(offered.recurrence, offered.events))
     events = [each for each in stored.series.events if schedule.master or stored.series.recurrence(each) in answered]
     # A ticket has no guests and nobody to answer.
-    if schedule.lead.first("ORGANIZER") or schedule.lead.first("ATTENDEE") or response == "decline" or version:
+    if schedule.lead.first("ORGANIZER") or schedule.lead.first("ATTENDEE") or response == "decline" or as_shown:
         for event in events + offered.events:
             answer(source, event, response, alias)
     audience.leave_to_server(source, stored.series.events if notify else [])
     change = outcome(stored, slots[0], whole=bool(schedule.master))
-    change.version, change.fields = version, ["answer"]
-    to = change.tell(audience.organizer(source, events[0], notify))
-    change.letters = letter(response, to, Stored.new(source, offered.alone()), offered.events, change.event)
+    change.version = as_shown
+    _tell(change, events[0], Stored.new(source, offered.alone()), offered.events, given)
     return change
 
 

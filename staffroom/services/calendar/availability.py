@@ -4,17 +4,19 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from itertools import islice
 from typing import Any
 
 from staffroom import settings
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.calendar.event import Event
-from staffroom.services.calendar.times import DAY, Span, as_time, local, read_span
+from staffroom.services.calendar.times import DAY, Span, as_time, local, overlap, read_span
 from staffroom.services.workdays import WorkingDays
 
 Hours = tuple[timedelta, timedelta]
 MAX_DAYS = 3660
+_HALF_HOUR = timedelta(minutes=30)
 
 
 def working_hours(given: str = "") -> Hours:
@@ -79,6 +81,51 @@ def free(windows: Iterable[Span], busy: Iterable[Span], least: timedelta) -> Ite
             yield start, end
 
 
+def by_day(slot: Span) -> list[Span]:
+    return [
+        each for day in range((slot[1].date() - slot[0].date()).days + 1) if (each := _on_day(slot, day))[0] < each[1]
+    ]
+
+
+def _on_day(slot: Span, offset: int) -> Span:
+    day, zone = slot[0].date() + offset * DAY, desk().zone
+    return max(slot[0], local(day, zone)), min(slot[1], local(day + DAY, zone))
+
+
+def best(slots: Iterable[Span], length: timedelta) -> list[Span]:
+    """Three times to offer: soon, on different days if possible, and neither at lunch nor at the day's edges."""
+    starts: list[datetime] = []
+    for start, end in islice(slots, 60):
+        first = start + (start.replace(minute=0, second=0) - start) % _HALF_HOUR
+        rounded = [first + step * _HALF_HOUR for step in range(48) if first + step * _HALF_HOUR + length <= end]
+        starts += rounded or [start] * (start + length <= end)
+    chosen: list[Span] = []
+
+    def drawbacks(start: datetime) -> tuple[object, ...]:
+        opens = start.hour + start.minute / 60
+        closes = opens + length / timedelta(hours=1)
+        same_day = [other for other, _ in chosen if other.date() == start.date()]
+        same_half = sum((other.hour < 12) == (start.hour < 12) for other, _ in chosen)
+        awkward = (opens < 13.5 and closes > 12) or start < desk().now() + 2 * _HALF_HOUR
+        near = any(abs(other - start) < length + 3 * _HALF_HOUR for other in same_day)
+        return (
+            awkward,
+            len(same_day),
+            near,
+            start.date(),
+            opens < 10 or closes > 17,
+            same_half,
+            bool(start.minute),
+            start,
+        )
+
+    while starts and len(chosen) < 3:
+        start = min(starts, key=drawbacks)
+        chosen.append((start, local(start + length, desk().zone)))
+        starts = [each for each in starts if not overlap((each, each + length), chosen[-1])]
+    return sorted(chosen)
+
+
 def proposed(other_than: str = "") -> list[tuple[str, Span]]:
     """The times that this turn's earlier proposals would take, with their titles."""
     return [
@@ -98,11 +145,13 @@ def is_leaving(event: Event) -> bool:
     )
 
 
-def earlier_updates(id: str, whole: bool) -> list[Mapping[str, Any]]:
+def earlier_updates(new: Mapping[str, Any]) -> list[Mapping[str, Any]]:
     """The arguments of this turn's earlier proposals to change the same event."""
     updates = [args for name, args in desk().pending if name == "update_event"]
-    return [args for args in updates if _is_about(args, id) or _is_about({"id": id, "series": whole}, args["id"])]
+    return [args for args in updates if _is_about(args, new["id"]) or _is_about(new, args["id"])]
 
 
 def _is_about(args: Mapping[str, Any], id: str) -> bool:
-    return args["id"] == id or bool(args.get("series") and id.startswith(args["id"].partition("-")[0]))
+    # The ids of a series' occurrences sort by time.
+    reaches = id >= args["id"] if args.get("later") else args.get("series")
+    return args["id"] == id or bool(reaches and id.startswith(args["id"].partition("-")[0]))

@@ -42,6 +42,7 @@ class User:
     principal: str = ""
     addresses: frozenset[str] = frozenset()
     schedules: bool = False
+    outbox: httpx.URL | None = None
     default: list[str] = field(default_factory=list)
 
 
@@ -97,6 +98,8 @@ class Account:
             user.addresses = frozenset(each.lower().removeprefix("mailto:") for each in known)
             # Nextcloud has an outbox even for a user with no address, in whose name it can tell nobody.
             user.schedules = bool(_links(about, "c:schedule-outbox-URL")) and any("mailto:" in a.lower() for a in known)
+            with suppress(ServiceError):
+                user.outbox = next((web.follow(url, each) for each in _links(about, "c:schedule-outbox-URL")), None)
             places = [about]
             for inbox in _links(about, "c:schedule-inbox-URL"):
                 with suppress(ServiceError):
@@ -149,6 +152,7 @@ class _NotDav(ServiceError):
 class Collection:
     def __init__(self, account: Account, url: httpx.URL, about: Element, user: User) -> None:
         self._account, self.addresses, self.schedules = account, user.addresses, user.schedules
+        self._outbox = user.outbox
         self.url = url if url.path.endswith("/") else url.join(f"{url}/")
         self.key = digest(f"{account.user} {self.url}")
         self.name = _value(about, "d:displayname") or self.url.path.split("/")[-2]
@@ -209,6 +213,13 @@ class Collection:
             raise ServiceError(f"{self.url.host} refused the change to {self.name} ({status}).")
         if status not in (200, 201, 204):
             raise OutcomeUnknown(f"{self.url.host} answered {status} to the change. Check the calendar.")
+
+    def post_to_outbox(self, request: bytes) -> bytes:
+        kind = {"Content-Type": "text/calendar; charset=utf-8"}
+        reply = self._account.send("POST", self._outbox, request, kind) if self._outbox else None
+        if not reply or reply.status != 200:
+            raise ServiceError(f"{self.url.host} gave no free/busy times{f' ({reply.status})' if reply else ''}.")
+        return reply.body
 
     def _url(self, address: str) -> httpx.URL:
         return self.url.join("./" + quote(address, safe="@"))

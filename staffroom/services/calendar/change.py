@@ -13,7 +13,7 @@ from staffroom.services.calendar.invitations import Letter
 from staffroom.services.calendar.rules import rule_text
 from staffroom.services.calendar.schedule import Schedule
 from staffroom.services.calendar.stored import Stored
-from staffroom.services.calendar.times import DAY, overlap
+from staffroom.services.calendar.times import DAY, Moment, local, overlap
 
 LOOK_AHEAD = 90 * DAY
 
@@ -36,6 +36,22 @@ class Change:
     read_only_copies: list[str] = field(default_factory=list)
     fields: list[str] = field(default_factory=list)
     """What it sets. Two changes that set different things can be approved together."""
+    note: str = ""
+    """The user's words for those who are told."""
+    onward: bool = False
+    """It is about this occurrence and all later ones."""
+    ended: "Change | None" = None
+    """The series that this new one takes over from, cut short."""
+    past: bool = False
+    """It moves or removes occurrences that are over."""
+    suggested: tuple[Moment, Moment] | None = None
+    """Another time that is proposed or turned down. The event stays where it is."""
+    only_mails: bool = False
+
+    @property
+    def parts(self) -> list["Change"]:
+        """Each changes one stored series. The last is the one that was read."""
+        return [self, self.ended] if self.ended else [self]
 
     @property
     def scope(self) -> str:
@@ -51,22 +67,27 @@ class Change:
         """Note those whom we do not mail, and return the others."""
         self.mailed_by_server += audience.by_server
         self.unreachable += audience.unreachable
-        return audience.by_mail
+        # A server's own mail has no room for a note or another time.
+        return audience.by_mail + (audience.by_server if self.note or self.suggested else [])
 
     @property
     def mailed(self) -> list[str]:
-        return self.mailed_by_server + [entry for each in self.letters for entry in each.to]
+        return list(dict.fromkeys(self.mailed_by_server + [entry for each in self.all_letters for entry in each.to]))
+
+    @property
+    def all_letters(self) -> list[Letter]:
+        return [each for part in self.parts for each in part.letters]
 
     def clashes(self, calendars: Calendars) -> Agenda:
         if not (wanted := [event.span for event in self.coming if event.busy]):
             return Agenda([], [], [])
         agenda = calendars.between(min(wanted)[0], max(end for _, end in wanted))
-        moving = {event.id for event in self.coming}
+        moving, own = {event.id for event in self.coming}, tuple(part.stored.id for part in self.parts)
         events = [
             event
             for event in agenda.events
             if event.busy and any(overlap(event.span, span) for span in wanted)
-            if event.id not in moving and not (self.rule and event.id.startswith(self.stored.id))
+            if event.id not in moving and not (self.rule and event.id.startswith(own))
         ]
         return Agenda(events, agenda.problems, agenda.failures)
 
@@ -83,6 +104,12 @@ def outcome(stored: Stored, slot: datetime, whole: bool) -> Change:
         later = (stored.event(schedule, each) for each in islice(schedule.around(since, since + LOOK_AHEAD), 500))
         change.coming += [each for each in later if since < each.start < since + LOOK_AHEAD]
     return change
+
+
+def has_past(schedule: Schedule) -> bool:
+    now = desk().now()
+    begun = schedule.around(schedule.wall(schedule.start), now) if schedule.repeats else ()
+    return any(local(each.end, desk().zone) < now for each in begun)
 
 
 def rule_of(schedule: Schedule) -> str:

@@ -32,8 +32,8 @@ def revise(series: Series, events: list[Component], *, ours: bool) -> None:
 
 
 def set_times(schedule: Schedule, event: Component, start: Moment, end: Moment) -> None:
-    event.put("DTSTART", [_line(schedule, "DTSTART", start)])
-    event.put("DTEND", [_line(schedule, "DTEND", end)])
+    event.put("DTSTART", [line(schedule, "DTSTART", start)])
+    event.put("DTEND", [line(schedule, "DTEND", end)])
     event.put("DURATION", [])
     # Outlook believes its own flag before the times.
     if event.first("X-MICROSOFT-CDO-ALLDAYEVENT"):
@@ -52,7 +52,7 @@ def detach(schedule: Schedule, occurrence: Occurrence) -> Component:
     if occurrence.slot in schedule.exceptions:
         return occurrence.event
     event = occurrence.event.without(*REPETITION, "RECURRENCE-ID")
-    event.add(_line(schedule, "RECURRENCE-ID", schedule.moment(occurrence.slot)))
+    event.add(line(schedule, "RECURRENCE-ID", schedule.moment(occurrence.slot)))
     set_times(schedule, event, occurrence.start, occurrence.end)
     for each in (event, schedule.lead):
         each.set("UID", schedule.series.uid)
@@ -66,7 +66,7 @@ def exclude(schedule: Schedule, slot: datetime) -> None:
         return not moment or schedule.slot(moment) != slot
 
     if schedule.master:
-        schedule.master.add(_line(schedule, "EXDATE", schedule.moment(slot)))
+        schedule.master.add(line(schedule, "EXDATE", schedule.moment(slot)))
     schedule.series.replace(list(filter(is_elsewhen, schedule.series.events)))
 
 
@@ -85,21 +85,21 @@ def take_in(held: Series, offered: Series, news: list[Component]) -> None:
 def rezone(schedule: Schedule, zone: ZoneInfo) -> None:
     """Let a series follow another zone's clocks. Its slots keep their clock times, so it is to be moved next."""
     master, series = schedule.master, schedule.series
-    if not master or is_day(schedule.start) or any(until for _, until in schedule.dates("RDATE")):
+    if not master or is_day(schedule.start) or any(end for _, end in schedule.dates("RDATE")):
         raise _cannot_move()
 
-    def line(name: str, slot: datetime) -> Property:
+    def in_zone(name: str, slot: datetime) -> Property:
         return Property(name, f"{slot:%Y%m%dT%H%M%S}").having("TZID", zone.key)
 
     usual = [each for each in schedule.exceptions.values() if schedule.wall(each.start) == each.slot]
     for each in [Occurrence(master, schedule.wall(schedule.start), schedule.start, schedule.end), *usual]:
-        each.event.put("DTSTART", [line("DTSTART", each.slot)])
-        each.event.put("DTEND", [line("DTEND", schedule.wall(each.end))])
+        each.event.put("DTSTART", [in_zone("DTSTART", each.slot)])
+        each.event.put("DTEND", [in_zone("DTEND", schedule.wall(each.end))])
         each.event.put("DURATION", [])
     for slot, each in schedule.exceptions.items():
-        each.event.put("RECURRENCE-ID", [line("RECURRENCE-ID", slot)])
+        each.event.put("RECURRENCE-ID", [in_zone("RECURRENCE-ID", slot)])
     for name in ("EXDATE", "RDATE"):
-        master.put(name, [line(name, schedule.slot(moment)) for moment, _ in schedule.dates(name)])
+        master.put(name, [in_zone(name, schedule.slot(moment)) for moment, _ in schedule.dates(name)])
     ends = [{"UNTIL": in_utc(r.until.replace(tzinfo=zone))} if r.until.year < 9000 else {} for r in schedule.rules]
     master.put(
         "RRULE", [Property("RRULE", rule_text(r.parts | end)) for r, end in zip(schedule.rules, ends, strict=True)]
@@ -128,7 +128,7 @@ def move_series(schedule: Schedule, occurrence: Occurrence, start: Moment, end: 
     days = ((origin + shift).date() - origin.date()).days
 
     def moved(name: str, moment: Moment) -> Property:
-        return _line(schedule, name, schedule.moment(schedule.slot(moment) + shift))
+        return line(schedule, name, schedule.moment(schedule.slot(moment) + shift))
 
     def place(event: Component, slot: datetime, length: timedelta) -> None:
         set_times(schedule, event, schedule.moment(slot + shift), schedule.moment(slot + shift + length))
@@ -141,11 +141,11 @@ def move_series(schedule: Schedule, occurrence: Occurrence, start: Moment, end: 
             place(each.event, each.slot, length if follows else own)
     for name in ("EXDATE", "RDATE"):
         dates = list(schedule.dates(name))
-        if any(until for _, until in dates):
+        if any(ends for _, ends in dates):
             raise _cannot_move()
         master.put(name, [moved(name, moment) for moment, _ in dates])
     for name in ("RRULE", "EXRULE"):
-        master.put(name, [_moved_rule(schedule, line, shift, days) for line in master.all(name) if line.value])
+        master.put(name, [_moved_rule(schedule, rule, shift, days) for rule in master.all(name) if rule.value])
     keeps_length = length == schedule.wall(occurrence.end) - occurrence.slot
     place(master, origin, usual_length if keeps_length else length)
     if not Schedule(schedule.series).at(first):
@@ -153,8 +153,8 @@ def move_series(schedule: Schedule, occurrence: Occurrence, start: Moment, end: 
     return first
 
 
-def _moved_rule(schedule: Schedule, line: Property, shift: timedelta, days: int) -> Property:
-    parts, origin = rule_parts(line.value), schedule.wall(schedule.start)
+def _moved_rule(schedule: Schedule, rule: Property, shift: timedelta, days: int) -> Property:
+    parts, origin = rule_parts(rule.value), schedule.wall(schedule.start)
     chosen = {name for name in parts if name.startswith("BY")}
     if chosen & {"BYHOUR", "BYMINUTE", "BYSECOND"}:
         raise _cannot_move()
@@ -170,13 +170,17 @@ def _moved_rule(schedule: Schedule, line: Property, shift: timedelta, days: int)
         for name in ("BYDAY", "WKST"):
             names = parts.get(name, "MO").split(",")
             parts[name] = ",".join(_WEEKDAYS[(_WEEKDAYS.index(day) + days) % 7] for day in names)
-    if (until := schedule.rule(line).until).year < 9000:
-        end = schedule.moment(until + shift)
-        parts["UNTIL"] = in_utc(as_time(end)) if schedule.zone else _line(schedule, "UNTIL", end).value
-    return Property(line.head, rule_text(parts))
+    if (last := schedule.rule(rule).until).year < 9000:
+        parts["UNTIL"] = until(schedule, last + shift)
+    return Property(rule.head, rule_text(parts))
 
 
-def _line(schedule: Schedule, name: str, moment: Moment) -> Property:
+def until(schedule: Schedule, slot: datetime) -> str:
+    end = schedule.moment(slot)
+    return in_utc(as_time(end)) if schedule.zone else line(schedule, "UNTIL", end).value
+
+
+def line(schedule: Schedule, name: str, moment: Moment) -> Property:
     return schedule.zones.write(name, moment, schedule.form, desk().zone)
 
 

@@ -6,6 +6,7 @@ from datetime import datetime, time, tzinfo
 
 from typing_extensions import TypedDict
 
+from staffroom.services.calendar.extras import alarms_of, video_of
 from staffroom.services.calendar.ical import Component, digest
 from staffroom.services.calendar.people import USER_MARK, address, mailbox, own_address
 from staffroom.services.calendar.schedule import Occurrence, Schedule
@@ -15,7 +16,7 @@ from staffroom.services.calendar.times import Moment, Span, as_time, is_day, loc
 from staffroom.services.calendar.zones import zone_name
 
 SLOT = "%Y%m%dT%H%M%S"
-_REPLIES = {"ACCEPTED": "accepted", "DECLINED": "declined", "TENTATIVE": "tentative", "DELEGATED": "delegated"}
+REPLIES = {"ACCEPTED": "accepted", "DECLINED": "declined", "TENTATIVE": "tentative", "DELEGATED": "delegated"}
 _THE_USER = "the user"
 _NEARLY_A_DAY = 23 * 3600
 
@@ -26,6 +27,8 @@ class Details(TypedDict):
     title: str
     location: str
     notes: str
+    video: str
+    alarms: list[int]
     organizer: str
     attendees: list[str]
     replies: dict[str, str]
@@ -83,11 +86,11 @@ def details(event: Component, schedule: Schedule) -> Details:
         title=event.text("SUMMARY"),
         location=event.text("LOCATION"),
         notes=event.text("DESCRIPTION"),
+        video=video_of(event),
+        alarms=alarms_of(event),
         organizer="".join(map(mailbox, event.all("ORGANIZER")[:1])),
         attendees=list(filter(None, map(mailbox, people))),
-        replies={
-            mailbox(each): reply for each in people if (reply := _REPLIES.get(each.parameter("PARTSTAT").upper()))
-        },
+        replies={mailbox(each): reply for each in people if (reply := REPLIES.get(each.parameter("PARTSTAT").upper()))},
         declined=[_THE_USER if each.parameter(USER_MARK) else address(each) or each.value.lower() for each in refused],
         free=_is_free(event, schedule),
         cancelled=series.is_cancelled(event) or _falls_with_its_series(event, schedule),

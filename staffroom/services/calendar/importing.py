@@ -62,6 +62,7 @@ def import_file(path: Path) -> tuple[int, int, list[str]]:
     if new:
         folder.save(f"import-{uuid4().hex[:12]}.ics", _only(new).render(), None)
         index.refresh(folder)
+    index.list_again([each.uid for each in offered if each.calendar.text("METHOD").upper() not in _ANSWERS])
     return len(new) + len(updated), there, problems
 
 

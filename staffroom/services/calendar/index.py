@@ -6,10 +6,11 @@ A series is stored when its document changes. Its occurrences are worked out whe
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 
 from staffroom import settings
+from staffroom.services.calendar import departed
 from staffroom.services.calendar.copies import Copy
 from staffroom.services.calendar.database import transaction
 from staffroom.services.calendar.event import details, label, series_id
@@ -19,7 +20,7 @@ from staffroom.services.calendar.series import Series, sequence, split
 from staffroom.services.calendar.source import Document, Source
 from staffroom.services.calendar.times import seconds
 
-FORMAT = 2
+FORMAT = 3
 _TABLES = """
 CREATE TABLE calendars (calendar TEXT PRIMARY KEY, tag TEXT);
 CREATE TABLE documents (calendar TEXT, address TEXT, version TEXT, failure TEXT, PRIMARY KEY (calendar, address));
@@ -57,12 +58,22 @@ def refresh(source: Source) -> None:
     changed = list(source.fetch([address for address, version in current.items() if known.get(address) != version]))
     with exclusive() as db:
         gone = [(source.key, address) for address in known.keys() - current.keys()]
+        if source.writable and source.key != "local":
+            vanished = [(source.key, each.address) for each in changed if each.data is None and not each.failure]
+            _note_departures(db, source, gone + vanished)
         db.executemany("DELETE FROM documents WHERE calendar = ? AND address = ?", gone)
         for document in changed:
             _store(db, source, document)
         # What the server did not give is asked for again next time.
         settled = source.tag and not any(document.failure for document in changed)
         db.execute("REPLACE INTO calendars VALUES (?, ?)", (source.key, source.tag if settled else None))
+
+
+def _note_departures(db: sqlite3.Connection, source: Source, places: list[tuple[str, str]]) -> None:
+    wanted, leaving = "SELECT uid FROM series WHERE calendar = ? AND address = ?", set(places)
+    for group in copies(db, {source.key, "local"}, [uid for place in places for (uid,) in db.execute(wanted, place)]):
+        gone = [each for each in group if (each.calendar, each.address) in leaving and each.whole]
+        departed.note(source.key, (each.id for each in group if each.is_local and any(map(each.is_same_event, gone))))
 
 
 def _store(db: sqlite3.Connection, source: Source, document: Document) -> None:
@@ -117,7 +128,7 @@ def place_name(source: Source, address: str) -> str:
     return address if source.key == "local" else source.name
 
 
-def copies(db: sqlite3.Connection, sources: Mapping[str, Source], uids: Iterable[str]) -> list[list[Copy]]:
+def copies(db: sqlite3.Connection, sources: Collection[str], uids: Iterable[str]) -> list[list[Copy]]:
     """For each of these UIDs that is in several documents, its copies."""
     found = defaultdict(list)
     wanted = """SELECT calendar, address, id, uid, edition FROM series
@@ -130,9 +141,10 @@ def copies(db: sqlite3.Connection, sources: Mapping[str, Source], uids: Iterable
 
 
 def hidden(db: sqlite3.Connection, sources: Mapping[str, Source], uids: Iterable[str]) -> set[str]:
-    """The ids of the copies that another copy stands for."""
+    """The ids of the copies that another copy stands for, or stood for until it was deleted."""
     groups = copies(db, sources, uids)
-    return {each.id for group in groups for each in group if any(other.hides(each, sources) for other in group)}
+    doubles = {each.id for group in groups for each in group if any(other.hides(each, sources) for other in group)}
+    return doubles | departed.ids(sources)
 
 
 def held(sources: Mapping[str, Source], id: str, uid: str) -> Series | None:
@@ -146,8 +158,19 @@ def held(sources: Mapping[str, Source], id: str, uid: str) -> Series | None:
 def locate(sources: Mapping[str, Source], *, id: str = "", uid: str = "") -> list[tuple[Source, str, str]]:
     """The source, document address and key of each series that has this id or UID."""
     with exclusive() as db:
-        rows = db.execute("SELECT calendar, address, key FROM series WHERE id = ? OR uid = ?", (id, uid)).fetchall()
+        wanted, unlisted = (
+            "SELECT calendar, address, key, id FROM series WHERE id = ? OR uid = ?",
+            departed.ids(sources),
+        )
+        rows = [row for row in db.execute(wanted, (id, uid)) if row[3] not in unlisted]
     return [(source, row[1], row[2]) for source in sources.values() for row in rows if row[0] == source.key]
+
+
+def list_again(uids: Sequence[str]) -> None:
+    """Importing an event anew brings back one that was deleted from the account."""
+    with exclusive() as db:
+        wanted = "SELECT id FROM series WHERE uid IN (SELECT value FROM json_each(?))"
+        departed.forget({id for (id,) in db.execute(wanted, (json.dumps(uids),))})
 
 
 def documents_with(calendar: str, uids: Sequence[str]) -> list[str]:

@@ -9,26 +9,42 @@ from staffroom.desk import at, desk, say
 from staffroom.language import language_of
 from staffroom.services.calendar.edits import REPETITION, stamp
 from staffroom.services.calendar.event import Event
+from staffroom.services.calendar.extras import VIDEO_LINES
 from staffroom.services.calendar.ical import Component, Property
-from staffroom.services.calendar.people import USER_MARK, address, guest, is_user, mailbox, own_address
+from staffroom.services.calendar.people import (
+    USER_MARK,
+    address,
+    address_in,
+    guest,
+    is_user,
+    mailbox,
+    own_address,
+    person,
+)
 from staffroom.services.calendar.series import TIMES, Series
 from staffroom.services.calendar.stored import Stored
 from staffroom.services.calendar.times import in_words
 
-Kind = Literal["invitation", "update", "cancellation", "accept", "decline", "tentative"]
 Response = Literal["accept", "decline", "tentative"]
+Kind = (
+    Literal["invitation", "update", "cancellation", "ending", "replacement", "decline_onward", "time_kept"] | Response
+)
 ANSWERS = {"accept": "ACCEPTED", "decline": "DECLINED", "tentative": "TENTATIVE"}
 # Nothing else leaves: comments, categories, reminders and other programs' own lines may be private.
 _FRAME = (*TIMES, *REPETITION, "UID", "SEQUENCE", "DURATION", "STATUS", "TRANSP", "CLASS", "ORGANIZER", "ATTENDEE")
-_LINKS = ("URL", "ATTACH", "CONFERENCE", "X-GOOGLE-CONFERENCE", "X-MICROSOFT-SKYPETEAMSMEETINGURL")
+_LINKS = ("URL", "ATTACH", *VIDEO_LINES)
 _TEXTS = ("SUMMARY", "LOCATION", "DESCRIPTION", *_LINKS)
-_HEADINGS = {
-    "invitation": ("Invitation", "邀请"),
-    "update": ("Updated invitation", "邀请已更新"),
-    "cancellation": ("Cancelled", "已取消"),
-    "accept": ("Accepted", "已接受"),
-    "decline": ("Declined", "已拒绝"),
-    "tentative": ("Tentative", "暂定"),
+_KINDS = {
+    "invitation": ("REQUEST", "Invitation", "邀请"),
+    "update": ("REQUEST", "Updated invitation", "邀请已更新"),
+    "ending": ("REQUEST", "Cancelled from this date on", "自此次起取消"),
+    "replacement": ("REQUEST", "Replaced by a new invitation from this date on", "自此次起由新邀请取代"),
+    "cancellation": ("CANCEL", "Cancelled", "已取消"),
+    "accept": ("REPLY", "Accepted", "已接受"),
+    "decline": ("REPLY", "Declined", "已拒绝"),
+    "decline_onward": ("REPLY", "Declined from this date on", "自此次起不再参加"),
+    "tentative": ("REPLY", "Tentative", "暂定"),
+    "time_kept": ("DECLINECOUNTER", "The time stays", "时间不变"),
 }
 
 
@@ -45,22 +61,60 @@ class Letter:
     """What it tells beyond the occurrence that the user is shown."""
 
 
-def letter(kind: Kind, to: list[str], stored: Stored, events: list[Component], about: Event) -> list[Letter]:
+def letter(
+    kind: Kind,
+    to: list[str],
+    stored: Stored,
+    events: list[Component],
+    about: Event,
+    note: str = "",
+    instead: Event | None = None,
+) -> list[Letter]:
+    """An answer with `instead` proposes that time, which `events` must then hold."""
     if not to:
         return []
-    series = stored.series
-    method = "REPLY" if kind in ANSWERS else "CANCEL" if kind == "cancellation" else "REQUEST"
+    series, (method, *heading) = stored.series, _KINDS[kind]
+    method = "COUNTER" if instead else method
     copies = [_outgoing(event, method, to, about.title, stored.source.addresses) for event in events]
+    for copy in copies:
+        copy.set("COMMENT", note)
     calendar = Series(series.key, copies, series.calendar, series.zones).alone()
     calendar.set("METHOD", method)
     with at(replace(desk(), language=_language(about, to))):
-        subject = " ".join(f"{say(*_HEADINGS[kind])}: {about.title}".split())
-        lines = [subject, in_words(about.start, about.end, about.all_day, desk().zone)]
-    lines += [about.details["location"], about.details["notes"]] if method == "REQUEST" else []
+        proposing = say(", new time proposed", "，建议改期") if instead else ""
+        subject = " ".join(f"{say(*heading)}{proposing}: {about.title}".split())
+        lines = [subject, _when(about), say("Proposed: ", "建议改到：") + _when(instead) if instead else ""]
+    texts = (about.details["location"], about.details["video"], about.details["notes"])
+    lines += dict.fromkeys(texts) if kind in ("invitation", "update") else []
     moments = [series.recurrence(event) for event in events]
     occurrences = [moment.isoformat() for moment in moments if moment and all(moments)]
     body, ics = "\n".join(filter(None, lines)), calendar.render().decode(errors="replace")
-    return [Letter(to, subject, body, ics, method, occurrences, _beyond(copies, about) if method == "REQUEST" else [])]
+    also = _beyond(copies, about) if method == "REQUEST" else []
+    return [Letter(to, subject, f"{note}\n\n{body}".strip(), ics, method, occurrences, also)]
+
+
+def to_each(
+    kind: Kind, to: list[str], stored: Stored, events: list[Component], about: Event, note: str
+) -> list[Letter]:
+    """Someone who is invited to one occurrence is not sent the rest."""
+    invited = {event: set(map(address, event.all("ATTENDEE"))) for event in events}
+    groups: dict[tuple[Component, ...], list[str]] = {}
+    for entry in to:
+        groups.setdefault(tuple(event for event in events if address_in(entry) in invited[event]), []).append(entry)
+    return [each for theirs, people in groups.items() for each in letter(kind, people, stored, [*theirs], about, note)]
+
+
+def removals(
+    to: list[str], stored: Stored, events: list[Component], number: int, about: Event, note: str
+) -> list[Letter]:
+    for event in events:
+        event.set("UID", stored.series.uid)
+        event.set("SEQUENCE", str(number))
+    return to_each("cancellation", to, stored, events, about, note)
+
+
+def _when(event: Event) -> str:
+    return in_words(event.start, event.end, event.all_day, desk().zone)
 
 
 def _language(about: Event, to: list[str]) -> str:
@@ -72,7 +126,8 @@ def _language(about: Event, to: list[str]) -> str:
 
 
 def _beyond(events: list[Component], about: Event) -> list[str]:
-    shown = {"", about.title, about.details["location"], about.details["notes"], *about.details["attendees"]}
+    details = about.details
+    shown = {"", about.title, details["location"], details["notes"], details["video"], *details["attendees"]}
     told = [_readable(line) for event in events for name in _TEXTS for line in event.all(name)]
     told += [mailbox(line) for event in events for line in event.all("ATTENDEE") if not is_user(line)]
     return [text for text in told if text not in shown]
@@ -89,20 +144,22 @@ def _outgoing(event: Component, method: str, to: list[str], title: str, account:
     if method != "REQUEST":
         copy.set("SUMMARY", title)
     stamp(copy)
-    if method == "REPLY":
+    if method in ("REPLY", "COUNTER"):
         copy.put("ATTENDEE", [each for each in copy.all("ATTENDEE") if is_user(each, account)][:1])
     if method == "CANCEL":
         copy.put("ATTENDEE", map(guest, to))
         copy.set("STATUS", "CANCELLED")
+    if method == "DECLINECOUNTER":
+        copy.put("ATTENDEE", [person("ATTENDEE", entry) for entry in to])
     for role in ("ORGANIZER", "ATTENDEE"):
         copy.put(role, filter(None, [_by_address(each, account) for each in copy.all(role)]))
     return copy
 
 
-def _by_address(person: Property, account: Collection[str]) -> Property | None:
+def _by_address(line: Property, account: Collection[str]) -> Property | None:
     """A server's path for someone means nothing outside that server, and neither do its notes on them."""
-    mail = address(person) or (own_address() if is_user(person, account) else "")
+    mail = address(line) or (own_address() if is_user(line, account) else "")
     for name in ("SCHEDULE-AGENT", "SCHEDULE-STATUS", "EMAIL", USER_MARK):
-        person = person.having(name, "")
-    kept = person.value.lower() == f"mailto:{mail}"
-    return Property(person.head, person.value if kept else f"mailto:{mail}") if mail else None
+        line = line.having(name, "")
+    kept = line.value.lower() == f"mailto:{mail}"
+    return Property(line.head, line.value if kept else f"mailto:{mail}") if mail else None

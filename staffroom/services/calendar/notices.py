@@ -156,11 +156,11 @@ def _standing(series: Series | None, letter: Letter, account: frozenset[str]) ->
         found = [schedule.at(schedule.slot(times.read(each))) for each in letter.occurrences]
         events = [each.event for each in found if each] if found else series.events
         events = [event for event in events if not series.is_cancelled(event)]
-        state = substance(schedule, events) if letter.method == "REQUEST" else "invited"
+        state = substance(schedule, events) if letter.method in ("REQUEST", "DECLINECOUNTER") else "invited"
     except UNREADABLE:
         return dict.fromkeys(letter.to, "unreadable")
     people = [(event, each) for event in events for each in event.all("ATTENDEE")]
-    if letter.method == "REPLY":
+    if letter.method in ("REPLY", "COUNTER"):
         own = {f"{sequence(event)} {each.parameter('PARTSTAT')}" for event, each in people if is_user(each, account)}
         return dict.fromkeys(letter.to, " ".join(sorted(own)))
     invited = {address(each) for _, each in people}

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from staffroom.desk import say
-from staffroom.errors import BadInput, ServiceError, StaffroomError
+from staffroom.errors import BadInput, OutcomeUnknown, ServiceError, StaffroomError
 from staffroom.services.calendar import index, notices
 from staffroom.services.calendar.agenda import Calendars
 from staffroom.services.calendar.change import Change
@@ -38,32 +38,34 @@ def carry_out(plan: Callable[[Calendars], Change], shown: Shown) -> tuple[Change
     with one_at_a_time:
         calendars = Calendars()
         change, named = plan(calendars), set(map(_key, shown.mailed))
+        read = change.parts[-1]
         if change.version != shown.version and not _changed_only_by_us(change, shown):
             raise changed_elsewhere()
         if not named >= set(map(_key, change.mailed_by_server)):
             raise changed_elsewhere()
-        if change.letters and not notices.can_send():
+        if change.all_letters and not notices.can_send():
             raise ServiceError("Mail can no longer be sent, so nothing was changed. Set STAFFROOM_SMTP_URL.")
         imported = [
             each
-            for each in other_copies(calendars, change.stored)
+            for each in other_copies(calendars, read.stored)
             if each.is_local and change.stored.source.key != "local"
         ]
-        due = notices.store(change.letters, change.stored, None if change.rule else change.last.timestamp())
+        ends = None if change.rule else change.last.timestamp()
+        due = [each for part in change.parts for each in notices.store(part.letters, part.stored, ends)]
         try:
-            change.stored.save(reply=bool(change.mailed_by_server))
+            _save(change)
         except (BadInput, ServiceError):
             notices.discard(due)
             raise
         troubles = []
         try:
             for copy in imported:
-                _bring_along(Stored.load(calendars.sources["local"], copy.address, copy.uid), change.stored)
+                _bring_along(Stored.load(calendars.sources["local"], copy.address, copy.uid), read.stored)
         except StaffroomError as error:
             troubles.append(say("Its imported copy was not changed. ", "导入的副本未能修改。") + str(error))
         # The change has happened: bookkeeping that fails must not make it look as if it had not.
         with suppress(ServiceError):
-            _remember(change)
+            _remember(read)
         with suppress(ServiceError):
             notices.supersede(due)
     delivery = notices.send([each.to([to for to in each.letter.to if _key(to) in named]) for each in due])
@@ -74,6 +76,25 @@ def carry_out(plan: Callable[[Calendars], Change], shown: Shown) -> tuple[Change
             delivery.waiting.append(notice.id)
             delivery.reasons.append(say("The proposal did not name them.", "该提议中没有列出他们。"))
     return change, delivery
+
+
+def _save(change: Change) -> None:
+    """A new series is saved before the old one is cut short, so that no failure loses an occurrence."""
+    new = change.stored
+    if not change.only_mails:
+        new.save(reply=bool(change.mailed_by_server))
+    if not change.ended:
+        return
+    try:
+        change.ended.stored.save()
+    except (BadInput, ServiceError) as error:
+        try:
+            (saved,) = new.source.fetch([new.address])
+            new.source.save(new.address, None, saved.version)
+        except StaffroomError:
+            twice = say("The later occurrences may now be in the calendar twice. ", "之后的各次可能在日历中重复出现。")
+            raise OutcomeUnknown(twice + str(error)) from None
+        raise
 
 
 def _key(entry: str) -> str:
@@ -88,15 +109,16 @@ def _bring_along(copy: Stored, stored: Stored) -> None:
 
 def _changed_only_by_us(change: Change, shown: Shown) -> bool:
     """Two changes in one approval were both shown against the event as it was before either."""
+    stored = change.parts[-1].stored
     with index.exclusive() as db:
         wanted = "SELECT scope, before, after, fields FROM own_changes WHERE id = ? AND made > ? ORDER BY rowid"
-        rows = db.execute(wanted, (change.stored.id, time.time() - ONE_APPROVAL)).fetchall()
+        rows = db.execute(wanted, (stored.id, time.time() - ONE_APPROVAL)).fetchall()
     state, steps, touched = shown.substance, 0, set()
     for scope, before, after, fields in rows:
         if before == state:
             state, steps = after, steps + 1
             touched |= set(json.loads(fields)) if scope == change.scope or not (scope and change.scope) else set()
-    return bool(steps) and state == change.stored.as_read and not (touched - set(shown.follows)) & set(change.fields)
+    return bool(steps) and state == stored.as_read and not (touched - set(shown.follows)) & set(change.fields)
 
 
 def _remember(change: Change) -> None:

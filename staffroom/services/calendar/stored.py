@@ -10,7 +10,7 @@ from staffroom.services.calendar.agenda import Calendars
 from staffroom.services.calendar.copies import Copy
 from staffroom.services.calendar.event import SLOT, Event, details, id_suffix, series_id
 from staffroom.services.calendar.ical import Component, digest, parse
-from staffroom.services.calendar.people import address
+from staffroom.services.calendar.people import address, own_address
 from staffroom.services.calendar.rules import rule_parts
 from staffroom.services.calendar.schedule import UNREADABLE, Occurrence, Schedule
 from staffroom.services.calendar.series import Series, sequence, split
@@ -84,6 +84,9 @@ class Stored:
         self.source.save(self.address, None if emptied else self.root.render(), self.version, reply=reply)
 
 
+Found = tuple[Stored, Schedule, Occurrence]
+
+
 def other_copies(calendars: Calendars, stored: Stored) -> list[Copy]:
     with index.exclusive() as db:
         group = [each for group in index.copies(db, calendars.sources, [stored.uid]) for each in group]
@@ -91,7 +94,7 @@ def other_copies(calendars: Calendars, stored: Stored) -> list[Copy]:
     return [each for each in group if own and own[0].is_same_event(each) and not each.cancelled]
 
 
-def find(calendars: Calendars, id: str) -> tuple[Stored, Schedule, Occurrence]:
+def find(calendars: Calendars, id: str) -> Found:
     name, _, slot = id.partition("-")
     missing = BadInput(
         say(
@@ -123,6 +126,15 @@ def fingerprint(events: list[Component]) -> str:
     """Changes when the events do, but not when a server sorts their lines or restamps them."""
     lines = [sorted(line.replace("\n ", "") for line in event.without(*_BOOKKEEPING).lines) for event in events]
     return digest(ascii(sorted(lines)))
+
+
+def version(schedule: Schedule, occurrence: Occurrence, whole: bool) -> str:
+    """That of one occurrence ignores the others, so that several of one series can be approved together."""
+    if whole:
+        return fingerprint(schedule.series.events)
+    about = occurrence.event.without("ORGANIZER", "ATTENDEE", "EXDATE")
+    people = set(map(address, occurrence.event.all("ATTENDEE"))) - {"", own_address()}
+    return f"{fingerprint([about])} {seconds(occurrence.start)} {sorted(people)}"
 
 
 def substance(schedule: Schedule, events: list[Component]) -> str:

@@ -1,0 +1,67 @@
+"""What is known of other people's time: from the calendar server, and from their mail."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from staffroom.desk import desk, say
+from staffroom.errors import ServiceError
+from staffroom.services.calendar import correspondence, remarks
+from staffroom.services.calendar.agenda import Calendars
+from staffroom.services.calendar.people import address_in, own_address
+from staffroom.services.calendar.remarks import Remark
+from staffroom.services.calendar.times import Span, local
+
+MOST_GUESTS = 50
+
+
+@dataclass(frozen=True)
+class Guest:
+    entry: str
+    busy: list[Span] | None
+    """None if no server tells."""
+    remarks: list[Remark]
+
+    def away(self, span: Span) -> list[Remark]:
+        return [each for each in self.remarks if each.away and each.names(*days_of(span))]
+
+
+def days_of(span: Span) -> tuple[date, date]:
+    return span[0].date(), max(span[0], span[1] - timedelta(seconds=1)).date()
+
+
+def look_up(calendars: Calendars, entries: Sequence[str], span: Span) -> tuple[list[Guest], list[str]]:
+    """Also what could not be asked. Neither the server nor the mailbox is needed for a meeting to be booked."""
+    known = {own_address(), *(each for source in calendars.sources.values() for each in source.addresses)}
+    people = {address_in(each) if "@" in each else each: each for each in entries if address_in(each) not in known}
+    addresses, troubles, zone = [each for each in people if "@" in each][:MOST_GUESTS], [], desk().zone
+    busy: dict[str, list[Span]] = {}
+    mails: dict[str, list[correspondence.Written]] = {}
+    if addresses:
+        with ThreadPoolExecutor(1) as pool:
+            asked = pool.submit(_from_server, calendars, addresses, span)
+            try:
+                mails, whole = correspondence.recent(addresses)
+                troubles += [] if whole else [say("Not all mail is indexed yet.", "部分邮件尚未建立索引。")]
+            except ServiceError as error:
+                troubles.append(say("Their mail could not be read. ", "无法读取对方的邮件。") + str(error))
+            try:
+                busy = {
+                    who: [(local(a, zone), local(b, zone)) for a, b in spans] for who, spans in asked.result().items()
+                }
+            except ServiceError as error:
+                troubles.append(str(error))
+    days = (*days_of(span), desk().now().date())
+    return [
+        Guest(each, busy.get(who), remarks.bearing_on(mails.get(who, []), *days)) for who, each in people.items()
+    ], troubles
+
+
+def _from_server(calendars: Calendars, addresses: Sequence[str], span: Span) -> dict[str, list[Span]]:
+    for source in (each for each in calendars.sources.values() if each.schedules):
+        from staffroom.services.calendar import caldav, freebusy
+
+        if isinstance(source, caldav.Collection):
+            return freebusy.busy_times(source, addresses, span)
+    return {}
