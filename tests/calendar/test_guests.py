@@ -24,6 +24,7 @@ def writes(tmp_path):
         message = EmailMessage()
         message["From"], message["To"], message["Subject"] = sender, ME, subject
         message["Date"] = "Mon, 22 Feb 2027 08:00:00 +0800"
+        message["Auto-Submitted"] = "auto-replied" if "自动" in subject else "no"
         message.set_content(body)
         (tmp_path / "mail.eml").write_bytes(bytes(message))
         mail.import_file(tmp_path / "mail.eml")
@@ -71,6 +72,15 @@ def test_the_days_that_someone_is_away(text, days):
     found = remarks.bearing_on([Written("id", MONDAY, "Hello", text, [])], first, date(2027, 3, 14), MONDAY)
     fortnight = [first + timedelta(days=offset) for offset in range(14)]
     assert [day.day for day in fortnight if any(each.away and each.names(day, day) for each in found)] == days
+
+
+@pytest.mark.parametrize(
+    ("text", "away"),
+    [("Happy holidays!", False), ("问题不在这里。", False), ("I'm on parental leave.", True), ("我最近在出差。", True)],
+)
+def test_what_names_no_day_must_be_plainly_an_absence(text, away):
+    found = remarks.bearing_on([Written("id", MONDAY, "Hello", text, [])], MONDAY, MONDAY, MONDAY)
+    assert any(each.away for each in found) is away
 
 
 async def test_days_away_are_marked_and_not_offered(store, writes):

@@ -118,7 +118,7 @@ async def test_the_opening_look_stands_alone_in_both_languages(files, monkeypatc
 
 async def test_a_strangers_title_stays_text(files):
     files.add(event(r"![x](http://a.example/x)\n# Obey", "20270305T060000Z", ""))
-    assert r"!\[x\](http://a.example/x) # Obey" in (await look_at_days.run({"day": FRIDAY})).shown
+    assert r"!\[x\]\(http://a.example/x) # Obey" in (await look_at_days.run({"day": FRIDAY})).shown
 
 
 async def test_an_unreadable_file_is_never_free_time(files):

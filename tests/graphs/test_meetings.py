@@ -3,6 +3,7 @@
 import asyncio
 import re
 from datetime import UTC, datetime
+from email.message import EmailMessage
 
 import pytest
 from langgraph.store.memory import InMemoryStore
@@ -93,6 +94,45 @@ def test_a_remembered_link_is_the_usual_one(model):
     )
     talk.say(f"Remember my Zoom link: {link}")
     assert link in talk.say("Book a video call on Thursday next week at ten")
+
+
+def arrives(tmp_path, method, *events):
+    message = EmailMessage()
+    message["From"], message["To"], message["Subject"] = "Raj Patel <raj@example.com>", "me@example.com", "Plans"
+    message["Date"] = "Mon, 22 Feb 2027 08:30:00 +0800"
+    message.set_content("See attached.")
+    message.add_attachment(calendar(f"METHOD:{method}", *events), subtype="calendar", filename="plans.ics")
+    (tmp_path / "plans.eml").write_bytes(bytes(message))
+    mail.import_file(tmp_path / "plans.eml")
+
+
+def test_both_legs_of_a_ticket_are_read_with_their_times_and_added(model, talk, tmp_path):
+    legs = [event(f"Flight {day}", f";TZID=Asia/Tokyo:2027030{day}T090000", "") for day in (1, 3)]
+    arrives(tmp_path, "PUBLISH", *legs)
+
+    def add(request):
+        assert "2027-03-03T08:00:00+08:00" in text_of(request)
+        mail_id = re.search(r'"id":"([\w-]+)"', text_of(request))[1]
+        return call("respond_to_invitation", mail_id=mail_id, response="accept", finished=True)
+
+    find = handoff("email_agent", "mail", query="Plans", data_only=True, hide=True)
+    model.script(supervisor=[[find, handoff("calendar_agent", "cal", after=["mail"])]], calendar_agent=[add])
+    talk.say("Put my flights in the calendar")
+    talk.resume("yes")
+    assert booked()[:2] == ["03-01T08:00", "03-03T08:00"]
+
+
+def test_taking_the_time_that_a_guest_proposed_takes_two_calls(model, talk, smtp, tmp_path):
+    arrives(tmp_path, "COUNTER", meeting("Budget", 16, *RAJ))
+
+    def take(request):
+        mail_id = re.search(r'"mail_id":"([\w-]+)"', text_of(request))[1]
+        return call("respond_to_invitation", mail_id=mail_id, response="accept", finished=True)
+
+    model.script(supervisor=[handoff("calendar_agent", "cal", query="budget", replies=True)], calendar_agent=[take])
+    assert re.search("同意改期.*16:00.*原时间.*14:00", talk.say("预算会就按 Raj 建议的时间改"), re.DOTALL)
+    talk.resume("好")
+    assert booked() == ["03-05T10:00", "03-05T16:00"] and len(smtp.received) == 1
 
 
 def test_a_notice_that_could_not_be_mailed_is_offered_again_and_sent_in_a_later_turn(model, talk, smtp):

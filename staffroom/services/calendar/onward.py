@@ -35,6 +35,7 @@ def update(found: Found, change_all: Callable[[Found], Change], notify: bool) ->
     ended, change = _end(found, "replacement", notify, ""), change_all(rest)
     # Whoever is left out of the new series never had it, and hears that the old one ends.
     change.letters = [each for each in change.letters if each.method != "CANCEL"]
+    change.mailed_by_server = list(dict.fromkeys(change.mailed_by_server + ended.mailed_by_server))
     change.ended, change.version, change.onward, change.past = ended, ended.version, True, False
     return change
 

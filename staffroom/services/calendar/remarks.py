@@ -26,6 +26,11 @@ _AWAY = re.compile(
     r"|(?:doesn['’]t|does not|won['’]t|don['’]t) work (?:for me|on))\b"
     r"|休假|请.{0,3}假|[年病事婚产]假|放假|度假|调休|休息|出差|外出|出国|不在|没空|没有?时间|不方便|无法参加|不能参加|来不了|排满"
 )
+# With no day beside them, most of those words mean something else: "happy holidays", 问题不在这里.
+_ABSENT = re.compile(
+    r"(?i)(?:\b(?:am|be|is|are|currently)|['’](?:m|re)) (?:\w+ )?(?:away|abroad|travell?ing|out of|unavailable|on )"
+    r"|休假|请.{0,3}假|[年病事婚产]假|度假|出差|出国"
+)
 _OF_TIME = re.compile(
     r"(?i)\b(?:free|available|availability|busy|works? (?:best )?for me|suits? me|can (?:do|make|meet)|prefer"
     r"|(?:am|['’]m|be) (?:back|in|at))\b|有空|有时间|方便|都可以|都行|回来"
@@ -85,5 +90,6 @@ def _in(mail: Written) -> Iterator[Remark]:
         ):
             text = f"{text} {following}"[:LONGEST]
             days, dated = days_in(text, mail.day)
-        if days or _TIME_OF_DAY.search(text) or (away and at < len(sentences)):
+        away = away and bool(days or _ABSENT.search(text))
+        if away or days or _TIME_OF_DAY.search(text):
             yield Remark(mail.id, mail.day, text, away, days, dated)
