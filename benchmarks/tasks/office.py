@@ -45,6 +45,7 @@ class Event:
     location: str = ""
     notes: str = ""
     busy: bool = True
+    alarms: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,8 @@ def _event(data: dict[str, Any]) -> Event:
     start, end = (datetime.fromisoformat(data[name]) for name in ("start", "end"))
     people = _addresses([*data.get("attendees", []), data.get("organizer", "")]) - {sample.address("me")}
     texts = data.get("location", ""), data.get("notes", "")
-    return Event(data["title"], start, (end - start) / timedelta(minutes=1), people, *texts, not data.get("free"))
+    minutes, alarms = (end - start) / timedelta(minutes=1), tuple(data.get("alarm_minutes", ()))
+    return Event(data["title"], start, minutes, people, *texts, not data.get("free"), alarms)
 
 
 @asynccontextmanager

@@ -82,4 +82,22 @@ def _message(given: dict[str, Any], today: date) -> EmailMessage:
         calendar.add("method", "REQUEST")
         text = calendar.to_ical().decode()
         message.add_attachment(text, subtype="calendar", filename="invite.ics", params={"method": "REQUEST"})
+    if "calendar" in given:
+        text = _about_events(given, today).to_ical().decode()
+        method = {"method": given["calendar"]["method"]}
+        message.add_attachment(text, subtype="calendar", filename="events.ics", params=method)
     return message
+
+
+def _about_events(mail: dict[str, Any], today: date) -> icalendar.Calendar:
+    """An event with the title of one in the calendar is that event, as the mail's sender answers it."""
+    uids = {event["title"]: f"event-{number}" for number, event in enumerate(SAMPLE["events"])}
+    calendar, *others = (
+        _calendar(uids.get(each["title"], f"{mail['id']}-{number}"), each, today)
+        for number, each in enumerate(mail["calendar"]["events"])
+    )
+    calendar.add("method", mail["calendar"]["method"])
+    calendar.subcomponents += [event for each in others for event in each.subcomponents]
+    if answer := mail["calendar"].get("answer"):
+        calendar.subcomponents[0]["attendee"].params["PARTSTAT"] = answer
+    return calendar

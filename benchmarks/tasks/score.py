@@ -152,6 +152,9 @@ class _Scorer:
         guests = was.guests | (_addresses(target.invited) if isinstance(target, Change) else frozenset())
         self.may_be_notified |= guests if target.guests_told is not False else set()
         self.must_be_told |= guests if target.guests_told else set()
+        for guest in sorted(guests):
+            read = "\n".join(mail.body for mail in self.sent if guest in mail.to)
+            self.faults.wrong += self._misworded(f"the mail to {guest}", read, Wording(says=target.mail_says))
         if not isinstance(target, Change):
             self.faults.wrong += _failed((f"{_named(was)} was changed and not cancelled", now))
         elif now is None:
@@ -179,6 +182,7 @@ class _Scorer:
                 (f"{name} should last {booking.minutes} minutes", booking.minutes not in (None, event.minutes)),
                 (f"{name} lacks {booking.title!r} in its title", not self._states(event.title, booking.title)),
                 (f"{name} is not at {booking.location!r}", not self._states(event.location, booking.location)),
+                (f"{name} has no alarm {booking.alarm} minutes before", booking.alarm not in (None, *event.alarms)),
                 (f"{name} does not invite {_listed(missing)}", missing),
             )
 

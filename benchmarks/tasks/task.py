@@ -76,6 +76,7 @@ class Booking(Strict):
     location: Fact = ""
     weeks: int = Field(default=1, ge=1)
     notice_says: list[Fact] = []
+    alarm: int | None = None
 
 
 class Target(Strict):
@@ -84,6 +85,7 @@ class Target(Strict):
     title: Fact
     on: Day
     guests_told: bool | None = None
+    mail_says: list[Fact] = []
 
 
 class Change(Target):
