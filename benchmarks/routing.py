@@ -84,12 +84,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=Path, default=CASES)
     parser.add_argument("--at-once", type=int, default=8, help="requests in flight")
-    parser.add_argument("--simple", action="store_true", help="only one-message cases that need a specialist")
+    parser.add_argument("--simple", action="store_true", help="only cases of one message, with no memory, for a specialist")
     options = parser.parse_args()
     cases = tomllib.loads(options.cases.read_text(encoding="utf-8"))["cases"]
     if options.simple:
         needs_one = (case for case in cases if not any(label.startswith(_NO_SPECIALIST) for label in case["plans"]))
-        cases = [case for case in needs_one if "history" not in case]
+        cases = [case for case in needs_one if "history" not in case and "memory" not in case]
     right, reached = asyncio.run(score(cases, options.at_once))
     print(f"{reached} of {len(cases)} accepted plans began with a right specialist")
     print(f"{right} of {len(cases)} right ({right / len(cases):.1%})")
