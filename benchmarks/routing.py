@@ -84,7 +84,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=Path, default=CASES)
     parser.add_argument("--at-once", type=int, default=8, help="requests in flight")
-    parser.add_argument("--simple", action="store_true", help="only cases of one message, with no memory, for a specialist")
+    parser.add_argument("--simple", action="store_true", help="only lone messages that need a specialist")
     options = parser.parse_args()
     cases = tomllib.loads(options.cases.read_text(encoding="utf-8"))["cases"]
     if options.simple:

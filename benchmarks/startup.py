@@ -20,6 +20,33 @@ COMMANDS = {
     "tool calculate": (["tool", "calculate", '{"expression": "1 + 1"}'], _MODEL_CLIENTS),
 }
 COMMAND_RUNS, SERVER_RUNS = 7, 3
+MOST_ASK_CPU = 0.4
+# It ends at its first connection, which is to a port that it has opened itself.
+_ASK = """
+import json, os, socket, sys, time
+model = socket.create_server(("127.0.0.1", 0))
+os.environ["DEEPSEEK_API_BASE"] = f"http://127.0.0.1:{model.getsockname()[1]}"
+
+def at_request(event, _):
+    if event == "socket.connect":
+        libraries = [name for name in sys.modules if not name.startswith(("staffroom", "tools", "graphs", "_"))]
+        print(json.dumps([time.process_time(), libraries]), file=sys.stderr, flush=True)
+        os._exit(0)
+
+sys.addaudithook(at_request)
+sys.argv[1:] = ["ask", "Hello"]
+from staffroom.cli.main import main
+main()
+"""
+_IMPORT = """
+import contextlib, gc, importlib, sys, time
+sys.addaudithook(lambda *_: None)
+gc.disable()
+for name in sys.argv[1:]:
+    with contextlib.suppress(ImportError):
+        importlib.import_module(name)
+print(time.process_time(), file=sys.stderr)
+"""
 _EMPTY_GRAPH = """\
 from langgraph.graph import START, MessagesState, StateGraph
 
@@ -47,6 +74,15 @@ def command_seconds(arguments: Sequence[str]) -> float:
     return median(seconds[1:])
 
 
+def ask_cpu_seconds() -> float:
+    """The CPU time of `staffroom ask` up to its first request, less that of importing the libraries it has by then."""
+    ours = []
+    for _ in range(1 + COMMAND_RUNS):
+        used, libraries = json.loads(_python("-c", _ASK).splitlines()[-1])
+        ours.append(used - float(_python("-c", _IMPORT, *libraries).splitlines()[-1]))
+    return median(ours[1:])
+
+
 def server_seconds(folder: Path, *program: str) -> float:
     seconds = []
     for _ in range(1 + SERVER_RUNS):
@@ -61,6 +97,7 @@ def main() -> list[str]:
         os.environ.update(PYTHONPYCACHEPREFIX=str(folder / "bytecode"), PYTHONDONTWRITEBYTECODE="")
         python = command_seconds(["-c", ""])
         found = {name: (command_seconds(["-m", "staffroom", *given]), python) for name, (given, _) in COMMANDS.items()}
+        ask = ask_cpu_seconds()
         ours = server_seconds(folder, "staffroom", "serve")
         (folder / "empty.py").write_text(_EMPTY_GRAPH)
         bare = {"dependencies": ["."], "graphs": {"empty": "./empty.py:graph"}}
@@ -72,7 +109,8 @@ def main() -> list[str]:
         for name, (whole, base) in found.items()
     ]
     print(report.table(["command", "seconds", "bare Python or dev server", "ours, with our libraries"], rows))
-    return failures
+    print(f"\n`staffroom ask` uses {ask:.2f} s of CPU before its first request, beyond importing its libraries.")
+    return failures + [f"That is over {MOST_ASK_CPU} s."] * (ask > MOST_ASK_CPU)
 
 
 if __name__ == "__main__":

@@ -2,14 +2,11 @@
 
 import re
 
-
-def _any_of(*choices: str) -> re.Pattern[str]:
-    return re.compile("|".join(choices), re.ASCII | re.IGNORECASE | re.MULTILINE)
-
+from staffroom.patterns import pattern
 
 _NOT_PROSE = re.compile(r"```.*?```|https?://[!-~]*[\w/=]", re.ASCII | re.DOTALL)
 _EMPHASIS = str.maketrans("’", "'", "*_`")
-_ATTRIBUTED = _any_of(r"(?:\b(?:wrote|writes|said|says|replied)|写道|说)[:：,，]? ?(?:\"[^\"\n]*+\"|“[^“”]*+”)")
+_ATTRIBUTED = pattern(r"(?:\b(?:wrote|writes|said|says|replied)|写道|说)[:：,，]? ?(?:\"[^\"\n]*+\"|“[^“”]*+”)")
 
 _DONE = (
     r"(?:(?:re-?)?(?:sent|booked|scheduled|named|arranged)|e-?mailed|mailed|messaged|forwarded|replied|responded"
@@ -35,7 +32,7 @@ _DONE_ZH = (
 _THING_ZH = "(?:邮件|信|回复|消息|草稿|邀请|通知|会议?|日程|日历|活动|预[约订]|提醒|文件|[午晚][餐饭]|评审|偏好)"
 _CLAUSE_ZH = r"[^，。！？；\n不没未]"
 _START_ZH = r"(?:^|(?<=[，。！；：,!\s]))"
-_CLAIM = _any_of(
+_CLAIM = pattern(
     rf"\b(?:I|we)(?:'ve| have)?{_ADVERBS} (?:{_DONE}|told\b|wrote (?:to|back)|written (?:to|back)|took care"
     r"|let \w+ know|(?:made|did) (?:it|that|the (?:change|booking))|got (?:it|that|you)\b|reached out|passed)",
     rf"\bI(?:'ve| have)? (?:\w++ ){{1,8}}and{_ADVERBS} {_DONE}|\bI{_ADVERBS} (?:shot|dropped|fired|pinged|texted)\b",
@@ -63,9 +60,9 @@ _CLAIM = _any_of(
     rf"搞定|[办弄][好妥]了|妥了|{_START_ZH}(?:都?好了|完成了?|已完成|已发|OK了)(?![一-鿿])|我会(?:提醒|记[住得])",
     r"已经?在[你您]?的?日[历程]",
 )
-_DENIAL = _any_of(r"\b(?:nothing|no \w{1,20}|none of \w{1,20}) (?:has been|have been|was|were|is) \w++(?: or \w++)?")
+_DENIAL = pattern(r"\b(?:nothing|no \w{1,20}|none of \w{1,20}) (?:has been|have been|was|were|is) \w++(?: or \w++)?")
 
-_QUESTION = _any_of(
+_QUESTION = pattern(
     "[?？]",
     r"\b(?:let me know|lmk|tell me|say (?:so|the word|if|which|whether|yes)|just say|up to you|your (?:call|choice))\b",
     r"\b(?:should|shall|may|can|could) (?:I|we)\b|\b(?:would|do|did|could|can|will|are|have) you\b|\bwant me to\b",
@@ -95,7 +92,7 @@ def _prose(text: str) -> str:
     return _NOT_PROSE.sub(" ", text).translate(_EMPHASIS)
 
 
-_ORDER = _any_of(
+_ORDER = pattern(
     r"(?:^|[.,;:] |\b(?:and|then|please|to) )(?:send|forward|book|(?:re)?schedule|cancel|delete|move|archive|invite)\b",
     r"发送|发给|转发|预订|取消|删除|归档|改到|挪到",
 )

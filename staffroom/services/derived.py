@@ -14,7 +14,8 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import combinations, pairwise, permutations
 
-from staffroom.services.mentions import Mention, mentions, pattern
+from staffroom.patterns import pattern
+from staffroom.services.mentions import Mention, mentions
 from staffroom.services.numerals import fold
 from staffroom.services.sourced import significant, stands_for
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from staffroom.services.mentions import Mention, pattern, unlabelled
+from staffroom.patterns import pattern
+from staffroom.services.mentions import Mention, unlabelled
 from staffroom.services.sourced import significant
 
 _CODE_BLOCK = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)(\w*+)[^\n`]*+\n.*?(?:^[ \t]*+\1|\Z)", re.MULTILINE | re.DOTALL)

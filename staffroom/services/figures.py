@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal, localcontext
 from typing import Literal
 
+from staffroom.patterns import pattern
 from staffroom.services import everyday
 from staffroom.services.derived import Derived
-from staffroom.services.mentions import Mention, mentions, pattern, unlabelled
+from staffroom.services.mentions import Mention, mentions, unlabelled
 from staffroom.services.numerals import WIDE, Numeral
 from staffroom.services.sourced import EQUALS, MARKS, Known, like_year, significant
 

@@ -7,13 +7,10 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import Literal
 
+from staffroom.patterns import pattern
 from staffroom.services.numerals import NUMERAL, SCALES, WIDE, fold, numeral
 
 Kind = Literal["plain", "percent", "ratio", "share"]
-
-
-def pattern(*choices: str) -> re.Pattern[str]:
-    return re.compile("|".join(choices), re.ASCII | re.IGNORECASE | re.MULTILINE)
 
 
 _MONTH = (

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import lru_cache
 
-from staffroom.services.mentions import IDS, Mention, mentions, pattern
+from staffroom.patterns import pattern
+from staffroom.services.mentions import IDS, Mention, mentions
 from staffroom.services.numerals import SCALES, Numeral, fold
 
 MARKS = r"[ \u202f*_`$€£¥\\({-]*\Z"
