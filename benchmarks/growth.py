@@ -10,7 +10,7 @@ from benchmarks.peers.sandbox import sandbox
 from benchmarks.peers.server import model_server
 from benchmarks.peers.workload import Workload
 from graphs.supervisor import team
-from staffroom import Agent, Team
+from staffroom import Agent, Tasks, Team
 from staffroom.toolkit import Tool
 
 TIMES = 10
@@ -48,7 +48,9 @@ async def first_prompts(organisation: Team) -> list[int]:
 
 
 def main() -> list[str]:
-    branches = [copy_of(member, number) for number in range(2, TIMES + 1) for member in team.members]
+    # A list of tasks only borrows other teams' agents.
+    teams = [member for member in team.members if not isinstance(member, Tasks)]
+    branches = [copy_of(member, number) for number in range(2, TIMES + 1) for member in teams]
     organisations = [team, replace(team, members=[*team.members, *branches])]
     with sandbox():
         sizes = {len(each.specialists()): asyncio.run(first_prompts(each)) for each in organisations}

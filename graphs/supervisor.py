@@ -1,6 +1,6 @@
 """The whole organisation."""
 
-from graphs import assistant, research_math, weather, writing
+from graphs import assistant, report, research_math, weather, writing
 from staffroom import Team
 
 team = Team(
@@ -11,6 +11,7 @@ team = Team(
         assistant.team,  # calendar_agent, email_agent, file_agent
         weather.team,  # date_agent, weather_agent, life_advisor
         writing.team,  # writer, editor
+        report.team,  # fixed tasks for research_expert, writer and editor
     ],
     prompt="You are Staffroom, the supervisor of the teams that do one person's desk work.",
     check=research_math.figures,

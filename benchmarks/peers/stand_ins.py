@@ -71,7 +71,7 @@ def _numbers(args: dict[str, Any]) -> list[int]:
 
 
 def agents(team: Team) -> list[Agent]:
-    return [member for member in team.everyone() if isinstance(member, Agent)]
+    return [member for member in dict.fromkeys(team.everyone()) if isinstance(member, Agent)]
 
 
 def tools(*holders: Agent) -> list[Tool]:

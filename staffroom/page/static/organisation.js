@@ -21,6 +21,7 @@ export function organisationOf(name, { nodes }) {
       if (team !== root && segment === team.name) continue; // A lone agent in a swarm is a team of one.
       let member = team.members.find((other) => other.name === segment);
       if (!member) {
+        if (everyone(root).slice(1).some((other) => other.name === segment)) break; // Shared: drawn once.
         member = { name: segment, members: [], hue: team.hue ?? HUES[team.members.length % HUES.length] };
         team.members.push(member);
       }
