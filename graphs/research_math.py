@@ -1,7 +1,6 @@
 """Web research and exact arithmetic."""
 
-from staffroom import Agent, Check, Team
-from staffroom.engine.members.rounds import Rounds
+from staffroom import Agent, Check, Rounds, Team
 from staffroom.services.figures import unsupported
 from tools import guesses
 from tools.math import calculate

@@ -7,16 +7,34 @@ if TYPE_CHECKING:
     from staffroom.engine.as_tool import Approvals, as_tool
     from staffroom.engine.members.check import Check
     from staffroom.engine.members.member import Budget
+    from staffroom.engine.members.rounds import Rounds
     from staffroom.engine.members.seat import Seat
-    from staffroom.engine.members.tasks import Task
+    from staffroom.engine.members.tasks import Finished, Task, Written
     from staffroom.engine.public import Agent, Swarm, Tasks, Team
 
-__all__ = ["Agent", "Approvals", "Budget", "Check", "Seat", "Swarm", "Task", "Tasks", "Team", "as_tool"]
+__all__ = [
+    "Agent",
+    "Approvals",
+    "Budget",
+    "Check",
+    "Finished",
+    "Rounds",
+    "Seat",
+    "Swarm",
+    "Task",
+    "Tasks",
+    "Team",
+    "Written",
+    "as_tool",
+]
 
 _MODULES = {
     "Approvals": "as_tool",
     "Budget": "members.member",
     "Check": "members.check",
+    "Finished": "members.tasks",
+    "Rounds": "members.rounds",
+    "Written": "members.tasks",
     "Seat": "members.seat",
     "Task": "members.tasks",
     "as_tool": "as_tool",

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from staffroom import Finished, Written
 from staffroom.desk import say
-from staffroom.engine.members.tasks import Finished, Written
 from staffroom.engine.state import texts
 from staffroom.errors import ServiceError
 from staffroom.services.figures import unsupported

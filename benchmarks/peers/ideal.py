@@ -9,6 +9,7 @@ from benchmarks.peers.workload import BenchmarkError, Call, Step, Turn, Workload
 from staffroom import Agent, Team
 from staffroom.engine.members.member import Member
 from staffroom.engine.memory import summary
+from staffroom.engine.turn import handoffs
 
 ToolCall = tuple[str, dict[str, Any]]
 _SUMMARY_TOKENS = 330
@@ -216,6 +217,11 @@ class _View:
 
     def _handoff(self, step: Step) -> ToolCall:
         name = f"transfer_to_{step.agent}"
+        if not any(member.name == step.agent for member in handoffs.offered(self.model.team)):
+            seat = self.model.team.seat_of(step.agent)
+            assert seat
+            named = {"member": step.agent, "after": list(map(self._id, step.after))}
+            return f"transfer_to_{seat.member.name}", {"task": self._brief([step])} | named
         if self.model.forgetful:
             # With no `after`, results reach a step only in its task, once the supervisor has seen them.
             told = marks.marked("told", (each.id for each in step.after if each in self.answered))

@@ -10,6 +10,7 @@ A nested team is the same graph without intake and approval. `moves.next_move` p
 import operator
 import warnings
 from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Any, NotRequired, get_type_hints
 from uuid import UUID, uuid4
@@ -17,6 +18,7 @@ from uuid import UUID, uuid4
 from langchain.agents import create_agent
 from langchain_core.messages import AnyMessage
 from langchain_core.runnables import RunnableConfig, RunnableLambda
+from langchain_core.tools import BaseTool
 from langgraph._internal._constants import CONFIG_KEY_CHECKPOINTER, CONFIG_KEY_RESUME_MAP, CONFIG_KEY_SCRATCHPAD
 from langgraph._internal._runnable import RunnableCallable
 from langgraph.channels.delta import DeltaChannel
@@ -31,6 +33,7 @@ from langgraph.pregel._read import ChannelRead
 from langgraph.types import Command, Overwrite, Send, _interrupt_id
 from langgraph.warnings import LangGraphDeprecatedSinceV10
 from langgraph_supervisor import create_supervisor
+from langgraph_supervisor.handoff import METADATA_KEY_HANDOFF_DESTINATION
 from typing_extensions import TypedDict
 
 from staffroom.bridge import in_thread, wait
@@ -94,6 +97,9 @@ class NestedState(TypedDict):
 
 def compile_team(team: Team, options: dict[str, Any]) -> Pregel:
     """The team as the outermost graph."""
+    for one in team.everyone():
+        if isinstance(one, Team):
+            one.check_its_check()
     own = get_type_hints(team.state, include_extras=True) if team.state else {}
     own |= {"active_agent": NotRequired[str]} if isinstance(team, Swarm) else {}
     builder = _builder(team, _schema(ThreadState, own), outermost=True)
@@ -110,7 +116,7 @@ def compile_team(team: Team, options: dict[str, Any]) -> Pregel:
     builder.schemas[public] = {key: builder.channels[key] for key in get_type_hints(public)}
     builder.input_schema = builder.output_schema = public
     builder.context_schema = context_schema(team.everyone())
-    compiled = builder.compile(name=team.name, **options)
+    compiled = _compiled(builder, team, options)
     compiled.__class__ = TeamGraph
     return compiled
 
@@ -128,7 +134,27 @@ def member_graph(member: Member) -> Pregel:
     builder = _builder(member, _schema(NestedState, own), outermost=False)
     _add_moves(builder, member, START, ["schedule", *["plan"] * member.supervised])
     builder.add_edge("answer", END)
-    return builder.compile(name=member.name)
+    return _compiled(builder, member, {})
+
+
+def _compiled(builder: StateGraph[Any, Any, Any, Any], team: Team, options: dict[str, Any]) -> Pregel:
+    compiled = builder.compile(name=team.name, **options)
+    for seat in team.seats:
+        compiled.nodes[team.node_of(seat.member)].subgraphs = _Subgraph(seat.member)
+    return compiled
+
+
+@dataclass
+class _Subgraph(Sequence[Any]):
+    """Where x-ray finds a member. Building every member's graph at import would be a third of a command's start."""
+
+    member: Member
+
+    def __len__(self) -> int:
+        return 1
+
+    def __getitem__(self, place: Any) -> Any:
+        return [member_graph(self.member)][place]
 
 
 def _schema(base: type, own: dict[str, Any]) -> Any:
@@ -136,9 +162,6 @@ def _schema(base: type, own: dict[str, Any]) -> Any:
 
 
 def _builder(team: Team, schema: Any, outermost: bool) -> StateGraph[Any, Any, Any, Any]:
-    check = team.check
-    if check and not check.tools and not any(peer.named(check.by) for peer in (team, *team.other_peers)):
-        raise ValueError(f"{team.name}: its check names {check.by!r}, which is not a member.")
     runners: list[Any] = [_MemberRunner(team, seat, outermost) for seat in team.seats]
     builder = _supervised(runners, schema) if team.supervised else StateGraph(schema)
     if team.supervised:
@@ -161,6 +184,9 @@ def _supervised(runners: list[Any], schema: Any) -> StateGraph[Any, Any, Any, An
         builder = create_supervisor(
             runners,
             model=_Unused(),
+            tools=[
+                _UnusedHandoff(name=one.name, metadata={METADATA_KEY_HANDOFF_DESTINATION: one.name}) for one in runners
+            ],
             state_schema=_schema(schema, {"remaining_steps": RemainingSteps}),
             # Each seat has already chosen what comes back.
             output_mode="full_history",
@@ -170,6 +196,15 @@ def _supervised(runners: list[Any], schema: Any) -> StateGraph[Any, Any, Any, An
     del builder.nodes["schedule"]
     builder.edges.remove((START, "schedule"))
     return builder
+
+
+class _UnusedHandoff(BaseTool):
+    """Far quicker to make than the handoff that the library would make in its absence."""
+
+    description: str = ""
+    args_schema: Any = {"type": "object"}  # noqa: RUF012
+
+    def _run(self) -> None: ...
 
 
 class _Unused(Unavailable):
@@ -272,17 +307,18 @@ async def _finished_before_a_stop(state: State) -> list[Report]:
 class _MemberRunner(RunnableLambda):
     """A `Send` is stored twice, so it carries only the step's id, and the node reads the rest from the team's state."""
 
+    # RunnableLambda would read its function's source to look for graphs inside.
     deps: list[Any] = []  # noqa: RUF012
 
     def __init__(self, team: Team, seat: Seat, outermost: bool) -> None:
-        graph = member_graph(seat.member)
         keys = ["messages", "turn", "reports", "summary", "aside", *team.keys]
 
         def node(sent: dict[str, Any], config: RunnableConfig) -> MemberNode | None:
             if "step" not in sent:
                 return None  # Format 1 sent the whole job. `schedule` starts its step again.
             state = _entered(ChannelRead.do_read(config, select=keys), team, outermost)
-            return MemberNode(team, seat, graph, state, None if outermost else jobs.current(), sent["step"])
+            job = None if outermost else jobs.current()
+            return MemberNode(team, seat, member_graph(seat.member), state, job, sent["step"])
 
         def call(sent: dict[str, Any], config: RunnableConfig) -> Update:
             return member.run(config) if (member := node(sent, config)) else {"messages": []}
@@ -291,7 +327,6 @@ class _MemberRunner(RunnableLambda):
             return await member.arun(config) if (member := node(sent, config)) else {"messages": []}
 
         super().__init__(call, afunc=acall, name=team.node_of(seat.member))
-        self.deps = [graph]  # This is where x-ray finds the member.
 
     def __repr__(self) -> str:
         # RunnableLambda would read its function's source to describe each run.

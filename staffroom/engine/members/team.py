@@ -72,6 +72,12 @@ class Team(Member):
         above = (seat for seat in self.seats if seat.member.named(name))
         return next(direct, None) or next(above, None)
 
+    def check_its_check(self) -> None:
+        """Only once it is seated is it known who its peers are."""
+        check = self.check
+        if check and not check.tools and not any(peer.named(check.by) for peer in (self, *self.other_peers)):
+            raise ValueError(f"{self.name}: its check names {check.by!r}, which is not a member.")
+
     def node_of(self, member: Member) -> str:
         return f"{member.name}_member" if member.name in NODES else member.name
 

@@ -88,8 +88,7 @@ def summed_up(turn: Turn, found: dict[str, Report], to_user: bool) -> Report:
     # A step is hidden only if another did something with its result: otherwise the user would never learn it.
     used = {id for step in answered if step["purpose"] != "reply" for id in step["after"]}
     shown = [step for step in answered if not (step.get("hide") and step["id"] in used)]
-    # What someone wrote for this request comes before the plain data that it rests on.
-    order = sorted(steps, key=lambda step: (step["purpose"] == "reply", found[step["id"]]["author"] == "code"))
+    order = sorted(steps, key=lambda step: _rank(step, found[step["id"]]))
     statuses = {step["status"] for step in steps if not step.get("closed")}
     worst: tuple[Status, ...] = ("broken", "asked", "failed")
     status: Status = "broken" if turn["broken"] else next((kind for kind in worst if kind in statuses), "done")
@@ -111,6 +110,11 @@ def summed_up(turn: Turn, found: dict[str, Report], to_user: bool) -> Report:
     whole["unchecked"] = [one for step in steps for one in _unchecked(found[step["id"]], step in shown)]
     whole["notices"] = list(dict.fromkeys(whole["notices"] + turn["notices"]))
     return whole
+
+
+def _rank(step: Step, result: Report) -> tuple[bool, ...]:
+    """What was asked for comes first: a draft before its ingredients, and written answers before plain data."""
+    return step["purpose"] == "reply", not (result["made"] and step["after"]), result["author"] == "code"
 
 
 def _unchecked(result: Report, shown: bool) -> list[str]:

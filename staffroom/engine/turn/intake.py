@@ -52,7 +52,7 @@ async def intake(state: State, team: Team, finished: Sequence[Report]) -> Update
     changes: list[BaseMessage] = []
     receipts = {} if not before or before["answered"] else before["receipts"]
     if before and (held := before["pause"]):
-        with at(Desk(before["language"])):
+        with at(Desk(thread.language(state["messages"]))):
             # Proposals that no answer has shown yet cannot be approved.
             said, this = new if before["answered"] else [], run.current()
             if _missed_a_message(held):
