@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from staffroom.services.calendar.times import DAY
+from staffroom.services.dates import add_months
 
 Days = tuple[date, date]
 """The first and the last."""
@@ -35,14 +36,21 @@ _NAMED = re.compile(
     r"|\b(?P<week>this|next|last) week\b|(?P<week2>下下|[本这下上])个?(?:周|星期|礼拜)"
     rf"|(?P<near>{'|'.join(_NEAR)})"
 )
-_RANGE = re.compile(rf"(?:^\W*(?:起|开始)?(?:一?直)?{_TO}|\b(?:until|till|through))(?:\W|the|and including)*$")
-_UNTIL = re.compile(r"(?:\b(?:until|till|through|thru)|[至到])(?:\W|the|and including)*$")
+_RANGE = re.compile(rf"(?:^\W*(?:起|开始)?(?:一?直)?{_TO}|\b(?:until|till|through))(?:\W|the|end of|and including)*$")
+_UNTIL = re.compile(r"(?:\b(?:until|till|through|thru)|[至到])(?:\W|the|end of|and including)*$")
 _BACK_BEFORE = re.compile(r"\b(?:back|return\w*)\b[a-z ,]{0,30}$")
 _BACK_AFTER = re.compile(r"(?:[(（][^)）]{0,4}[)）])?\W{0,2}[上下]?午?[才再就]?(?:回|返|恢复|销假|(?:正常)?上班)")
 _OPEN = re.compile(
     r"\b(?:from|starting|as of|after|leav(?:e|ing) on|weeks|a week|days|fortnight|month|every)\b|[a-z]{3}days\b"
     r"|起|开始|以后|之后|每|[两三四五六七十\d] ?[天周]|一周|个月"
 )
+_COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "一": 1, "两": 2, "三": 3, "四": 4, "五": 5}
+_LENGTH = re.compile(
+    r"\bfor (?:the next )?(?P<count>\d\d?|a|one|two|three|four) (?P<unit>day|week)"
+    r"|(?<![周期拜下这本上第])(?P<count2>\d\d?|[一两三四五]) ?个?(?P<unit2>天|周|星期)(?![一二三四五六日])"
+    r"|\bweek (?:of|commencing|beginning|starting)\b"
+)
+_WHOLE_MONTH = re.compile(rf"\b(?:in|of|for|during|throughout) ({_MONTH})|(\d\d?) ?月")
 
 
 @dataclass(frozen=True)
@@ -73,6 +81,13 @@ def days_in(text: str, written: date) -> tuple[list[Days], bool]:
         pairs = [(a, b) for a, b in pairs if a <= b]
         found += [pair for pair in pairs if pair[1] - pair[0] < 28 * DAY] or pairs or each.readings
         last, closed = each, True
+    if not found and (month := _WHOLE_MONTH.search(text)):
+        firsts = _nearest(_month(month[1] or month[2]), 1, written)
+        return [(first, add_months(first, 1) - DAY) for first in firsts], False
+    if not closed and (length := _LENGTH.search(text)):
+        count, unit = length["count"] or length["count2"] or "a", length["unit"] or length["unit2"]
+        days = (_COUNTS.get(count) or int(count)) * (1 if unit in ("day", "天") else 7)
+        found += [(start, start + (days - 1) * DAY) for start, _ in found or [(written, written)]]
     return found, bool(found) and (closed or not _OPEN.search(text))
 
 

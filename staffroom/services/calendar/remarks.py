@@ -11,7 +11,7 @@ from staffroom.services.calendar.times import DAY
 
 LONGEST = 300
 MOST = 4
-"""For one person, besides those that name a day in question."""
+"""Of one kind, for one person."""
 _STAYS_NEWS = 30 * DAY
 
 _AUTOMATIC = re.compile(
@@ -22,7 +22,7 @@ _AWAY = re.compile(
     r"|sabbatical|on (?:\w+ )?leave|(?:days?|week|time) off|off (?:work|sick)|(?:am|m|be|re|are) (?:off|out)"
     r"|taking \w+(?: \w+)? off|travell?ing|(?:business|work|a) trip|abroad|at a conference|unavailable"
     r"|not (?:be )?(?:available|around|free|in the office)|(?:won['’]t|will not) be (?:in|here|around|available)"
-    r"|(?:can['’]?t|cannot) (?:do|make|meet|attend)|fully booked|tied up"
+    r"|(?:am|m) not in|(?:out|off) (?:next|all|until)|(?:can['’]?t|cannot) (?:do|make|meet|attend)|fully booked|tied up"
     r"|(?:doesn['’]t|does not|won['’]t|don['’]t) work (?:for me|on))\b"
     r"|休假|请.{0,3}假|[年病事婚产]假|放假|度假|调休|休息|出差|外出|出国|不在|没空|没有?时间|不方便|无法参加|不能参加|来不了|排满"
 )
@@ -35,6 +35,11 @@ _OF_TIME = re.compile(
     r"(?i)\b(?:free|available|availability|busy|works? (?:best )?for me|suits? me|can (?:do|make|meet)|prefer"
     r"|(?:am|['’]m|be) (?:back|in|at))\b|有空|有时间|方便|都可以|都行|回来"
 )
+_ELSEWHERE = re.compile(
+    r"(?:\bI(?: am|['’]m)|(?:['’]ll| will) be) (?:in|at) (?:the )?[A-Z]|我[^，。]{0,12}(?<![现正实])[在去飞]"
+)
+_INVITES = re.compile(r"(?i)\b(?:meet|free|available|catch up|see you|visit)|见|有空|拜访|聊|公司|办公室|[前内]")
+_OF_ONESELF = re.compile(r"\bI\b|我")
 _TIME_OF_DAY = re.compile(r"(?i)morning|afternoon|evening|\d ?[ap]m\b|\d:\d\d|[上下]午|晚上")
 _RETURN = re.compile(r"(?i)\b(?:back|return\w*|until)\b|回来|返[回岗]|恢复|上班")
 _SENTENCE = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|(?<=[。！？；])|\n\s*\n|\n(?=\s*[-*•])")
@@ -62,10 +67,11 @@ def bearing_on(mails: Iterable[Written], first: date, last: date, today: date) -
     others = [
         each
         for each in found
-        if each not in named
+        if not each.names(first, last)
         if (each.away and each.names(today, date.max)) or (not each.dated and each.written > today - _STAYS_NEWS)
     ]
-    return sorted(named, key=lambda each: not each.away)[: 3 * MOST] + sorted(others, key=lambda r: not r.away)[:MOST]
+    absences = [each for each in named if each.away][: 3 * MOST]
+    return absences + [each for each in named if not each.away][:MOST] + sorted(others, key=lambda r: not r.away)[:MOST]
 
 
 def _in(mail: Written) -> Iterator[Remark]:
@@ -78,7 +84,7 @@ def _in(mail: Written) -> Iterator[Remark]:
     # The subject of a reply is not its writer's own.
     subject = [] if re.match(r"(?i)(?:re|fwd?|回复|答复|转发) ?[:：]", mail.subject) else [mail.subject]
     for at, sentence in enumerate([*sentences, *subject]):
-        if not (cue := _AWAY.search(sentence) or _OF_TIME.search(sentence)):
+        if not (cue := _AWAY.search(sentence) or _OF_TIME.search(sentence) or _OF_ONESELF.search(sentence)):
             continue
         away, start = cue.re is _AWAY, max(0, cue.start() - LONGEST // 2) if len(sentence) > LONGEST else 0
         text, following = sentence[start : start + LONGEST], "".join(sentences[at + 1 : at + 2])
@@ -90,6 +96,7 @@ def _in(mail: Written) -> Iterator[Remark]:
         ):
             text = f"{text} {following}"[:LONGEST]
             days, dated = days_in(text, mail.day)
-        away = away and bool(days or _ABSENT.search(text))
-        if away or days or _TIME_OF_DAY.search(text):
+        elsewhere = days and _ELSEWHERE.search(text) and not _INVITES.search(text)
+        away = bool(elsewhere or (away and (days or _ABSENT.search(text))))
+        if away or days or (cue.re is not _OF_ONESELF and _TIME_OF_DAY.search(text)):
             yield Remark(mail.id, mail.day, text, away, days, dated)
