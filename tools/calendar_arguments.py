@@ -51,7 +51,8 @@ def normal_times(start: str, end: str, old: Times | None, zone: ZoneInfo) -> dic
         if not start:
             raise BadInput(say("The event needs a start.", "请填写开始时间。"))
         old = span_of(shown)
-        if end and _existing(end, zone) == old[1] and _existing(start, zone) != old[0]:
+        # A form sends an end that the user chose in another spelling, even when it is the same moment.
+        if end == shown["end"] and _existing(start, zone) != old[0]:
             end = ""
     first = _existing(start, zone) if start or not old else old[0]
     if old and not is_day(old[0]) and is_day(first) and not end:

@@ -191,13 +191,13 @@ def test_an_all_day_event_shows_its_last_day(visit, model):
 
 
 @pytest.mark.parametrize(
-    ("start", "earlier", "label", "sent"),
+    ("start", "earlier", "label", "booked"),
     [
-        ("2040-07-04T15:00", "2040-07-04T14:00", "End", "2040-07-04T16:00"),
-        ("2040-07-11", "2040-07-09", "Last day", "20400712"),
+        ("2040-07-04T15:00", "2040-07-04T14:00", "End", "14:00–16:00"),
+        ("2040-07-11", "2040-07-09", "Last day", "9 July.*11 July"),
     ],
 )
-def test_an_end_that_is_put_back_is_sent_as_a_choice(visit, model, start, earlier, label, sent):
+def test_an_end_that_is_put_back_is_booked(visit, model, start, earlier, label, booked):
     propose_event(model, event("Workshop", start))
     page = visit()
     ask(page, "Book a workshop.")
@@ -206,8 +206,8 @@ def test_an_end_that_is_put_back_is_sent_as_a_choice(visit, model, start, earlie
     before = end.input_value()
     page.get_by_label("Start").fill(earlier)
     end.fill(before)
-    assert confirmed(page)["end"] == sent
-    expect(page.locator(".answer")).to_contain_text("Booked")
+    button(page, "Confirm").click()
+    expect(page.locator(".answer")).to_contain_text(re.compile(f"Booked.*{booked}"))
 
 
 @pytest.fixture
