@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field
 
 from staffroom.desk import desk, say
-from staffroom.errors import BadInput, PartlyDone
+from staffroom.errors import PartlyDone
 from staffroom.markdown import block, plain
 from staffroom.services.mail import account, address, attached, compose, outbox
 from staffroom.services.mail.address import Person
 from staffroom.services.mail.compose import Request
 from staffroom.services.mail.letter import Letter
 from staffroom.services.mail.mailbox import open_mailbox
+from staffroom.services.mail.mistakes import mistake
 from staffroom.toolkit import Proposal, Result, tool
 
 People = list[str] | str | None
@@ -119,7 +120,11 @@ def send_email(
     with open_mailbox() as box:
         letter, caution = compose.compose(box, _cleared(request, clear))
     if not letter.everyone:
-        raise BadInput("The mail has no recipient. Give `to`, or ask the user who should get it.")
+        raise mistake(
+            say("The mail has no recipient.", "这封邮件没有收件人。"),
+            model="Give `to`, or ask the user who should get it.",
+            user=say("Fill in “To”.", "请填写“收件人”。"),
+        )
     _require_content(letter)
     origins = {name: value for name, value in (("reply_to", reply_to), ("forward", forward), ("draft", draft)) if value}
     # An empty field is spelled out where the draft or the original would otherwise fill it again.
@@ -157,7 +162,11 @@ def _cleared(request: Request, clear: list[Clearable] | None) -> Request:
 
 def _require_content(letter: Letter) -> None:
     if not (letter.body or letter.attachments or letter.subject):
-        raise BadInput("The mail is empty. Give a subject and a body.")
+        raise mistake(
+            say("The mail is empty.", "这封邮件是空的。"),
+            model="Give a subject and a body.",
+            user=say("Fill in “Subject” or “Body”.", "请填写“主题”或“正文”。"),
+        )
 
 
 def _fields(letter: Letter, keep_empty: bool = False) -> dict[str, Any]:

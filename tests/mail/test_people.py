@@ -30,7 +30,7 @@ def test_an_ambiguous_or_unknown_name_is_put_to_the_user(maildir):
     maildir.put(mail(), mail(sender="Dana <dana@example.net>"))
     with pytest.raises(BadInput, match=r"(?=.*dana@example\.com)(?=.*dana@example\.net).*Ask the user"):
         recipients(["Dana"])
-    with pytest.raises(BadInput, match=r"Nobody called 'Dan'.*Similar: .*Ask the user"):
+    with pytest.raises(BadInput, match=r"Nobody called “Dan”.*Similar: .*Ask the user"):
         recipients(["Dan"])
     assert recipients(["Dana Wu"]) == [DANA]
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
 from staffroom import settings
+from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.mail import address
 from staffroom.services.mail.text import one_line
@@ -18,16 +19,34 @@ _PORTS = {"imap": 143, "imaps": 993, "smtp": 587, "smtps": 465}
 @dataclass(frozen=True)
 class Provider:
     domains: tuple[str, ...]
-    hint: str
+    hint: tuple[str, str]
+    """In English and Chinese."""
     files_sent_mail: bool = False
 
 
 PROVIDERS = [
-    Provider(("gmail.com", "googlemail.com"), "Gmail takes an app password, not the account's own.", True),
-    Provider(("me.com", "icloud.com"), "iCloud takes an app-specific password."),
-    Provider(("qq.com",), "QQ takes an authorisation code (授权码), with IMAP/SMTP switched on in its settings."),
-    Provider(("163.com", "126.com", "yeah.net"), "163 takes an authorisation code (授权码), with IMAP switched on."),
-    Provider(("outlook.com", "office365.com"), "Outlook takes only OAuth, which Staffroom lacks.", True),
+    Provider(
+        ("gmail.com", "googlemail.com"),
+        ("Gmail takes an app password, not the account's own.", "Gmail 要用应用专用密码，而不是账号密码。"),
+        True,
+    ),
+    Provider(("me.com", "icloud.com"), ("iCloud takes an app-specific password.", "iCloud 要用 App 专用密码。")),
+    Provider(
+        ("qq.com",),
+        (
+            "QQ takes an authorisation code (授权码), with IMAP/SMTP switched on in its settings.",
+            "QQ 邮箱要用授权码，并在设置中开启 IMAP/SMTP。",
+        ),
+    ),
+    Provider(
+        ("163.com", "126.com", "yeah.net"),
+        ("163 takes an authorisation code (授权码), with IMAP switched on.", "163 邮箱要用授权码，并开启 IMAP。"),
+    ),
+    Provider(
+        ("outlook.com", "office365.com"),
+        ("Outlook takes only OAuth, which Staffroom lacks.", "Outlook 只接受 OAuth，Staffroom 不支持。"),
+        True,
+    ),
 ]
 
 
@@ -64,7 +83,12 @@ class Server:
     def starts_tls(self, offered: bool) -> bool:
         """Whether to upgrade a plain connection. One that leaves this machine must be."""
         if not (offered or self.on_loopback):
-            raise ServiceError(f"{self} offers no TLS, so nothing was sent to it. Check {self.setting}.")
+            raise ServiceError(
+                say(
+                    f"{self} offers no TLS, so nothing was sent to it. Check {self.setting}.",
+                    f"{self} 不支持 TLS，因此未向它发送任何内容。请检查 {self.setting}。",
+                )
+            )
         return offered
 
     def quote(self, reply: object) -> str:
@@ -73,16 +97,28 @@ class Server:
         return (re.sub(rf"(?<!\w){re.escape(self.password)}(?!\w)", "***", said) if self.password else said)[:300]
 
     def failure(self, error: Exception) -> ServiceError:
-        advice = f"Check {self.setting}."
+        advice = say(f"Check {self.setting}.", f"请检查 {self.setting}。")
         if isinstance(error, ssl.SSLCertVerificationError):
-            advice = "If it has a private certificate authority, name that in STAFFROOM_MAIL_CA_FILE."
-        return ServiceError(f"The mail server {self} failed: {self.quote(error)}. {advice}")
+            advice = say(
+                "If it has a private certificate authority, name that in STAFFROOM_MAIL_CA_FILE.",
+                "如果它使用私有证书机构，请在 STAFFROOM_MAIL_CA_FILE 中指定。",
+            )
+        return ServiceError(
+            say(
+                f"The mail server {self} failed: {self.quote(error)}. ",
+                f"邮件服务器 {self} 出错：{self.quote(error)}。",
+            )
+            + advice
+        )
 
     def refused_login(self, reply: object) -> ServiceError:
-        hints = " ".join(provider.hint for provider in ([self.provider] if self.provider else PROVIDERS))
+        hints = say(" ", "").join(say(*provider.hint) for provider in ([self.provider] if self.provider else PROVIDERS))
         return ServiceError(
-            f"{self} refused the log-in: {self.quote(reply)}. "
-            f"Check STAFFROOM_MAIL_USER and STAFFROOM_MAIL_PASSWORD. {hints}"
+            say(
+                f"{self} refused the log-in: {self.quote(reply)}. "
+                f"Check STAFFROOM_MAIL_USER and STAFFROOM_MAIL_PASSWORD. {hints}",
+                f"{self} 拒绝登录：{self.quote(reply)}。请检查 STAFFROOM_MAIL_USER 和 STAFFROOM_MAIL_PASSWORD。{hints}",
+            )
         )
 
 
@@ -134,7 +170,12 @@ def sending() -> tuple[Server, address.Person]:
     smtp, own = server("smtp"), me()
     if smtp and own:
         return smtp, own
-    missing = " and ".join(
+    missing = say(" and ", " 和 ").join(
         name for name, value in (("STAFFROOM_SMTP_URL", smtp), ("STAFFROOM_EMAIL", own)) if not value
     )
-    raise ServiceError(f"Mail cannot be sent until the user sets {missing}. Nothing was sent; a draft can be saved.")
+    raise ServiceError(
+        say(
+            f"Mail cannot be sent until the user sets {missing}. Nothing was sent; a draft can be saved.",
+            f"设置 {missing} 之后才能发送邮件。邮件未发送，可以先存为草稿。",
+        )
+    )

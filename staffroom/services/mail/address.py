@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from email.utils import quote, unquote
 from typing import NamedTuple
 
+from staffroom.desk import say
 from staffroom.errors import BadInput
 from staffroom.services.mail.text import ENCODED_WORD, from_header, one_line
 
@@ -90,9 +91,19 @@ def parse(entry: str) -> Person:
         name, _, address = address[:-1].rpartition("<")
     name, address = name.strip(), address.strip().removeprefix("mailto:")
     if len(address) > 254 or len(name) > 500 or not _ADDRESS.fullmatch(address) or "=?" in address:
-        raise BadInput(f"{entry[:200]!r} is not a mail address. Write name@example.com or Name <name@example.com>.")
+        raise BadInput(
+            say(
+                f"“{entry[:200]}” is not a mail address. Write name@example.com or Name <name@example.com>.",
+                f"“{entry[:200]}”不是邮件地址。请写成 name@example.com 或 姓名 <name@example.com>。",
+            )
+        )
     if any(other.lower() != address.lower() for other in _ADDRESS.findall(re.sub(_QUOTED, "", name))):
-        raise BadInput(f"{entry[:200]!r} holds more than one address. Put a comma between recipients.")
+        raise BadInput(
+            say(
+                f"“{entry[:200]}” holds more than one address. Put a comma between recipients.",
+                f"“{entry[:200]}”中有不止一个地址。请用逗号分隔收件人。",
+            )
+        )
     return Person(unquote(name).strip(), address)
 
 

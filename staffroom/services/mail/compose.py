@@ -63,7 +63,12 @@ def compose(box: Mailbox, request: Request) -> tuple[Letter, str]:
     if request.reply_all and not request.reply_to:
         raise BadInput("reply_all needs reply_to, the id of the mail to answer.")
     if len(request.body or "") > MOST_CHARACTERS or len(request.subject or "") > MOST_SUBJECT_CHARACTERS:
-        raise BadInput(f"A body may have {MOST_CHARACTERS:,} characters and a subject {MOST_SUBJECT_CHARACTERS:,}.")
+        raise BadInput(
+            say(
+                f"A body may have {MOST_CHARACTERS:,} characters and a subject {MOST_SUBJECT_CHARACTERS:,}.",
+                f"正文最多 {MOST_CHARACTERS} 个字符，主题最多 {MOST_SUBJECT_CHARACTERS} 个字符。",
+            )
+        )
     implied = _Implied()
     if request.draft:
         _from_draft(implied, box, request.draft)

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass
 from email.message import EmailMessage
 
+from staffroom.desk import say
 from staffroom.errors import BadInput
 from staffroom.services.mail import account, address, smtp, text
 from staffroom.services.mail.account import Server
@@ -53,7 +54,9 @@ def send(letter: Letter, message_id: str, draft_id: str | None = None) -> Sent:
             sync(box.store, box.index, 0, only=["drafts"])
             draft = box.entry(draft_id)
         if not draft.places("drafts"):
-            raise BadInput(f"Mail {draft_id} is no longer a draft. Nothing was sent.")
+            raise BadInput(
+                say(f"Mail {draft_id} is no longer a draft. Nothing was sent.", f"邮件 {draft_id} 已不是草稿，未发送。")
+            )
     sent = _post(letter, letter.as_message(message_id), message_id)
     if draft:
         try:

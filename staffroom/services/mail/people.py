@@ -11,6 +11,7 @@ from staffroom.services.mail import account, address, words
 from staffroom.services.mail.address import Person, takes_no_replies
 from staffroom.services.mail.entry import Standing
 from staffroom.services.mail.mailbox import Mailbox, open_mailbox
+from staffroom.services.mail.mistakes import mistake
 from staffroom.services.mail.sync import Gaps
 
 MOST_RECIPIENTS = 500
@@ -42,10 +43,15 @@ class AddressBook:
     def resolve(self, entries: Iterable[str]) -> list[Person]:
         entries = list(entries)
         if any(len(entry) > 20_000 for entry in entries):
-            raise BadInput("A recipient is longer than 20,000 characters.")
+            raise BadInput(say("A recipient is longer than 20,000 characters.", "有一个收件人超过了 20000 个字符。"))
         runs = [run for entry in entries for run in address.split(entry)]
         if sum(map(len, runs)) > MOST_RECIPIENTS:
-            raise BadInput(f"A mail can have at most {MOST_RECIPIENTS} recipients in a field.")
+            raise BadInput(
+                say(
+                    f"A mail can have at most {MOST_RECIPIENTS} recipients in a field.",
+                    f"每一栏最多 {MOST_RECIPIENTS} 位收件人。",
+                )
+            )
         return distinct(person for run in runs for piece in self._apart(run) for person in self._people(piece))
 
     def _apart(self, run: list[str]) -> list[str]:
@@ -94,8 +100,8 @@ class AddressBook:
 
     def _past(self, fragment: str, standing: Standing = "placed") -> tuple[list[Person], str]:
         waiting = self._gaps.waiting
-        gap = f" ({waiting} older mails are not indexed yet)" if waiting else ""
-        return self._box.index.people(fragment, standing), gap
+        gap = say(f" ({waiting} older mails are not indexed yet)", f"（还有 {waiting} 封较早的邮件尚未建立索引）")
+        return self._box.index.people(fragment, standing), gap if waiting else ""
 
     def _people(self, entry: str) -> list[Person]:
         if "@" in entry:
@@ -111,7 +117,11 @@ class AddressBook:
     def _complete(self, person: Person) -> Person:
         """dana@example is a slip, unless mail has come from there, as it may inside a company."""
         if address.lacks_top_domain(person.address) and distinct([person], self._past(person.key)[0]):
-            raise BadInput(f"{person.address} lacks an ending such as .com. Ask the user for the whole address.")
+            raise mistake(
+                say(f"{person.address} lacks an ending such as .com.", f"{person.address} 缺少 .com 之类的结尾。"),
+                model="Ask the user for the whole address.",
+                user=say("Write the whole address.", "请填写完整的地址。"),
+            )
         return person
 
     def _grounded(self, person: Person) -> Person:
@@ -137,22 +147,28 @@ class AddressBook:
         if len(matches) == 1:
             self._doubt_early(name, matches[0])
             return address.parse(str(matches[0]))
+        name = name[:200]
         if matches:
-            raise BadInput(f"{name!r} could be: {_listed(matches)}. Ask the user which one.")
+            fact = say(f"“{name}” could be: {_listed(matches)}.", f"“{name}”可能是：{_listed(matches)}。")
+            raise mistake(fact, model="Ask the user which one.", user=_write_it())
         if named:
-            raise BadInput(
-                f"{name!r} is in past mail only with a no-reply or list address: {_listed(distinct(named))}. "
-                "Ask the user for the address."
+            fact = say(
+                f"“{name}” is in past mail only with a no-reply or list address: {_listed(distinct(named))}.",
+                f"以往邮件中的“{name}”只有不接收回复的地址或邮件列表地址：{_listed(distinct(named))}。",
             )
+            raise mistake(fact, model="Ask the user for the address.", user=_write_it())
         if unplaced := distinct(self._matches(name, "unplaced")):
-            raise BadInput(
-                f"{name!r} is only in imported mail whose folder is unknown, which may be spam: {_listed(unplaced)}. "
-                "Ask the user whether that is the address."
+            fact = say(
+                f"“{name}” is only in imported mail whose folder is unknown, which may be spam: {_listed(unplaced)}.",
+                f"“{name}”只出现在文件夹不明的导入邮件中，可能是垃圾邮件：{_listed(unplaced)}。",
             )
+            raise mistake(fact, model="Ask the user whether that is the address.", user=_write_it())
         wanted = _name_words(name)
         past, gap = self._past(max(wanted, key=len)) if wanted else ([], "")
-        near = f" Similar: {_listed(distinct(past))}." if past else ""
-        raise BadInput(f"Nobody called {name[:200]!r} is in past mail{gap}.{near} Ask the user for the address.")
+        fact = say(f"Nobody called “{name}” is in past mail{gap}.", f"以往邮件中没有叫“{name}”的人{gap}。")
+        if near := _listed(distinct(past)):
+            fact += say(f" Similar: {near}.", f"相近的有：{near}。")
+        raise mistake(fact, model="Ask the user for the address.", user=_write_it())
 
     def _doubt_early(self, name: str, person: Person) -> None:
         if not (waiting := self._gaps.waiting):
@@ -162,8 +178,12 @@ class AddressBook:
             f"目前只找到一位“{name}”：{person}，但还有 {waiting} 封较早的邮件尚未建立索引。",
         )
         if not self._settles_early:
-            raise BadInput(f"{doubt} Ask the user whether that is the address.")
+            raise mistake(doubt, model="Ask the user whether that is the address.", user=_write_it())
         self.cautions.append(doubt + say(" Check the address.", "请核对地址。"))
+
+
+def _write_it() -> str:
+    return say("Write the address that you mean.", "请填写你要用的邮件地址。")
 
 
 def _label(text: str) -> str:
@@ -185,4 +205,5 @@ def _is_relay(person: Person) -> bool:
 
 
 def _listed(people: list[Person]) -> str:
-    return "; ".join(map(str, people[:8])) + (f"; and {len(people) - 8} more" if len(people) > 8 else "")
+    more = say(f"; and {len(people) - 8} more", f" 等 {len(people)} 人") if len(people) > 8 else ""
+    return "; ".join(map(str, people[:8])) + more

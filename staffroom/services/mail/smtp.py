@@ -4,6 +4,7 @@ import smtplib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from staffroom.desk import say
 from staffroom.errors import OutcomeUnknown, ServiceError
 from staffroom.services.mail.account import Server
 
@@ -46,7 +47,7 @@ def _log_in(server: Server, client: smtplib.SMTP) -> None:
         if isinstance(error.__context__, TimeoutError):
             raise
         # QQ answers a wrong password by hanging up.
-        raise server.refused_login("it hung up on the password") from None
+        raise server.refused_login(say("it hung up on the password", "收到密码后断开了连接")) from None
 
 
 def logs_in(server: Server, client: smtplib.SMTP) -> bool:
@@ -61,11 +62,11 @@ def deliver(server: Server, sender: str, addresses: Sequence[str], raw: bytes) -
         if code == 530:
             raise server.refused_login(reply)
         if code != 250:
-            raise ServiceError(f"{server} refused the sender {sender}: {server.quote(reply)}. Nothing was sent.")
+            raise _refusal(server, say(f"the sender {sender}", f"发件人 {sender}"), server.quote(reply))
         answers = {address: client.rcpt(address) for address in addresses}
         refused = {address: server.quote(reply) for address, (code, reply) in answers.items() if code // 100 != 2}
         if len(refused) == len(answers):
-            raise ServiceError(f"{server} refused every recipient: {reasons(refused)}. Nothing was sent.")
+            raise _refusal(server, say("every recipient", "所有收件人"), reasons(refused))
         try:
             code, reply = client.data(raw)
         except smtplib.SMTPDataError as error:
@@ -73,10 +74,21 @@ def deliver(server: Server, sender: str, addresses: Sequence[str], raw: bytes) -
         except OSError as error:
             code, reply = 0, str(error).encode()
         if 400 <= code < 600:
-            raise ServiceError(f"{server} refused the mail: {server.quote(reply)}. Nothing was sent.")
+            raise _refusal(server, say("the mail", "这封邮件"), server.quote(reply))
         if code // 100 != 2:
-            raise OutcomeUnknown(f"{server} did not confirm the mail ({server.quote(reply)}). It may have been sent.")
+            raise OutcomeUnknown(
+                say(
+                    f"{server} did not confirm the mail: {server.quote(reply)}. It may have been sent.",
+                    f"{server} 没有确认收到邮件：{server.quote(reply)}。邮件可能已经发出。",
+                )
+            )
         return refused
+
+
+def _refusal(server: Server, what: str, why: str) -> ServiceError:
+    return ServiceError(
+        say(f"{server} refused {what}: {why}. Nothing was sent.", f"{server} 拒绝了{what}：{why}。邮件未发送。")
+    )
 
 
 def reasons(refused: dict[str, str]) -> str:
