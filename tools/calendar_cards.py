@@ -1,5 +1,6 @@
 """How a change to the calendar is put to the user: the card before it, and the receipt after."""
 
+import re
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
@@ -161,7 +162,7 @@ def receipt(verb: str, change: Change, args: Args, delivery: Delivery) -> str:
         told.append(say(f"The calendar server tells {to}.", f"日历服务器会通知{to}。"))
     if not any(told) and (event.details["attendees"] or event.details["organizer"]):
         told = [say("Nobody was mailed.", "未发送任何邮件。")]
-    mail = " ".join(filter(None, told))
+    mail = sentences(told)
     return say(f"{verb}: {what}. {mail}", f"{verb}：{what}。{mail}").strip()
 
 
@@ -172,9 +173,18 @@ def delivered(delivery: Delivery) -> str:
         sent and say(f"Mailed {sent}.", f"已邮件通知{sent}。"),
         unsent and say(f"Not mailed: {unsent}.", f"未能通知{unsent}。"),
         unsure and say(f"The mail may not have reached {unsure}.", f"不确定邮件是否已送达{unsure}。"),
-        *map(plain, dict.fromkeys(delivery.reasons)),
     ]
-    return " ".join(filter(None, lines))
+    return sentences(lines)
+
+
+def cause(reasons: Sequence[str]) -> str:
+    """Each reason up to its details and advice, which trying again shows."""
+    openings = dict.fromkeys(re.split(r"[:.](?: |$)|[：。]", reason)[0] for reason in reasons)
+    return sentences([plain(opening) + say(".", "。") for opening in openings])
+
+
+def sentences(parts: Sequence[str]) -> str:
+    return say(" ", "").join(filter(None, parts))
 
 
 def _briefly(entries: Sequence[str], *, or_address: bool = False) -> str:

@@ -35,6 +35,7 @@ def _send(proposal: Proposal) -> str:
             receipt += say(" The others were out of date or had been sent.", "其余的已过时或已发送。")
         if not delivery.reasons:
             return receipt
+        receipt = cards.sentences([receipt, cards.cause(delivery.reasons)])
         if delivery.sent:
             raise PartlyDone(receipt, remainder(delivery.waiting))
         raise OutcomeUnknown(receipt) if delivery.unsure else ServiceError(" ".join(dict.fromkeys(delivery.reasons)))

@@ -121,7 +121,8 @@ def acting(plan: Plan, done: tuple[str, str]) -> Callable[[Proposal], str]:
 def _carry_out(plan: Plan, verb: str, args: Args, parts: list[Args]) -> str:
     receipts: list[str] = []
     waiting: list[str] = []
-    whole = True
+    reasons: list[str] = []
+    unsaved = ""
     for part in parts:
         shown = Shown(part["version"], part["mailed"], part.get("substance", ""), part.get("follows", ()))
         try:
@@ -132,15 +133,14 @@ def _carry_out(plan: Plan, verb: str, args: Args, parts: list[Args]) -> str:
             if isinstance(error, OutcomeUnknown):
                 raise OutcomeUnknown(" ".join([*receipts, str(error)])) from None
             left = len(parts) - len(receipts)
-            receipts.append(say(f"{left} more not saved: ", f"另有 {left} 项未保存：") + plain(str(error)))
-            whole = False
+            unsaved = say(f"{left} more not saved: ", f"另有 {left} 项未保存：") + plain(str(error))
             break
         receipts.append(cards.receipt(verb, change, args, delivery))
         waiting += delivery.waiting
-        whole = whole and not delivery.reasons
-    if not whole:
-        raise PartlyDone(" ".join(receipts), remainder(waiting))
-    return " ".join(receipts)
+        reasons += delivery.reasons
+    if reasons or unsaved:
+        raise PartlyDone(cards.sentences([*receipts, cards.cause(reasons), unsaved]), remainder(waiting))
+    return cards.sentences(receipts)
 
 
 def _plan_part(plan: Plan, args: Args, part: Args, calendars: Calendars) -> Change:

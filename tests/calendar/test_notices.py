@@ -1,12 +1,13 @@
 """Mail that could not go when the calendar changed."""
 
+import re
 import sqlite3
 from contextlib import closing
 from datetime import datetime
 
 import pytest
 
-from staffroom.desk import Desk
+from staffroom.desk import Desk, at
 from staffroom.errors import BadInput, OutcomeUnknown, PartlyDone, ServiceError
 from tests.calendar.samples import PEOPLE, THEIRS, do, ids, listed, propose, review, standup
 from tests.servers.caldav import relay
@@ -58,6 +59,19 @@ async def test_only_the_guest_who_bounced_is_tried_again(files, smtp):
     smtp.refuse = set()
     await do(send_event_notices, **partly.value.rest[1])
     assert [envelope.rcpt_tos for envelope in smtp.envelopes] == [["ann@example.org"], ["cy@example.org"]]
+
+
+@pytest.mark.parametrize(
+    ("language", "ending"),
+    [
+        ("en", r"13:00\. Not mailed: [^:]+\. \S+ refused the mail\."),
+        ("zh", r"13:00。未能通知[^。]+。\S+ 拒绝了这封邮件。"),
+    ],
+)
+async def test_a_partly_done_receipt_gives_one_short_cause(files, unmailed, language, ending):
+    with at(Desk(language=language)):
+        partly = await unmailed(create_event, **LUNCH)
+    assert re.search(ending + "$", str(partly))
 
 
 async def test_a_notice_that_may_have_gone_is_not_sent_again(files, smtp):

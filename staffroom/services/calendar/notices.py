@@ -9,7 +9,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from staffroom import settings
-from staffroom.desk import desk
+from staffroom.desk import desk, say
 from staffroom.errors import OutcomeUnknown, ServiceError, StaffroomError
 from staffroom.services.calendar import index, times
 from staffroom.services.calendar.agenda import Calendars
@@ -141,7 +141,10 @@ def _post(letter: Letter, delivery: Delivery) -> list[str]:
     except StaffroomError as error:
         delivery.reasons.append(str(error))
         return letter.to
-    delivery.reasons += [f"{address} ({reason})" for address, reason in refused.items()]
+    delivery.reasons += [
+        say(f"The mail server refused an address: {to} ({why})", f"邮件服务器拒收了地址：{to}（{why}）")
+        for to, why in refused.items()
+    ]
     unsent = [entry for entry in letter.to if address_in(entry) in map(str.lower, refused)]
     delivery.sent += [entry for entry in letter.to if entry not in unsent]
     return unsent
