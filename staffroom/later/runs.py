@@ -100,7 +100,7 @@ def _take() -> Request | None:
 async def _ask(server: "LangGraphClient", request: Request) -> dict[str, Any]:
     """After a crash the same message is sent again, and the engine goes on with its turn or gives its answer."""
     graph = request.graph or settings.text("STAFFROOM_BACKGROUND_GRAPH", "supervisor")
-    metadata = {"title": request.title, "assistant_id": graph}
+    metadata = {"title": request.title[:120], "assistant_id": graph}
     await server.threads.create(thread_id=request.thread, graph_id=graph, metadata=metadata, if_exists="do_nothing")
     message = {"role": "user", "content": request.words, "id": f"{UNATTENDED}{request.thread}-{request.failures}"}
     given: Any = {"messages": [message]}

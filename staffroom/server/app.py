@@ -13,7 +13,7 @@ from starlette.middleware import Middleware
 from staffroom import copies, page
 from staffroom.errors import ServiceError
 from staffroom.models import clients
-from staffroom.server import files, queue, runtime
+from staffroom.server import files, later, queue, runtime
 from staffroom.server.access import Access
 from staffroom.server.deletion import StopRunsOfDeleted
 from staffroom.server.recovery import KeepRecords, recover
@@ -24,11 +24,12 @@ from staffroom.server.storage import open_savers
 
 
 @asynccontextmanager
-async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+async def lifespan(served: FastAPI) -> AsyncIterator[None]:
     if open_savers and runtime.is_dev():
         await recover(open_savers[0])
     warming = asyncio.create_task(_warm_up())
-    yield
+    async with later.working(served):
+        yield
     warming.cancel()
 
 
@@ -66,4 +67,5 @@ elif runtime.is_aegra():
 
     middleware.append(Middleware(aegra.OneRunAtATime, database=aegra.share_ledger()))
 
-app = FastAPI(routes=[*page.routes, *files.routes], middleware=middleware, lifespan=lifespan, openapi_url=None)
+routes = [*page.routes, *files.routes, *later.routes]
+app = FastAPI(routes=routes, middleware=middleware, lifespan=lifespan, openapi_url=None)

@@ -1,6 +1,7 @@
 import json
+import time
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -8,7 +9,8 @@ import time_machine
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
-from staffroom.later import store, waiting
+from staffroom.later import entries, schedule, store, waiting
+from staffroom.later.entries import Entry
 from tests.servers.loopback import http
 
 
@@ -39,6 +41,25 @@ def phone(monkeypatch):
     with phone_server() as server:
         monkeypatch.setenv("STAFFROOM_NOTIFY_URLS", server.url)
         yield server
+
+
+def add(kind, text, *when):
+    with store.transaction() as run:
+        return entries.add(run, Entry(kind, text, schedule.read(*when) if when else None))
+
+
+def add_due(kind, text, seconds_ago=0):
+    start = (datetime.now(UTC) - timedelta(seconds=seconds_ago)).isoformat()
+    with store.transaction() as run:
+        return entries.add(run, Entry(kind, text, schedule.Schedule(start, "", "UTC")))
+
+
+def until(found):
+    deadline = time.monotonic() + 120
+    while not (result := found()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return result
 
 
 def waits():

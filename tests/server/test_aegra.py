@@ -16,6 +16,8 @@ import pytest
 
 from staffroom.engine.approval import ledger
 from staffroom.errors import ServiceError
+from staffroom.later import presence
+from tests.later.conftest import add_due, until, waits
 from tests.server.office import APPROVE, answer, new_thread, say, serving, texts, waiting
 from tests.servers.deepseek import text_of
 from tests.servers.loopback import free_port, process
@@ -158,6 +160,19 @@ def test_approving_on_both_at_once_sends_once(pair, office, database):
         ]
 
 
+def test_what_is_due_comes_once_and_both_list_what_waits(pair, office, database, monkeypatch):
+    monkeypatch.setenv("STAFFROOM_DATABASE_URL", database)
+    office.model.script(supervisor=["Good morning."] * 3)
+    texts = [add_due(kind, f"{kind} {number}").text for kind in ("reminder", "routine") for number in range(3)]
+    until(lambda: len(waits()) == len(texts))
+    assert len(office.model.asked("supervisor")) == 3 and presence.is_served()
+    for server in pair:
+        listed = httpx.get(f"{server.url}/later", headers=server.headers, timeout=60).json()
+        assert sorted(item["title"] for item in listed["waiting"]) == texts
+        assert [item["body"] for item in listed["waiting"] if item["thread"]] == ["Good morning."] * 3
+        assert pair[0].paused in [approval["thread"] for approval in listed["approvals"]]
+
+
 def test_a_pause_outlives_the_process_that_made_it(pair, office):
     one, other = pair
     thread = one.paused
@@ -166,3 +181,12 @@ def test_a_pause_outlives_the_process_that_made_it(pair, office):
     assert waiting(other, thread) == ["handed-over"] and "handed-over" not in office.sent()
     answer(other, thread, APPROVE)
     assert office.sent().count("handed-over") == 1
+
+
+def test_the_process_that_is_left_does_the_background_work(pair, office, database, monkeypatch):
+    monkeypatch.setenv("STAFFROOM_DATABASE_URL", database)
+    pair[0].kill()
+    pair[0].wait()
+    office.model.script(supervisor=["Still here."])
+    add_due("routine", "after the kill")
+    until(lambda: "Still here." in [item.body for item in waits()])

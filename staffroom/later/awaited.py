@@ -1,0 +1,137 @@
+"""Looks in the mailbox for what follow-ups and watches wait for. No model is called here."""
+
+import time
+from datetime import UTC, datetime
+
+from staffroom.database import Run
+from staffroom.desk import at, desk, say
+from staffroom.errors import BadInput
+from staffroom.later import entries, runs, store, user, waiting, wording
+from staffroom.later.entries import Awaited, Entry
+from staffroom.later.waiting import Item
+from staffroom.markdown import plain
+from staffroom.services.mail import address, recipients, words
+from staffroom.services.mail.entry import Entry as Mail
+from staffroom.services.mail.mailbox import Mailbox, open_mailbox
+from staffroom.services.mail.query import Query, Term
+
+# A mail can arrive long after the date that it bears.
+_LONGEST_DELAY = 3 * 86_400
+# "Write to Raj, and follow up on Friday": the mail goes out a little after the follow-up is set.
+_SENT_SOON_AFTER = 3600
+_MOST_MAILS = 200
+
+
+def expect(person: str, about: str = "", *, every_time: bool = False, by_name: bool = False) -> Awaited:
+    """With `by_name`, a name that gives no single address stands for any sender who bears it."""
+    awaited = Awaited(person, about=about, every_time=every_time)
+    try:
+        found = recipients([person])
+    except BadInput:
+        if not by_name or not words.for_match(person, False):
+            raise
+    else:
+        if len(found) != 1:
+            raise BadInput(say("Give one person at a time.", "每次请只给出一个人。"))
+        awaited.address = address.parse(found[0]).untagged
+    with open_mailbox() as box:
+        box.refresh()
+        awaited.seen = [mail.id for mail in _new_mail(box, awaited, time.time())]
+    return awaited
+
+
+def is_wanted() -> bool:
+    with store.transaction() as run:
+        return bool(_open(run))
+
+
+def check() -> None:
+    """If the mailbox cannot be read this raises, so no nudge is drafted for a mail that may have been answered."""
+    with store.transaction() as run:
+        held, now = _open(run), time.time()
+    with open_mailbox() as box:
+        box.refresh()
+        for entry in held:
+            assert entry.awaited
+            new = _new_mail(box, entry.awaited, entry.made)
+            asked = _asked(box, entry.awaited, entry.made) if entry.kind == "follow_up" else None
+            with store.transaction() as run, at(user.desk_of(run, entry.language)):
+                # It may have been changed while the mailbox was read.
+                if entries.find(run, entry.id) != entry:
+                    continue
+                if entry.kind == "watch":
+                    _tell(run, entry, new)
+                else:
+                    _follow_up(run, entry, [mail for mail in new if not _is_automatic(mail)], asked, now)
+
+
+def _open(run: Run) -> list[Entry]:
+    return [entry for entry in entries.in_state(run, "active") if entry.awaited]
+
+
+def _new_mail(box: Mailbox, awaited: Awaited, made: float) -> list[Mail]:
+    since, sender = datetime.fromtimestamp(made - _LONGEST_DELAY, UTC), awaited.address or awaited.person
+    # The address may have a +tag between its two halves.
+    terms = tuple((Term("sender", part),) for part in sender.split("@") if part.strip())
+    found = box.index.search(Query(terms, since=since, limit=_MOST_MAILS))
+    theirs = (mail for mail in found if awaited.address in ("", mail.author) and mail.folder not in ("drafts", "sent"))
+    return [mail for mail in theirs if mail.id not in awaited.seen]
+
+
+def _is_automatic(mail: Mail) -> bool:
+    return mail.details["bulk"] or mail.details["no_reply"]
+
+
+def _asked(box: Mailbox, awaited: Awaited, made: float) -> Mail | None:
+    """The user's mail that awaits the answer. With none, any mail from the person is one."""
+    terms = ((Term("recipients", awaited.address),), *(((Term("", awaited.about),),) if awaited.about else ()))
+    before = datetime.fromtimestamp(made + _SENT_SOON_AFTER, UTC)
+    found = box.index.search(Query(terms, before=before, limit=_MOST_MAILS))
+    if not (asked := next((mail for mail in found if mail.own and mail.folder != "drafts"), None)):
+        return None
+    answers = (mail for mail in box.index.conversation(asked.conversation) if mail.author == awaited.address)
+    earlier = (mail for mail in answers if mail.id in awaited.seen or mail.date.timestamp() < made - _LONGEST_DELAY)
+    return None if any(mail.date > asked.date and not _is_automatic(mail) for mail in earlier) else asked
+
+
+def _tell(run: Run, entry: Entry, new: list[Mail]) -> None:
+    assert entry.awaited
+    title = say(f"{entry.awaited.person} has written", f"{entry.awaited.person} 来信了")
+    told = [
+        waiting.post(run, Item(f"{entry.id}/{mail.id}", "mail", title, _line(mail), source=entry.id))
+        for mail in reversed(new)
+    ]
+    if any(told) and not entry.awaited.every_time:
+        entry.state = "done"
+        entries.keep(run, entry)
+
+
+def _follow_up(run: Run, entry: Entry, new: list[Mail], asked: Mail | None, now: float) -> None:
+    assert entry.awaited
+    person, id = entry.awaited.person, f"{entry.id}/{entry.due}"
+    if answers := [mail for mail in new if not asked or mail.conversation == asked.conversation]:
+        title = say(f"{person} has answered", f"{person} 已回复")
+        waiting.post(run, Item(f"{id}/answer", "mail", title, _line(answers[0]), source=entry.id), push=False)
+    elif entry.due is None or entry.due > now:
+        return
+    elif entry.runs_a_model:
+        which = say(f" It is about mail {asked.id}.", f"相关邮件是 {asked.id}。") if asked else ""
+        other = say(f" They did send mail {new[0].id}.", f"对方另发来了邮件 {new[0].id}。") if new else ""
+        who = entry.awaited.address
+        facts = say(f"{who} has not answered me.", f"{who} 还没有回复我。") + which + other
+        request = runs.Request(id, wording.unanswered(entry), f"{entry.text}\n\n{facts}", "draft", entry.id)
+        request.language, request.due = entry.language, entry.due
+        runs.enqueue(run, request)
+    else:
+        lines = [say("Your mail: ", "你的邮件：") + _line(asked)] if asked else []
+        lines += [say("They wrote about something else: ", "对方另有来信：") + _line(mail) for mail in new[:3]]
+        item = Item(id, "reminder", wording.unanswered(entry), "\n\n".join(lines), source=entry.id, due=entry.due)
+        item.late = now - entry.due > runs.LATE_SECONDS
+        waiting.post(run, item)
+    entry.state, entry.due = "done", None
+    entries.keep(run, entry)
+
+
+def _line(mail: Mail) -> str:
+    subject = plain(mail.subject[:200]) or say("(no subject)", "（无主题）")
+    return f"**{subject}** · {plain(mail.sender[:200])} · {mail.date.astimezone(desk().zone):%Y-%m-%d %H:%M}"

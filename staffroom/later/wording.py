@@ -1,0 +1,92 @@
+"""How entries are put to the user, in the chat, on the page and in pushes. All of it is plain text."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from staffroom.desk import desk, say
+from staffroom.later.entries import Entry
+from staffroom.later.schedule import NAMED, WORKING_DAY, Schedule
+from staffroom.services.calendar.rules import rule_parts
+from staffroom.services.dates import day_in_words
+
+_UNITS = {
+    "MINUTELY": ("minute", "分钟"),
+    "HOURLY": ("hour", "小时"),
+    "DAILY": ("day", "天"),
+    "WEEKLY": ("week", "周"),
+    "MONTHLY": ("month", "个月"),
+    "YEARLY": ("year", "年"),
+}
+_ENGLISH_DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_DAYS = {name[:2].upper(): (name, f"周{day}") for name, day in zip(_ENGLISH_DAYS, "一二三四五六日", strict=True)}
+
+
+def kind(entry: Entry) -> str:
+    return {
+        "reminder": say("Reminder", "提醒"),
+        "todo": say("To-do", "待办"),
+        "routine": say("Routine", "例行任务"),
+        "follow_up": say("Follow-up", "跟进"),
+        "watch": say("Mail watch", "来信提醒"),
+    }[entry.kind]
+
+
+def state(entry: Entry) -> str:
+    """Empty for one that goes its way."""
+    overdue = entry.kind == "todo" and entry.schedule and entry.schedule.first < desk().now()
+    return {
+        "active": say("overdue", "已逾期") if overdue else "",
+        "paused": say("paused", "已暂停"),
+        "done": say("done", "已完成"),
+        "cancelled": say("cancelled", "已取消"),
+    }[entry.state]
+
+
+def title(entry: Entry) -> str:
+    if not (awaited := entry.awaited):
+        return entry.text
+    who = awaited.person + (f" ({awaited.address})" if awaited.address not in ("", awaited.person.lower()) else "")
+    if entry.kind == "watch":
+        if awaited.every_time:
+            return say(f"Whenever {who} writes", f"每当 {who} 来信")
+        return say(f"When {who} next writes", f"{who} 下次来信时")
+    about = say(f" about {awaited.about}", f"（关于{awaited.about}）") if awaited.about else ""
+    then = entry.text or say("tell me", "告诉我")
+    return say(f"If {who} has not answered{about}: {then}", f"如果 {who} 没有回复{about}：{then}")
+
+
+def unanswered(entry: Entry) -> str:
+    assert entry.awaited
+    return say(f"{entry.awaited.person} has not answered", f"{entry.awaited.person} 还没有回复")
+
+
+def moment(seconds: float) -> str:
+    local = datetime.fromtimestamp(seconds, desk().zone)
+    return f"{day_in_words(local)} {local:%H:%M}"
+
+
+def when(entry: Entry) -> str:
+    if not (schedule := entry.schedule):
+        return ""
+    if not schedule.every:
+        there = schedule.first.astimezone(ZoneInfo(schedule.zone))
+        return moment(there.timestamp()) + ("" if schedule.follows_user else f" ({there:%H:%M} {schedule.zone})")
+    coming = say("; next on ", "；下一次：") + moment(entry.due) if entry.due and entry.state == "active" else ""
+    return repetition(schedule) + coming
+
+
+def repetition(schedule: Schedule) -> str:
+    parts, first = rule_parts(NAMED.get(schedule.every, schedule.every)), schedule.first
+    frequency, count = parts.pop("FREQ"), parts.pop("INTERVAL", "1")
+    unit, chinese = ("working day", "个工作日") if schedule.every == WORKING_DAY else _UNITS[frequency]
+    words = (
+        say(f"every {unit}", f"每{chinese}") if count == "1" else say(f"every {count} {unit}s", f"每{count}{chinese}")
+    )
+    days = parts.get("BYDAY", list(_DAYS)[first.weekday()] if frequency == "WEEKLY" else "").split(",")
+    if set(days) <= _DAYS.keys():
+        parts.pop("BYDAY", None)
+        words += say(" on ", "的") + say(", ", "、").join(say(*_DAYS[day]) for day in days)
+    if frequency not in ("HOURLY", "MINUTELY") and not parts.keys() & {"BYHOUR", "BYMINUTE"}:
+        words += say(f" at {first:%H:%M}", f" {first:%H:%M}")
+    rest = [f"{name}={value}" for name, value in parts.items()] + [schedule.zone] * (not schedule.follows_user)
+    return words + (f" ({'; '.join(rest)})" if rest else "")
