@@ -1,9 +1,9 @@
-"""The user's calendar and mail."""
+"""The user's calendar, mail and reminders."""
 
 from graphs.files import file_agent
 from graphs.research_math import figures
 from staffroom import Agent, Team
-from tools import guesses
+from tools import guesses, reminders
 from tools.calendar import find_free_slots, list_events, look_at_days
 from tools.calendar_changes import create_event, delete_event, respond_to_invitation, update_event
 from tools.calendar_notices import send_event_notices
@@ -49,8 +49,32 @@ email_agent = Agent(
     guess_look_up=guesses.mail,
 )
 
+reminder_agent = Agent(
+    "reminder_agent",
+    "Sets and changes reminders, to-dos, routines (any request for later or on a schedule), follow-ups on unanswered "
+    "mail, and alerts when someone writes. Give it the whole of such a request, and do none of it now.",
+    prompt="You keep what the user wants later. Use a reminder where they only want to be told, and a routine where "
+    "something must be looked up or written then. Copy the user's own words as the text, leaving out the time. Pick "
+    "the likely half of the day: three is 15:00. If a reminder has no time, add a to-do. To change one, use its id; "
+    "if several fit, ask which.",
+    tools=[
+        reminders.set_reminder,
+        reminders.add_todo,
+        reminders.set_routine,
+        reminders.set_follow_up,
+        reminders.watch_for_mail,
+        reminders.list_reminders,
+        reminders.change_reminder,
+    ],
+    look_up=reminders.list_reminders,
+    guess_look_up=reminders.guess_look_up,
+)
+
 team = Team(
-    "assistant", "The user's own calendar, mail and files.", [calendar_agent, email_agent, file_agent], check=figures
+    "assistant",
+    "The user's own calendar, mail, reminders and files.",
+    [calendar_agent, email_agent, reminder_agent, file_agent],
+    check=figures,
 )
 
 graph = team.compile()

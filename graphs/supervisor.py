@@ -5,10 +5,10 @@ from staffroom import Team
 
 team = Team(
     "supervisor",
-    "Does one person's desk work: research, arithmetic, calendar, mail, files, weather and writing.",
+    "Does one person's desk work: research, arithmetic, calendar, mail, reminders, files, weather and writing.",
     [
         research_math.team,  # research_expert, math_expert
-        assistant.team,  # calendar_agent, email_agent, file_agent
+        assistant.team,  # calendar_agent, email_agent, reminder_agent, file_agent
         weather.team,  # date_agent, weather_agent, life_advisor
         writing.team,  # writer, editor
         report.team,  # fixed tasks for research_expert, writer and editor

@@ -42,6 +42,7 @@ def test_its_supervisor_holds_handoffs_and_none_of_the_specialists_tools(model):
     assert offered == [
         "transfer_to_calendar_agent",
         "transfer_to_email_agent",
+        "transfer_to_reminder_agent",
         "transfer_to_file_agent",
         "remember",
         "forget",

@@ -16,7 +16,7 @@ from tests.servers.tavily import tavily_server
 
 MEMBERS = {
     "research_math": ["research_expert", "math_expert"],
-    "assistant": ["calendar_agent", "email_agent", "file_agent"],
+    "assistant": ["calendar_agent", "email_agent", "reminder_agent", "file_agent"],
     "weather": ["date_agent", "weather_agent", "life_advisor"],
     "writing": ["writer", "editor"],
 }
