@@ -16,6 +16,7 @@ from staffroom.desk import Desk, at, say
 from staffroom.engine.memory.thread import language
 from staffroom.errors import StaffroomError
 from staffroom.server import storage
+from staffroom.terminal import waiting
 from staffroom.terminal.keyboard import interruptible
 from staffroom.terminal.local import local_thread
 from staffroom.terminal.remote import remote_thread
@@ -33,17 +34,21 @@ async def _open(options: Namespace) -> None:
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         thread: Thread
+        source: waiting.Source
         if options.url is not None:
-            thread = await enter(remote_thread(options.url, options.graph, options.thread))
+            thread = remote = await enter(remote_thread(options.url, options.graph, options.thread))
+            source = waiting.Remote(remote.client)
         else:
-            thread = await enter(local_thread(await enter(storage.checkpointer()), options.graph, options.thread))
-        again = ["staffroom", "chat", *(["--url", options.url] if options.url else []), "--thread", thread.id]
-        await _Chat(thread, await thread.standing()).hold(shlex.join(again))
+            saver = await enter(storage.checkpointer())
+            thread, source = await enter(local_thread(saver, options.graph, options.thread)), waiting.Local(saver)
+        command = ["staffroom", "chat", *(["--url", options.url] if options.url else [])]
+        notices = waiting.Notices(source, Console(), thread.id, command)
+        await _Chat(thread, await thread.standing(), notices).hold(shlex.join([*command, "--thread", thread.id]))
 
 
 class _Chat:
-    def __init__(self, thread: Thread, standing: Standing) -> None:
-        console = Console()
+    def __init__(self, thread: Thread, standing: Standing, notices: waiting.Notices) -> None:
+        console, self.notices = notices.console, notices
         self.thread, self.earlier, self.screen = thread, standing, Screen(console, Review(console))
         self.screen.saw(standing)
         self.history = InMemoryHistory()
@@ -60,6 +65,8 @@ class _Chat:
             await self._turn(None)
         with suppress(EOFError):
             while True:
+                with at(self.desk()):
+                    await self.notices.tell()
                 self.screen.console.line()
                 with suppress(KeyboardInterrupt):
                     if text := (await self._message()).strip():
@@ -88,11 +95,12 @@ class _Chat:
             self.screen.answer(self.earlier.answer)
 
     async def _turn(self, text: str | None) -> None:
-        if text:
+        dismisses = text == waiting.DISMISS
+        if text and not dismisses:
             self.said.append(HumanMessage(text))
         with at(self.desk()):
             try:
-                await self._play(text)
+                await (self.notices.dismiss() if dismisses else self._play(text))
             except StaffroomError as error:
                 self.screen.note(str(error), "red")
 

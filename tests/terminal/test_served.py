@@ -1,15 +1,10 @@
 """What needs a real `langgraph dev`."""
 
-from datetime import datetime
-from zoneinfo import ZoneInfo
-
 import pytest
 from langgraph_sdk import get_sync_client
 
-from examples.morning_brief import THREAD, main
 from staffroom.errors import BadInput, ServiceError
 from staffroom.terminal.remote import remote_thread
-from tests.servers.deepseek import text_of
 from tests.servers.langgraph_dev import langgraph_dev
 from tests.servers.loopback import http
 from tests.terminal.scenes import converse, leave_open, take_up
@@ -64,24 +59,3 @@ async def test_only_our_token_is_sent_and_a_refusal_names_it(monkeypatch):
         await remote_thread(url, None, None).__aenter__()
     assert heard[0][0]["Authorization"] == "Bearer wrong"
     assert "private" not in str(heard[0][0])
-
-
-def test_the_morning_brief_is_registered_once_and_removed(url, client, model, capsys):
-    def example(*arguments):
-        main([url, *arguments])
-        return capsys.readouterr().out
-
-    assert f"staffroom chat --url {url} --thread {THREAD}" in example("0 7 29 2 *")
-    assert "at 07:30 (Asia/Shanghai)" in example("30 7 29 2 *", "--city", "Oslo")
-    with pytest.raises(SystemExit, match="Invalid cron schedule"):
-        example("at seven")
-    [cron] = client.crons.search()
-    assert f"{datetime.fromisoformat(cron['next_run_date']).astimezone(ZoneInfo('Asia/Shanghai')):%R}" == "07:30"
-
-    model.script(supervisor=["A quiet day."])
-    state = client.runs.wait(cron["thread_id"], cron["assistant_id"], input=cron["payload"]["input"])
-    assert state["messages"][-1]["content"] == "A quiet day."
-    assert "weather in Oslo" in text_of(model.requests[-1])
-
-    assert "is removed" in example("--remove")
-    assert client.crons.search() == []
