@@ -43,15 +43,22 @@ async def _play(console: Console) -> None:
         console.rule(style="dim")
         console.print(f"> {request}\n", style="bold", highlight=False)
         await play_turn(graph, {"configurable": {"thread_id": str(number)}}, request, approve, console)
+    console.rule(style="dim")
+    console.print("The demo does not wait for 07:30. This is the brief that would then wait for you.\n", style="yellow")
+    await play_turn(graph, {"configurable": {"thread_id": "brief"}}, SAMPLES["brief"], approve, console)
 
 
 def _serve(folder: Path, options: Namespace) -> int:
     from staffroom.cli.serve import serve
+    from staffroom.later import runs, store
 
     configuration = project.anchored(project.shipped())
     # The page offers a description's list items as things to ask.
     description = "\n".join([NOTICE, *(f"- {request}" for request in SAMPLES["requests"])])
     configuration["graphs"] = {"supervisor": configuration["graphs"]["supervisor"] | {"description": description}}
+    # The server runs it as soon as it is up, so a brief waits behind the page's bell.
+    with store.transaction() as run:
+        runs.enqueue(run, runs.Request("demo", "Morning brief", SAMPLES["brief"]))
     folder.mkdir()
     (folder / "langgraph.json").write_text(json.dumps(configuration), encoding="utf-8")
     return serve(folder, options.port, not options.no_browser)

@@ -38,7 +38,7 @@ def record(origin: str) -> None:
         del os.environ["DEEPSEEK_API_BASE"], os.environ["DEEPSEEK_API_KEY"]
         os.environ.update(model)
         graph = project.load_graph("supervisor", project.shipped())
-        for request in SAMPLES["requests"]:
+        for request in [*SAMPLES["requests"], SAMPLES["brief"]]:
             answer = graph.invoke({"messages": [("user", request)]}, {"callbacks": [recorder]})["messages"][-1]
             if answer.response_metadata["staffroom"]["failed"]:
                 sys.exit(answer.text)

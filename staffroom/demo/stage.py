@@ -38,7 +38,8 @@ def stage() -> Iterator[Path]:
             "no_proxy": "127.0.0.1,localhost",
         }
         with patch.dict(os.environ, own, clear=True):
-            _fill(folder, days(desk().now().date()))
+            today = desk().now().date()
+            _fill(folder, days(today) | {"today": today})
             yield folder
 
 

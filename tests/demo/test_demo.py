@@ -12,6 +12,7 @@ from langgraph_sdk import get_sync_client
 from staffroom.cli import demo
 from staffroom.demo import server
 from staffroom.demo.stage import SAMPLES
+from tests.later.conftest import until
 from tests.servers.loopback import free_port, process
 
 
@@ -32,6 +33,8 @@ def test_it_plays_on_any_date(now, friday, tomorrow, capsys, monkeypatch):
     for part in ("model-written", "1,991,390", "3,982,780", f"Updated: Client meeting, Friday {friday}", tomorrow):
         assert part in shown
     assert shown.count("Draft saved") == 2
+    asked, _, brief = shown.partition("does not wait for 07:30")
+    assert "every working day at 07:30; next on" in asked and "Budget review" in brief and "Hangzhou" in brief
     assert not re.search(r"knows only its recorded|Not done|<(friday|thursday|tomorrow) ", shown)
 
 
@@ -71,4 +74,6 @@ def test_served_it_offers_its_conversations_and_otherwise_names_the_key(tmp_path
         assert "DEEPSEEK_API_KEY" in ask("What is the capital of Peru?")
         assert "Waiting for your approval" in ask(SAMPLES["requests"][1])
         assert "Updated: Client meeting" in ask("yes")
+        (brief,) = until(lambda: client.http.get("/later")["waiting"])
+        assert brief["title"] == "Morning brief" and "Budget review" in brief["body"]
     assert not home.exists()
