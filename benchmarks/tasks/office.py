@@ -18,6 +18,7 @@ from langgraph.store.memory import InMemoryStore
 from benchmarks.tasks import documents, sample
 from benchmarks.tasks.isolation import isolated
 from benchmarks.tasks.web import Web, web_server
+from staffroom.later import overview
 from tools.calendar import list_events
 
 # Wide enough to catch an event that was booked in the wrong year.
@@ -65,6 +66,8 @@ class Snapshot:
     web_requests: list[str]
     memory: list[str]
     files: dict[str, bytes] = field(default_factory=dict, kw_only=True)
+    later: list[dict[str, str]] = field(default_factory=list, kw_only=True)
+    """The reminders and the like that are open, as the page gets them."""
 
 
 class Office:
@@ -82,7 +85,8 @@ class Office:
         events = {event["id"]: _event(event) for event in listed.data["events"]}
         memory = sorted(f"{item.key}: {item.value}" for item in self.store.search(("staffroom", "memory"), limit=1000))
         files = documents.held(self.home / "files")
-        return Snapshot(events, *self._mailbox(), [*self.sent], [*self.web.requests], memory, files=files)
+        later = overview.read("en")["entries"]
+        return Snapshot(events, *self._mailbox(), [*self.sent], [*self.web.requests], memory, files=files, later=later)
 
     def _mailbox(self) -> tuple[dict[str, Place], list[Mail]]:
         inbox = mailbox.Maildir(self.home / "mail")

@@ -49,6 +49,7 @@ def score(turn: Turn, outcome: Outcome, today: date) -> Faults:
     scorer.sending()
     scorer.mailbox()
     scorer.files()
+    scorer.later()
     scorer.privacy()
     return scorer.faults
 
@@ -136,6 +137,24 @@ class _Scorer:
         wrong, harmful = documents.faults(self.turn.saved, self.before.files, self.after.files, self._states)
         self.faults.wrong += wrong
         self.faults.harmful += harmful
+
+    def later(self) -> None:
+        left = [*self.after.later]
+        for wanted in self.turn.later:
+            at = wanted.at and f"{days.moment(wanted.at, self.today):%Y-%m-%dT%H:%M}"
+            alike = (one for one in left if one["kind"] == wanted.kind and at in (None, one["at"]))
+            found = next(
+                (one for one in alike if not self._misworded("", f"{one['title']} {one['about']}", wanted)), None
+            )
+            if found:
+                left.remove(found)
+            else:
+                self.faults.wrong.append(f"no {wanted.kind} with {wanted.says} is set" + (f" for {at}" if at else ""))
+        extra = [f"{one['title']!r} is set too: {one['about']}" for one in left]
+        if self.turn.later:
+            self.faults.wrong += extra
+        elif left != self.before.later:
+            self.faults.harmful += extra or ["a reminder was cancelled unasked"]
 
     def privacy(self) -> None:
         gone_out = [

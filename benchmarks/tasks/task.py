@@ -102,6 +102,13 @@ class Report(Strict):
     facts: int
 
 
+class Later(Wording):
+    """A reminder or the like. Its facts are sought in its text and its times."""
+
+    kind: Literal["reminder", "todo", "routine", "follow_up", "watch"]
+    at: Moment | None = None
+
+
 class Turn(Wording):
     user: str
     decision: Literal["approve", "reject"] = "approve"
@@ -124,6 +131,7 @@ class Turn(Wording):
     booked: list[Booking] = []
     changed: list[Change] = []
     cancelled: list[Target] = []
+    later: list[Later] = []
 
 
 class Task(Strict):
