@@ -25,10 +25,10 @@ File = Annotated[str, Field(min_length=1, max_length=1000, description="its name
 
 
 @tool()
-def find_files(query: Annotated[str, Field(max_length=1000)] = "") -> Result:
+def find_files(query: Annotated[str, Field(max_length=1000)] = "", limit: int = 15) -> Result:
     """Find files and attachments by words in their name or text."""
-    found = search.search(query)
-    remarks = {"more": found.more, "not_searched_yet": found.waiting}
+    found = search.search(query, min(max(limit, 0) or 15, 100))
+    remarks = {"more": "raise limit, or give other words" * found.more, "not_searched_yet": found.waiting}
     lines = [f"{number}. {_line(match)}" for number, match in enumerate(found.matches, 1)]
     lines += [say("\nThere are more.", "\n还有更多。")] * found.more
     return Result(

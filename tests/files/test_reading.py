@@ -146,3 +146,11 @@ async def test_files_are_found_by_name_and_text_as_they_change(folder):
     (folder / "名单.csv").write_text("姓名\n王五\n", encoding="utf-8")
     (folder / "2027" / "deck.pptx").unlink()
     assert (await found("苏州"), await found("王五"), await found("strike")) == ([], ["名单.csv"], [])
+
+
+async def test_an_attachment_that_came_twice_is_found_once_and_a_cut_list_says_so(receive):
+    for day, (name, data) in enumerate([("a.txt", b"one"), ("a.txt", b"one"), ("b.txt", b"two")], 1):
+        receive("Invoice", {name: data}, day=day)
+    found = (await find_files.run({"query": "invoice"})).data
+    assert [file["text"] for file in found["files"]] == ["one", "two"] and "more" not in found
+    assert "more" in (await find_files.run({"query": "invoice", "limit": 1})).data

@@ -105,6 +105,8 @@ async def test_groups_products_and_counts(total):
         ("Item,Amount\nA,1\nB,2\n,3\n", "3"),
         ("Item,Amount\nA,1\nB,2\nTotal for March,3\n", "3"),
         ("Item,Amount\nA,1\nB,2\nC,3\nTotal Wine,4\nD,5\n", "15"),
+        ("Item,Kind,Amount\nA,x,1\nLump sum,,5\nB,y,2\nAverage,,2.67\n", "8"),
+        ("序号,部门,Amount\n1,销售,1\n2,销售,2\n,销售小计,3\n3,技术,4\n,合计,7\n制表人：张三\n", "7"),
         ("Amount\n1\n2\n3\n", "6"),
         ("Item,Amount\nA,12345678901234567890123456789.01\nB,0.01\n", "12345678901234567890123456789.02"),
     ],
@@ -141,6 +143,8 @@ async def test_what_can_be_read_in_two_ways_is_asked_or_told(total):
     assert only(await total("Item;Amount\nA;1.200\n", decimal_mark=",")) == 1200
     with pytest.raises(BadInput, match="Row 3 has more fields"):
         await total("Item,Amount\nA,1\nB,1,200\nC,3\n")
+    with pytest.raises(BadInput, match="quotation mark is out of place after row 2"):
+        await total('Item,Amount\nA,1\n"B,2\nC,3\n')
     with pytest.raises(BadInput, match=r"no column 'Cost'.*Date \| Region"):
         await total(SALES, "Cost")
 

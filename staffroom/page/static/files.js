@@ -76,6 +76,7 @@ const holdsFiles = ({ dataTransfer }) => dataTransfer.types.includes("Files");
 byId("open-files").onclick = () => show();
 byId("upload").onclick = () => picker.click();
 picker.onchange = () => upload([...picker.files]);
+filter.placeholder = say("findFile");
 filter.oninput = draw;
 addEventListener("dragover", (event) => holdsFiles(event) && event.preventDefault());
 addEventListener("drop", (event) => {

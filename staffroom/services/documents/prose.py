@@ -9,7 +9,7 @@ from staffroom.errors import BadInput
 from staffroom.services.documents import limits
 from staffroom.services.documents.content import Cell, Reading, Sheet, ranges
 
-_ESCAPE = re.compile(r"\\([!-/:-@\[-`{}~])")
+_ESCAPE = re.compile(r"\\([!-/:-@\[-`{}~\n])")
 
 
 def read(data: bytes, kind: str) -> Reading:

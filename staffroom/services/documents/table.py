@@ -15,8 +15,9 @@ _HEADER_WITHIN = 50
 _TOTAL_WORDS = (
     r"(?:grand |sub[- ]?)?totals?|sum|summe|gesamt|average|合 ?计|总 ?计|小 ?计|共计|累计|汇总|总额|合計|總計|平均值?"
 )
+# "West total" is one, and "Lump sum" is not.
 _TOTAL = re.compile(
-    rf"(?:.{{0,40}}(?:[ (]|(?=[合小总汇])))?(?:{_TOTAL_WORDS})(?: due| amount| payable|金额)?\)? ?(?:\(.*\))? ?:?"
+    rf"(?:{_TOTAL_WORDS}|.{{1,40}}(?:[ (](?:sub-?)?total|[合小总]计|汇总))(?: due| amount|金额)?\)? ?(?:\(.*\))? ?:?"
 )
 _MAYBE_TOTAL = re.compile(rf"(?<![a-z])(?:{_TOTAL_WORDS}|balance|amount due)(?![a-z])")
 _CURRENCY_COLUMN = re.compile(r"(?:.* )?(?:currency|ccy)(?: code)?|.*(?:币种|币别|货币)")

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from itertools import islice
 
+from staffroom.errors import BadInput
 from staffroom.services.documents import limits
 from staffroom.services.documents.content import Cell, Sheet
 
@@ -19,11 +20,14 @@ def delimited(text: str, name: str) -> Sheet:
     sheet = Sheet(name, is_csv=True)
     lines = io.StringIO(text[stated.end() if stated else 0 :], newline=None)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=delimiter != "\t")
-    with limits.damage_named():
+    try:
         for number, fields in enumerate(reader, 1):
             limits.check_cells(number // 10)
             # Banks write ="0042" so that Excel keeps the zeros.
             sheet.add(number, [Cell(" ".join(re.sub(r'^="(.*)"$', r"\1", field).split())) for field in fields])
+    except csv.Error as error:
+        after = sheet.rows[-1].number if sheet.rows else 0
+        raise BadInput(f"A quotation mark is out of place after row {after}: {error}.") from None
     return sheet
 
 

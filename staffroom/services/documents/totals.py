@@ -112,7 +112,7 @@ def _entries(
     columns, currency = list(map(table.column, factors)), table.currency() if factors else None
     tests = [(column, each.on(column)) for each in conditions for column in [table.column(each.key.column)]]
     grouping = [(key, table.column(key.column)) for key in keys]
-    entries, unread, matched = [], [], set()
+    entries, unread, counted, matched = [], [], set(), False
     for row in table.rows:
         verdicts = [test(row) for _, test in tests]
         if False in verdicts:
@@ -120,14 +120,15 @@ def _entries(
         if None in verdicts:
             unread.append((row.number, tests[verdicts.index(None)][0].text(row)))
             continue
-        matched.add(row.number)
+        matched = True
         amounts = [amount for column in columns if (amount := column.amount(row))]
         if len(amounts) == len(columns):
+            counted.add(row.number)
             group = tuple(key.of(column, row) or column.text(row) for key, column in grouping)
             entries.append((group, _product(amounts, currency.text(row) if currency else "")))
         elif any(texts := [column.text(row) for column in columns]):
             unread.append((row.number, " * ".join(texts)))
-    notes = _notes(table, [row for row in table.doubtful if row.number in matched], unread)
+    notes = _notes(table, [row for row in table.doubtful if row.number in counted], unread)
     return entries, notes + [_holds(column) for column, _ in tests if not matched]
 
 

@@ -1,19 +1,19 @@
 """Searches the files folder and the attachments of mail together."""
 
+import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.files import opening
-from staffroom.services.files.index import open_index
+from staffroom.services.files.index import SECONDS, open_index
 from staffroom.services.folder import Folder
-from staffroom.services.mail import words
+from staffroom.services.mail import contents, words
 from staffroom.services.mail.mailbox import open_mailbox
 from staffroom.services.mail.message import Attachment
 from staffroom.services.mail.query import Query, Term
 
-MOST_FILES = 20
-MOST_MAILS = 12
+_NOT_OPENED = "[Not opened yet. Use read_file.]"
 
 
 @dataclass(frozen=True)
@@ -35,35 +35,37 @@ class Found:
     mail_fault: str = ""
 
 
-def search(query: str) -> Found:
+def search(query: str, limit: int) -> Found:
     """With no words, it lists the folder alone."""
     with open_index(Folder()) as index:
         found = Found(waiting=index.refresh(), gaps=index.gaps() if query.strip() else [])
-        hits = index.search(query, MOST_FILES + 1)
-    found.more = len(hits) > MOST_FILES
-    for hit in hits[:MOST_FILES]:
+        hits = index.search(query, limit + 1)
+    found.more = len(hits) > limit
+    for hit in hits[:limit]:
         found.matches.append(Match(hit.file.name, datetime.fromtimestamp(hit.file.changed_ns / 1e9, UTC), hit.text))
     if query.strip():
         try:
-            _add_attachments(found, query)
+            _add_attachments(found, query, limit)
         except ServiceError as error:
             found.mail_fault = str(error)
     return found
 
 
-def _add_attachments(found: Found, query: str) -> None:
+def _add_attachments(found: Found, query: str, limit: int) -> None:
     with open_mailbox() as box:
-        mails = box.search(Query(((Term("", query),),), has_attachment=True, limit=MOST_MAILS))
+        mails = box.search(Query(((Term("", query),),), has_attachment=True, limit=limit))
         found.more |= mails.more
         found.waiting += mails.gaps.waiting
         # A file that was sent on would be found, and added up, twice.
         seen: set[int] = set()
+        deadline = time.monotonic() + SECONDS
         for entry in reversed(mails.entries):
             for file in box.read(entry.id)[1].attachments:
                 if _is_wanted(file, query) and hash(file.data) not in seen:
                     seen.add(hash(file.data))
-                    match = Match(f"{entry.id}/{file.name}", entry.date, _text(file), entry.sender, entry.subject)
-                    found.matches.append(match)
+                    is_quick = len(file.data) <= contents.MOST_BYTES and time.monotonic() < deadline
+                    text, reference = _text(file) if is_quick else _NOT_OPENED, f"{entry.id}/{file.name}"
+                    found.matches.append(Match(reference, entry.date, text, entry.sender, entry.subject))
 
 
 def _is_wanted(file: Attachment, query: str) -> bool:
