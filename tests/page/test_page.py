@@ -4,6 +4,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from graphs import swarm
 from tests.graphs.scenes import FOUND, SUMMED, add_up, search
 from tests.page.steps import ask, button, member, propose
 from tests.servers.deepseek import handoff
@@ -155,7 +156,7 @@ def test_every_graph_is_drawn_and_a_description_offers_examples(visit, model, si
     page.get_by_label("Whom to ask").select_option(label="Swarm")
     teams = page.get_by_role("list", name="peers").locator("> li > .member")
     expect(teams).to_have_text(["Assistant", "Research math", "Weather", "Writing"])
-    expect(page.locator(".member")).to_have_count(14)
+    expect(page.locator(".member")).to_have_count(len(list(swarm.team.everyone())))
     model.script(supervisor=["Hello!"])
     page.get_by_label("Whom to ask").select_option(label="With examples")
     button(page, "Say hello").click()
