@@ -16,6 +16,7 @@ from staffroom.database import Run
 from staffroom.desk import UNATTENDED, at, say
 from staffroom.later import alarm, cap, store, user, waiting
 from staffroom.later.waiting import Item, Kind
+from staffroom.markdown import plain
 
 if TYPE_CHECKING:
     from langgraph_sdk.client import LangGraphClient
@@ -77,7 +78,7 @@ async def run_due(server: "LangGraphClient") -> None:
                 answer = await _ask(server, request)
         except (httpx.HTTPError, TimeoutError) as error:
             logging.getLogger(__name__).error("A background run failed: %r", error)
-            answer = {"content": type(error).__name__}
+            answer = {"error": type(error).__name__}
         await in_thread(_finish, request, answer)
 
 
@@ -108,14 +109,14 @@ async def _ask(server: "LangGraphClient", request: Request) -> dict[str, Any]:
         request.thread, graph, input=given, multitask_strategy="enqueue", raise_error=False
     )
     if "__error__" in state or not state.get("messages"):
-        return {"content": str(state.get("__error__", {}).get("error", "Error"))}
+        return {"error": str(state.get("__error__", {}).get("error", "Error"))}
     return state["messages"][-1]
 
 
 def _finish(request: Request, answer: dict[str, Any]) -> None:
     facts = answer.get("response_metadata", {}).get("staffroom", {})
     failed = facts.get("failed", answer.get("type") != "ai")
-    text = str(answer["content"])
+    text = str(answer.get("content", ""))
     said = text[: facts.get("waiting_from")].rstrip()
     with store.transaction() as run, at(user.desk_of(run, request.language)):
         cap.spend(run, facts.get("tokens", 0))
@@ -127,11 +128,20 @@ def _finish(request: Request, answer: dict[str, Any]) -> None:
         _remove(run, request)
         item = _item(request, request.kind, request.title, said)
         if failed:
-            item = _item(request, "notice", say("Failed: ", "失败：") + request.title, said)
+            item = _item(request, "notice", say("Failed: ", "失败：") + request.title, said or _unrun(answer))
         elif len(text) > facts.get("waiting_from", len(text)):
             item.title += say(" (needs your approval)", "（需要你批准）")
         item.thread = request.thread
         waiting.post(run, item, push=request.push)
+
+
+def _unrun(answer: dict[str, Any]) -> str:
+    kind = plain(answer.get("error", "Error"))
+    return say(
+        f"The server could not run it ({kind}). See its log, and check that it has the graph in "
+        "STAFFROOM_BACKGROUND_GRAPH, by default `supervisor`.",
+        f"服务器无法执行（{kind}）。请查看日志，并确认 STAFFROOM_BACKGROUND_GRAPH 的图（默认 `supervisor`）存在。",
+    )
 
 
 def _give_up(run: Run, request: Request, english: str, chinese: str, *, push: bool) -> None:

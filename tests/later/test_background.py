@@ -3,6 +3,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from langgraph_sdk import get_client
 
 from staffroom.errors import ServiceError
 from staffroom.later import alarm, cap, push, runs, store, waiting
@@ -11,6 +12,7 @@ from staffroom.later.runs import Request
 from staffroom.later.waiting import Item
 from tests.later.conftest import Served, phone_server, waits
 from tests.servers.deepseek import Reply, call
+from tests.servers.loopback import http
 from tests.talk import agent, team
 
 TEAM = team("boss", agent("clerk"))
@@ -109,6 +111,18 @@ async def test_a_run_whose_model_is_down_is_tried_again(model, clock):
     clock.shift(120)
     await runs.run_due(server)
     assert [item.body for item in waits()] == ["Good morning."]
+
+
+async def test_a_run_that_the_server_refuses_is_given_up_and_told(clock):
+    with http(lambda request: (request.body(), request.reply(404, {}))) as url:
+        async with get_client(url=url, api_key=None) as server:
+            enqueue("a")
+            for _ in range(runs.MOST_TRIES):
+                assert waits() == []
+                await runs.run_due(server)
+                clock.shift(600)
+    (item,) = waits()
+    assert item.title == "Failed: Brief" and "STAFFROOM_BACKGROUND_GRAPH" in item.body and not runs.is_due()
 
 
 async def test_a_background_run_cannot_write_memory(model):
