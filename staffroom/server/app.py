@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fastapi import FastAPI
 from starlette.middleware import Middleware
+from starlette.routing import BaseRoute
 
 from staffroom import copies, page
 from staffroom.errors import ServiceError
@@ -67,5 +68,5 @@ elif runtime.is_aegra():
 
     middleware.append(Middleware(aegra.OneRunAtATime, database=aegra.share_ledger()))
 
-routes = [*page.routes, *files.routes, *later.routes]
+routes: list[BaseRoute] = [*page.routes, *files.routes, *later.routes]
 app = FastAPI(routes=routes, middleware=middleware, lifespan=lifespan, openapi_url=None)
