@@ -1,0 +1,73 @@
+"""Waits for the inbox to change: by IDLE (RFC 2177) where the server has it, and otherwise by looking again."""
+
+import threading
+import time
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING, cast
+
+from staffroom.services.mail.account import Server
+from staffroom.services.mail.maildir import Maildir
+from staffroom.services.mail.store import Store
+
+if TYPE_CHECKING:
+    from imapclient import IMAPClient
+
+    from staffroom.services.mail.imap import Imap
+
+POLL_SECONDS = 15
+_TICK_SECONDS = 1
+# Routers drop a quiet connection long before the RFC's 29 minutes, some without a word.
+_RENEW_SECONDS = 240
+
+
+def changes(server: Server | None, store: Store, folder: str, stop: threading.Event) -> Generator[None, None, None]:
+    """Yields at once, and then whenever the folder may have changed. It raises if a connection is lost."""
+    if isinstance(store, Maildir) or not server:
+        yield from _polled(store, folder, stop, _TICK_SECONDS)
+    elif not cast("Imap", store)._client.has_capability("IDLE"):
+        yield from _polled(store, folder, stop, POLL_SECONDS)
+    else:
+        from staffroom.services.mail import imap
+
+        # With a connection of its own, IDLE is on while the caller looks, so no mail can come between the two.
+        with imap.connect(server) as listener:
+            yield from _idling(listener._client, folder, stop)
+
+
+def _polled(store: Store, folder: str, stop: threading.Event, seconds: float) -> Iterator[None]:
+    last = ""
+    while not stop.is_set():
+        if not isinstance(store, Maildir):
+            # A server may give old counts for the open folder until it is asked for news.
+            cast("Imap", store)._client.noop()
+        if not (stamp := store.stamp(folder)) or stamp != last:
+            last = stamp
+            yield
+        stop.wait(seconds)
+
+
+def _idling(client: "IMAPClient", folder: str, stop: threading.Event) -> Iterator[None]:
+    client.select_folder(folder, readonly=True)
+    while not stop.is_set():
+        client.idle()
+        # By the wall clock, so that a laptop that wakes renews at once.
+        renew_at = time.time() + _RENEW_SECONDS
+        try:
+            yield
+            while not stop.is_set() and time.time() < renew_at:
+                if _has_news(client):
+                    yield
+        except BaseException:
+            # In IDLE a server may not answer LOGOUT, and the client would wait out its timeout.
+            client.shutdown()
+            raise
+        client.idle_done()
+
+
+def _has_news(client: "IMAPClient") -> bool:
+    began = time.monotonic()
+    events = client.idle_check(_TICK_SECONDS)
+    # On a closed connection the library gives no error, but an empty answer at once, for ever.
+    if any(event[0] == b"BYE" for event in events) or (not events and time.monotonic() - began < _TICK_SECONDS / 2):
+        raise ConnectionResetError("it closed the connection")
+    return any(b"EXISTS" in event or b"RECENT" in event for event in events)
