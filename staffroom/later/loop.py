@@ -10,6 +10,7 @@ from staffroom.bridge import in_thread
 from staffroom.engine.memory import facts
 from staffroom.later import awaited, due, presence, push, runs, waiting
 from staffroom.later.jobs import Job
+from staffroom.watch import jobs as watching
 
 if TYPE_CHECKING:
     from langgraph_sdk.client import LangGraphClient
@@ -33,6 +34,7 @@ JOBS = [
     Job("awaited-mail", lambda _: in_thread(awaited.check), every=60, wanted=awaited.is_wanted),
     Job(runs.RUN_JOB, runs.run_due, every=20, wanted=runs.is_due),
     Job(waiting.PUSH_JOB, lambda _: in_thread(push.send_due), every=20, wanted=push.is_due),
+    *watching.JOBS,
 ]
 
 
