@@ -26,6 +26,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--limit", type=count, metavar="N", help="N tasks, spread evenly over those chosen")
     parser.add_argument("--jobs", type=count, default=4, metavar="N", help="tasks at once (default 4)")
     parser.add_argument("--tasks", action="append", default=[], type=Path, metavar="FILE", help="other tasks to run")
+    parser.add_argument("--sorting", action="store_true", help="score the sorting of 60 new mails instead")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     if options.no_staffroom and not options.peer:
@@ -36,6 +37,10 @@ def arguments() -> argparse.Namespace:
 def run(options: argparse.Namespace) -> list[str]:
     from benchmarks.tasks import task
 
+    if options.sorting:
+        from benchmarks.tasks import sorting
+
+        return sorting.run(options.json)
     tasks = task.load(options.tasks)
     if options.only:
         fitting = {
