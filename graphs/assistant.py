@@ -3,7 +3,7 @@
 from graphs.files import file_agent
 from graphs.research_math import figures
 from staffroom import Agent, Team
-from tools import guesses, reminders
+from tools import guesses, mail_watch, reminders
 from tools.calendar import find_free_slots, list_events, look_at_days
 from tools.calendar_changes import create_event, delete_event, respond_to_invitation, update_event
 from tools.calendar_notices import send_event_notices
@@ -52,7 +52,8 @@ email_agent = Agent(
 reminder_agent = Agent(
     "reminder_agent",
     "Sets and changes reminders, to-dos, routines (any request for later or on a schedule), follow-ups on unanswered "
-    "mail, and alerts when someone writes. Give it the whole of such a request, and do none of it now.",
+    "mail, alerts when someone writes, and watching the inbox with its sorting rules and corrections. Give it the "
+    "whole of such a request, and do none of it now.",
     prompt="You keep what the user wants later. Use a reminder where they only want to be told, and a routine where "
     "something must be looked up or written then. Copy the user's own words as the text, leaving out the time. Pick "
     "the likely half of the day: three is 15:00. If a reminder has no time, add a to-do. To change one, use its id; "
@@ -65,8 +66,11 @@ reminder_agent = Agent(
         reminders.watch_for_mail,
         reminders.list_reminders,
         reminders.change_reminder,
+        mail_watch.watch_inbox,
+        mail_watch.set_mail_rule,
+        mail_watch.list_mail_rules,
     ],
-    look_up=reminders.list_reminders,
+    look_up=mail_watch.list_all_set,
     guess_look_up=reminders.guess_look_up,
 )
 

@@ -59,6 +59,13 @@ class Relay:
     """`refuse(command, earlier_commands_of_this_connection)`: true to answer NO in the server's place."""
     rewrites: list = field(default_factory=list)
     """Pairs of a pattern and its replacement, for the server's lines."""
+    clients: list = field(default_factory=list)
+
+    def drop(self):
+        """Cuts every connection, without a word."""
+        for client in self.clients:
+            with suppress(OSError):
+                client.shutdown(socket.SHUT_RDWR)
 
     def sent(self, pattern):
         return [command for command in self.commands if re.search(pattern, command)]
@@ -103,6 +110,7 @@ def relay(port, *, tls=None, starttls=None):
                     _offer_starttls(self.request, state)
                 context = tls or starttls
                 with context.wrap_socket(self.request, server_side=True) if context else self.request as client:
+                    state.clients.append(client)
                     threading.Thread(target=downstream, args=(server, client), daemon=True).start()
                     upstream(client, server)
                 server.shutdown(socket.SHUT_RDWR)
