@@ -14,7 +14,7 @@ from staffroom.bridge import in_thread
 from staffroom.desk import Desk, at, say
 from staffroom.engine.memory import facts
 from staffroom.later import store, user
-from staffroom.watch import state
+from staffroom.watch import state as stored
 from staffroom.watch.state import Watch
 
 
@@ -28,24 +28,24 @@ def build() -> Pregel:
     return builder.compile(name="inbox_watch")
 
 
-async def _sort(_: State) -> dict[str, Any]:
+async def _sort(state: State) -> dict[str, Any]:
     from staffroom.watch import steps
 
     async with _at_work() as watch:
         return {"sorted": dict(await steps.sort()) if watch else {}}
 
 
-async def _draft(so_far: State) -> dict[str, Any]:
+async def _draft(state: State) -> dict[str, Any]:
     from staffroom.watch import steps
 
     async with _at_work() as watch:
         drafts = await steps.draft(watch) if watch else 0
-        answer, know, ignore = (so_far["sorted"].get(kind, 0) for kind in ("answer", "know", "ignore"))
+        answer, know, ignore = (state["sorted"].get(kind, 0) for kind in ("answer", "know", "ignore"))
         text = say(
             f"Needs an answer: {answer}. Worth knowing: {know}. Ignored: {ignore}. Drafts: {drafts}.",
             f"需要回复 {answer} 封，值得一看 {know} 封，已忽略 {ignore} 封，草稿 {drafts} 份。",
         )
-        if not (drafts or so_far["sorted"]):
+        if not (drafts or state["sorted"]):
             text = say(
                 "No mail was sorted. This graph takes no requests: ask `supervisor` about watching and rules.",
                 "没有分类任何邮件。这里不处理请求：如需关注收件箱或修改规则，请对 `supervisor` 说。",
@@ -68,6 +68,6 @@ async def _at_work() -> AsyncIterator[Watch | None]:
 
 def _setting(memory: dict[str, str]) -> tuple[Watch | None, Desk]:
     with store.transaction() as run:
-        watch = state.watch(run)
+        watch = stored.watch(run)
         place = user.desk_of(run, watch.language if watch else "")
     return watch, replace(place, preferences=memory or place.preferences)

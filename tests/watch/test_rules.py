@@ -73,9 +73,8 @@ async def test_rules_are_listed_changed_and_removed(ask, talk, model):
     talk.say("yes")
     listed = await list_mail_rules.run({})
     assert [(rule["id"], rule["sort"]) for rule in listed.data["rules"]] == [("m1", "know")]
-    model.script(supervisor=[handoff("reminder_agent", "a", "List the rules", data_only=True)], reminder_agent=["One."])
-    talk.say("What are my rules?")
-    assert '"id":"m1"' in text_of(model.requests[-1])
+    model.script(supervisor=[handoff("reminder_agent", "a", "List the rules", data_only=True)])
+    assert "New mail from Raj is sorted as worth knowing" in talk.say("What are my rules?")
     ask("Remove it", "set_mail_rule", id="m1", remove=True)
     talk.say("yes")
     assert not stored(rules.read)
