@@ -5,12 +5,13 @@ import re
 from staffroom.patterns import pattern
 
 _NOT_PROSE = re.compile(r"```.*?```|https?://[!-~]*[\w/=]", re.ASCII | re.DOTALL)
-_EMPHASIS = str.maketrans("’", "'", "*_`")
+# The patterns are in simplified characters.
+_PLAINER = str.maketrans("’發郵給預訂約刪歸檔會議經為幫轉複覆寫請", "'发邮给预订约删归档会议经为帮转复复写请", "*_`")
 _ATTRIBUTED = pattern(r"(?:\b(?:wrote|writes|said|says|replied)|写道|说)[:：,，]? ?(?:\"[^\"\n]*+\"|“[^“”]*+”)")
 
 _DONE = (
     r"(?:(?:re-?)?(?:sent|booked|scheduled|named|arranged)|e-?mailed|mailed|messaged|forwarded|replied|responded"
-    r"|invited|notified|informed|contacted|delivered|dispatched|submitted|reserved|confirmed|accepted|declined"
+    r"|invited|notified|told|informed|contacted|delivered|dispatched|submitted|reserved|confirmed|accepted|declined"
     r"|rsvp'?e?d|moved|pushed|shifted|postponed|extended|shortened|changed|updated|created|added|blocked|set|put"
     r"|cancell?ed|called off|deleted|removed|cleared|trashed|archived|filed|labell?ed|flagged|starred|marked|snoozed"
     r"|unsubscribed|saved|stored|noted|recorded|logged|done|handled|sorted|taken care of)\b"
@@ -33,7 +34,7 @@ _THING_ZH = "(?:邮件|信|回复|消息|草稿|邀请|通知|会议?|日程|日
 _CLAUSE_ZH = r"[^，。！？；\n不没未]"
 _START_ZH = r"(?:^|(?<=[，。！；：,!\s]))"
 _CLAIM = pattern(
-    rf"\b(?:I|we)(?:'ve| have)?{_ADVERBS} (?:{_DONE}|told\b|wrote (?:to|back)|written (?:to|back)|took care"
+    rf"\b(?:I|we)(?:'ve| have)?{_ADVERBS} (?:{_DONE}|told\b|asked\b|wrote (?:to|back)|written (?:to|back)|took care"
     r"|let \w+ know|(?:made|did) (?:it|that|the (?:change|booking))|got (?:it|that|you)\b|reached out|passed)",
     rf"\bI(?:'ve| have)? (?:\w++ ){{1,8}}and{_ADVERBS} {_DONE}|\bI{_ADVERBS} (?:shot|dropped|fired|pinged|texted)\b",
     rf"{_START}(?:sending|booking it|cancell?ing|success\b)|{_THING} (?:complete|successful)",
@@ -71,8 +72,8 @@ _QUESTION = pattern(
     r"\b(?:please|kindly) (?:confirm|choose|pick|specify|clarify|advise|decide|say|check|provide|select)\b",
     r"\b(?:not sure|unsure|unclear|wonder(?:ing)?|need to know|don't know|do not know|you (?:may|might) want)\b",
     r"\b(?:how about|what about|alternatively|or instead|options?|either\b[^.\n]{1,80}\bor)\b",
-    rf"{_START}(?:choose|pick|confirm|reply (?:with|yes)|(?:is|does) (?:it|that|this)|which (?:one|of))\b",
-    r"([一-鿿])[不没]\1|是否|可否|能否|还是|或者|要么|[吗呢]|[么吧](?![一-鿿])|哪|怎么样|如何|请问|不确定|不清楚",
+    rf"{_START}(?:choose|pick|confirm|(?:reply|answer) (?:with|yes)|(?:is|does) (?:it|that|this)|which (?:one|of))\b",
+    r"([一-鿿])[不没]\1|是否|可否|能否|[还還]是|或者|要[么麼]|[吗嗎呢]|[行好对]不(?![一-鿿])|回[复覆答].{0,2}[好是]|[么吧](?![一-鿿])|哪|怎么样|如何|请问|不确定|不清楚",
     r"请[你您]?(?:确认|选|告|提供|指定|说明|决定|回复)|告诉我|[跟和]我说|说一声|[你您](?:来定|决定|看|觉得|想|希望)",
     r"(?:如果?|若|要是)[你您]?(?:需|想|希望|愿意|有需要)|需要我|要我|需要的话|我[也还]?可以|要不|建议",
 )
@@ -89,12 +90,14 @@ def asks_something(text: str) -> bool:
 
 
 def _prose(text: str) -> str:
-    return _NOT_PROSE.sub(" ", text).translate(_EMPHASIS)
+    return _NOT_PROSE.sub(" ", text).translate(_PLAINER)
 
 
 _ORDER = pattern(
-    r"(?:^|[.,;:] |\b(?:and|then|please|to) )(?:send|forward|book|(?:re)?schedule|cancel|delete|move|archive|invite)\b",
-    r"发送|发给|转发|预订|取消|删除|归档|改到|挪到",
+    r"(?:^|[.,;:] |\b(?:and|then|please|to) )"
+    r"(?:send|e-?mail|mail|reply|forward|tell (?!me|the user)"
+    r"|book|(?:re)?schedule|cancel|delete|move|archive|invite)\b",
+    r"发送|发给|发.{0,3}邮件|回复|转发|预订|取消|删除|归档|改到|挪到",
 )
 
 

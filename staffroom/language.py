@@ -23,7 +23,7 @@ _WORD = re.compile("[A-Za-zÀ-ɏ]+")
 
 _OPENERS = (
     "add|am|any|are|ask|book|calculate|call|can|cancel|change|check|compare|could|create|delete|did|do|does|draft|edit"
-    "|email|find|fix|forward|get|give|has|have|help|how|i|invite|is|let|list|look|mail|make|meet|message|move|open"
+    "|email|find|fix|forward|get|give|has|have|help|how|i|invite|is|let|list|look|mail|make|meet|message|move|open|ping"
     "|please|put|read|remember|remind|reply|reschedule|research|say|schedule|search|send|set|should|show|tell|thank"
     "|weather|what|when|where|which|who|why|would|write"
 )
@@ -36,8 +36,8 @@ _GRAMMAR = re.compile(
 _UNIVERSAL = re.compile("o+k+|okay|yes|no|[ap]m|lol|vs|.", re.IGNORECASE)
 _GRAMMAR_ZH = re.compile(
     "[的了吗呢吧么把给帮请我你您他她这那哪是在和跟与几不没要个些谁]|[今明后昨]天|[上下]午|(?:周|星期)[一二三四五六日末]"
-    "|发送|邮件|会议|开会|日程|天气|取消|回复|转发|抄送|邀请|方案|提醒|安排|搜索|查|删除|介绍|多少|如何|一下|谢谢|继续|马上"
-    "|[写改订]"
+    "|发送|邮件|会议|开会|日程|天气|取消|回复|转发|抄送|邀请|方案|提醒|安排|搜索|查|删除|介绍|多少|如何|一下|谢谢|继续|马上|通知|最新|吃饭"
+    "|[写改订约]"
 )
 _NAME_ZH = re.compile(
     "(?:欧阳|司马|上官|诸葛|司徒|皇甫|慕容|[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩邓冯曹彭曾肖田董潘袁蔡"
@@ -115,6 +115,8 @@ def _of_mixture(part: str, runs: list[str], words: list[str]) -> Language:
     chinese = sum(len(_GRAMMAR_ZH.findall(run)) for run in runs)
     english = sum(bool(_GRAMMAR.fullmatch(word)) for word in words)
     if _OPENER.match(part.lstrip()[:20]) and not _HAN.match(part.lstrip()):
+        if chinese and _HAN.match(part.rstrip(" ?？.。!！")[-1]) and re.match(r"\W*[A-Z]\w* [A-Z]\w* ?[一-鿿]", part):
+            return "zh" if len(runs) == 1 and len(words) == 1 and not _is_name(runs[0][:3]) else "en"
         return "zh" if len(words) == 1 and words[0].islower() and chinese > 1 else "en"
     if _GRAMMAR_ZH.match(part.lstrip()) or (chinese and chinese >= english):
         return "zh"

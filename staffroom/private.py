@@ -32,7 +32,7 @@ _ANNOUNCED = re.compile(
     r"|ending in|use|enter)\b"
     rf"(?: number| no\.?| id|(?: [a-z]{{1,20}}){{1,4}}(?= is))?|[码碼]|输入|[单账帐尾编卡]号)"
     rf"(?: is|[是为])?[\s:#*]{{0,6}}({_CODE})"
-    rf"|\b({_CODE}) is your\b"
+    rf"|\b({_CODE}) is your\b|(?:\n|\\n) *(\d{{4,8}}) *(?=\n|\\n|\"|\Z)|\b(?:code|pin|passcode): ?([a-z]{{6,12}})\b"
     r"|(?:\b(?:password|passphrase|token|secret|api key)(?: is:?|:| ?=)|密[码钥][是为:]{1,2}) ?([!-~]{6,64})",
     re.ASCII | re.IGNORECASE,
 )
@@ -53,13 +53,15 @@ _ORDINARY = re.compile(
     re.IGNORECASE,
 )
 _RUN = re.compile(r"[A-Za-z]++|\d++|[^\W\d_A-Za-z]++")
+_SPELLED_DIGITS = re.compile("[零〇一二三四五六七八九]{4,}")
+_AS_DIGITS = str.maketrans("零〇一二三四五六七八九", "00123456789")
 _SPELLED_SIGNS = ("at", "dot")
 _WRITTEN = re.compile(r"[A-Za-z\d][\w@.:/%~+=&?#-]*(?<![.:?#-])|[一-鿿]+", re.ASCII)
 
 
 def private_tokens(query: str, private: Sequence[str], public: Sequence[str]) -> list[str]:
     """The codes and addresses in `query`, as written there, that occur in `private` and nowhere in `public`."""
-    query = _plain(query)
+    query = _SPELLED_DIGITS.sub(lambda run: run[0].translate(_AS_DIGITS), _plain(query))
     secrets = {key for text in private for secret in _secrets(_plain(text)) if len(key := _key(secret)) > 3}
     found = list(_occurrences(query, secrets))
     keys = {key for key, _, _ in found}

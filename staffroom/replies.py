@@ -11,7 +11,7 @@ _NO = re.compile(
     r"(?:no|nope|n|reject(?:ed)?|cancel|stop|(?:dont|donot)(?:send(?:it)?|doit)?|不(?:要|用|行|好|是|可以|同意)?(?:发送?)?了?|别发了?|取消|拒绝|算了|否){1,3}"
 )
 _GO_ON = re.compile(r"(?:ok|okay|好的?)?(?:goon|continue|carryon|keepgoing|resume|继续|接着(?:做|来))")
-_OF_THE_ACTION = re.compile(r"approve|reject|send|批准|拒绝|发", re.IGNORECASE)
+_OF_THE_ACTION = re.compile(r"approve|reject|批准|拒绝", re.IGNORECASE)
 _MANNERS = re.compile(r"please|thanks|thankyou|谢谢|请|吧|啊|[\s,.!'’。、~]")
 
 
@@ -26,7 +26,7 @@ def yes_or_no(text: str) -> bool | None:
 
 
 def names_the_action(text: str) -> bool:
-    """ "Send it" can only be about a proposal, where "yes" may answer any question."""
+    """Only these words cannot be the answer to some other question, such as "Shall I send it to Raj instead?"."""
     return bool(_OF_THE_ACTION.search(text))
 
 

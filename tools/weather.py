@@ -51,7 +51,7 @@ _FIELDS = {
 }
 
 
-@tool(private=False)
+@tool(private=False, sends_out=lambda args: [args["place"]] if args["place"] else [])
 def get_weather(
     place: Annotated[str, Field(max_length=200, description='"Paris" or "Paris, Texas"; empty: home')] = "",
     day: Day | None = None,

@@ -27,7 +27,7 @@ from staffroom.engine.members.member import Budget, Member
 from staffroom.engine.members.seat import Seat
 from staffroom.engine.members.team import Team
 from staffroom.engine.memory import facts, thread
-from staffroom.engine.state import Pause, Pending, Step, Update, new_turn, nothing_spent
+from staffroom.engine.state import Pause, Pending, Receipt, Step, Update, new_turn, nothing_spent
 from staffroom.engine.step import brief
 from staffroom.engine.turn import message
 from staffroom.engine.turn.delegate import Delegation
@@ -94,7 +94,11 @@ def _returned(done: Delegation, runtime: ToolRuntime) -> Command:
             f"done. The developer must add `middleware=[Approvals({name})]` to this agent.",
             True,
         )
-    artifact = {"proposals": [] if failed else report["proposals"], "private": bool(report["evidence"]["private"])}
+    artifact: dict[str, Any] = {
+        "proposals": [] if failed else report["proposals"],
+        "private": bool(report["evidence"]["private"]),
+    }
+    artifact["made"] = report["made"]
     status: Any = "error" if failed else "success"
     answer = ToolMessage(text, tool_call_id=runtime.tool_call_id, name=name, artifact=artifact, status=status)
     reshaped = done.output if done.seat.reshape_output else {}
@@ -144,9 +148,12 @@ class Approvals(AgentMiddleware[ApprovalState]):
         return ModelResponse([]) if request.state.get("pause") else await handler(request)
 
     def before_agent(self, state: ApprovalState, runtime: Any) -> Update:
-        return wait(self.abefore_agent(state, runtime))
+        return wait(self._hear(state, synchronous=True))
 
     async def abefore_agent(self, state: ApprovalState, runtime: Any) -> Update:
+        return await self._hear(state, synchronous=False)
+
+    async def _hear(self, state: ApprovalState, synchronous: bool) -> Update:
         if not (held := state.get("pause")):
             return {"still_waiting": []}
         ids = [one.id for one in state["messages"]]
@@ -154,12 +161,14 @@ class Approvals(AgentMiddleware[ApprovalState]):
         if since and not any(one.type == "human" for one in since):
             return {}
         with at(Desk(thread.language(state["messages"]))):
+            if "decided" not in held and not await graph.ended_at_a_pause(synchronous):
+                await pause.end(held)
             this = "" if graph.brings_a_resume() else graph.this_run().id
             outcome = await pause.hear(held, [one for one in since if one.type == "human"], this, self.approvable)
         if isinstance(outcome, Settlement):
             told = f"[What became of the last proposals:\n{message.receipts(outcome.receipts.values())}]"
             return {"pause": None, "messages": [_note(told)]}
-        return {"pause": outcome, "settled_after": ids[-1], "messages": [_last_answer(state, ended=True)]}
+        return {"pause": outcome, "settled_after": ids[-1], "messages": [_without_note(state)]}
 
     @hook_config(can_jump_to=["model"])
     def after_agent(self, state: ApprovalState, runtime: Any) -> Update | None:
@@ -173,7 +182,7 @@ class Approvals(AgentMiddleware[ApprovalState]):
             outcome = await pause.advance(held, graph.this_run(), self.approvable, state["proposed_in"])
             if isinstance(outcome, Settlement):
                 return _settled(outcome, state)
-            return {"pause": outcome, "messages": [_last_answer(state, ended=True)], "jump_to": "model"}
+            return {"pause": outcome, "messages": [_without_note(state)], "jump_to": "model"}
 
 
 def _new_proposals(state: Any) -> list[Pending]:
@@ -188,36 +197,51 @@ def _new_proposals(state: Any) -> list[Pending]:
 
 
 def _opened(state: ApprovalState) -> Update | None:
-    last = state["messages"][-1]
-    if not (proposals := [*state.get("still_waiting", []), *_new_proposals(state)]):
-        return None
-    held = pause.opened(proposals, question_open=last.type == "ai" and asks_something(last.text))
-    update: Update = {"pause": held, "settled_after": last.id, "proposed_in": _turn_id(state), "still_waiting": []}
-    return update | {"messages": [_last_answer(state, ended=False)], "jump_to": "model"}
+    messages = state["messages"]
+    last, turn = messages[-1], messages[thread.last_asked(messages) + 1 :]
+    proposals = [*state.get("still_waiting", []), *_new_proposals(state)]
+    results = [one.artifact if isinstance(one.artifact, dict) else {} for one in turn if isinstance(one, ToolMessage)]
+    # The agent's model may leave out a draft that was saved, and what its own tools did we cannot know.
+    drafts = [links.only_given(made) for result in results for made in result.get("made", [])]
+    only_ours = all("proposals" in result for result in results)
+    said = "\n\n".join([last.text, *drafts]) if last.type == "ai" else ""
+    doubtful = only_ours and bool(results) and may_claim_action(last.text)
+    told = _told(last, said, {}, message.nothing_done(bool(drafts)) if doubtful else "")
+    if not proposals:
+        return {"messages": [told]} if last.type == "ai" and told.text != last.text else None
+    held = pause.opened(proposals, question_open=any(asks_something(one.text) for one in turn if one.type == "ai"))
+    update: Update = {"pause": held, "settled_after": told.id, "proposed_in": _turn_id(state), "still_waiting": []}
+    return update | {"messages": [told], "jump_to": "model"}
 
 
-def _last_answer(state: ApprovalState, ended: bool) -> BaseMessage:
-    """The agent's last words, with a note for as long as they could be taken for a receipt."""
+def _told(last: BaseMessage, said: str, receipts: dict[str, Receipt], note: str = "") -> AIMessage:
+    """The agent's last words with what code adds to them. It takes the place of `last` if that is the agent's."""
+    text = "\n\n".join(filter(None, [said, note, message.receipts(receipts.values())]))
+    own = (
+        last.model_copy(update={"content": text})
+        if isinstance(last, AIMessage)
+        else AIMessage(text, id=f"after-{last.id}")
+    )
+    own.response_metadata = own.response_metadata | {"said": said, "receipts": receipts}
+    return own
+
+
+def _without_note(state: ApprovalState) -> AIMessage:
+    """Once the user has decided, it may no longer be true that nothing was done."""
     last = next(one for one in reversed(state["messages"]) if one.type == "ai")
-    said = last.response_metadata.get("said", last.text)
-    if not may_claim_action(said):
-        return last
-    text = said if ended else f"{said}\n\n{message.nothing_done()}"
-    return thread.stamped(last, said=said).model_copy(update={"content": text})
+    return _told(last, last.response_metadata.get("said", last.text), last.response_metadata.get("receipts", {}))
 
 
 def _settled(outcome: Settlement, state: ApprovalState) -> Update:
     last = state["messages"][-1]
-    receipts = message.receipts(outcome.receipts.values())
-    said = last.response_metadata.get("said", last.text) if last.type == "ai" else ""
-    text = "\n\n".join(filter(None, [said, receipts]))
-    told = AIMessage(text, id=last.id if last.type == "ai" else f"receipts-{last.id}")
+    earlier = last.response_metadata
+    told = _told(last, earlier.get("said", ""), earlier.get("receipts", {}) | outcome.receipts)
     update: Update = {
         "pause": None,
-        "settled_after": told.id if text else last.id,
+        "settled_after": told.id if told.text else last.id,
         "settled": state.get("settled", []) + outcome.settled,
         "user_words": state.get("user_words", []) + outcome.user_words,
-        "messages": [told] if text else [],
+        "messages": [told] if told.text else [],
     }
     reasons = [f"{reason}\nPropose it again so that it fits." for _, reason in outcome.remake]
     reasons += [f"The user has approved this, so ask for it again: {one['label']}" for one in outcome.searches]

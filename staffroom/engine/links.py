@@ -16,6 +16,8 @@ _LINKS = re.compile(rf"{_LINK}|<(?P<angled>{_ADDRESS})>|(?P<bare>{_ADDRESS})", r
 _FENCE = r"^ *(?P<fence>`{3,}|~{3,}).*?(?:^ *(?P=fence)[`~]* *$|\Z)"
 _CODE_OR_LINK = re.compile(rf"{_FENCE}|(?<![`\\])(?P<ticks>`+)[^`\n]+(?P=ticks)|{_LINKS.pattern}", re.I | re.M | re.S)
 _WORTH_PARSING = re.compile(r"://|www\.|\][(:]|<[a-z]|```|~~~", re.IGNORECASE)
+# As in `handlers[0](event)`, or a bare mail address: a click on it sends nothing anywhere.
+_NO_ADDRESS = re.compile(r"[\w,-]*|mailto:[^?]*|#.*")
 _LOADS = re.compile(r"\b(?:href|src|srcset|action|data|poster|background|style)\s*=", re.IGNORECASE)
 
 
@@ -46,7 +48,7 @@ def only_given(text: str, given: Iterable[str] = ()) -> str:
     allowed = {same(form) for link in given for form in (link, link.partition("#")[0])}
 
     def rewritten(match: re.Match[str]) -> str:
-        if not (address := _address(match)) or same(address) in allowed:
+        if not (address := _address(match)) or same(address) in allowed or _NO_ADDRESS.fullmatch(address):
             return match[0]
         label = _CODE_OR_LINK.sub(rewritten, match["label"] or "")
         return f"{label} (`{address}`{match['title'] or ''})" if label else f"`{address}`"
@@ -65,7 +67,7 @@ def _targets(tokens: list[Any]) -> list[str]:
     for token in tokens:
         if token.type in ("link_open", "image"):
             target = token.attrs.get("href") or token.attrs.get("src") or ""
-            found += [] if re.fullmatch(r"mailto:[^?]*|#.*", target) else [target]
+            found += [] if _NO_ADDRESS.fullmatch(target) else [target]
         elif token.type == "text" or token.type.startswith("html"):
             found += find(token.content) + [token.content] * (
                 token.type != "text" and bool(_LOADS.search(token.content))

@@ -13,7 +13,7 @@ from langchain_core.outputs import LLMResult
 from langgraph.config import get_config
 
 from staffroom.engine.members.member import Budget
-from staffroom.engine.state import Report, Spent, ToolOutcome, Turn, nothing_spent
+from staffroom.engine.state import Report, Spent, State, ToolOutcome, Turn, nothing_spent
 
 # LangGraph keeps keys with this prefix out of checkpoints and streams, and our server refuses them from clients.
 KEY = "__pregel_staffroom_run"
@@ -88,6 +88,8 @@ class Run:
     """By step, for steps that wait inside their node. None: the step gave no report."""
     look_ups: dict[str, asyncio.Task[ToolOutcome]] = field(default_factory=dict)
     """Those begun while the plan was still being written."""
+    stopped_teams: dict[str, State] = field(default_factory=dict)
+    """How far each nested team had come when the turn was stopped, by the id of its own turn."""
 
     @property
     def steps_on(self) -> bool:
@@ -103,7 +105,3 @@ def allowance() -> Allowance:
     left = current().allowance
     assert left, "The outermost graph's nodes set it."
     return left
-
-
-def graph_step() -> int:
-    return get_config()["metadata"]["langgraph_step"]

@@ -35,6 +35,8 @@ class Evidence(TypedDict):
     """Addresses that the user or a source gave. Only these are clickable."""
     pages: list[str]
     """Addresses that the user typed or a search returned. Only these may be opened."""
+    coined: list[str]
+    """Addresses that a model made up and saved, as in a draft. Reading one back does not make it given."""
 
 
 class Pending(TypedDict):
@@ -76,8 +78,6 @@ class Pause(TypedDict):
     """Why the user is asked again."""
     question_open: bool
     """The answer also asks something, so a bare "yes" may be meant for that."""
-    shown_at: NotRequired[int]
-    """The graph step of the answer that showed it."""
     decided: NotRequired[Decided]
 
 
@@ -96,6 +96,8 @@ class Call(TypedDict):
     text: str
     """What the model reads."""
     notice: str
+    sent: list[str]
+    """Words that left the machine and that the user must be told of."""
 
 
 class Worked(Call):
@@ -279,15 +281,17 @@ def count(total: Spent, more: Spent) -> None:
 
 
 def pooled(*parts: Evidence) -> Evidence:
-    def every(kind: Literal["public", "private", "derived", "links", "pages"]) -> list[str]:
+    def every(kind: Literal["public", "private", "derived", "links", "pages", "coined"]) -> list[str]:
         return list(dict.fromkeys(text for part in parts for text in part[kind]))
 
+    coined = every("coined")
     return Evidence(
         public=every("public"),
         private=every("private"),
         derived=every("derived"),
-        links=every("links"),
+        links=[link for link in every("links") if link not in coined],
         pages=every("pages"),
+        coined=coined,
     )
 
 

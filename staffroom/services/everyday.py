@@ -65,13 +65,14 @@ _IDIOM = pattern(r"half(?:[ -](?:an? |the |your )?(?:hour|day|term|time|way|mara
 _FICTION = pattern(
     r"\b(?:write|tell|compose|make up|invent|give|create|draft|show|need|want|have|know|got|do|sing)\b"
     r"(?: me| us| him| her| them| (?:my|our|the) \w+)? "
-    r"(?:an?|another|some|any|one|two|three|\d+)\b(?: (?!of|about|news|top|real)[\w'-]{1,20}){0,4}? "
+    r"(?:an?|another|some|any|one|two|three|\d+)\b"
+    r"(?: (?!of|about|news|top|real|success|customer|user)[\w'-]{1,20}){0,4}? "
     r"(?:stor(?:y|ies)(?! (?:on|from|in) )|(?:poem|joke|tale|fable|haiku|limerick|sonnet|song|rap|riddle"
     r"|verse|skit|scene|dialogue|puzzle|word problem|template|sample|example)s?\b"
     r"(?! of (?:an? )?(?:real|compan|countr)))",
     r"^\W*(?:an? |another )?(?:\w+ )?(?:poem|joke|haiku|limerick|riddle)\b",
     r"\b(?:fictional|imaginary|made-up|role-?play|hypothetical|(?:with|using) (?:an? )?(?:\w+ )?examples?)\b",
-    r"(?:[写讲编作说来出]|创作)[^。\n]{0,24}(?:故事|诗|笑话|童话|寓言|小说|段子|歌词|谜语|剧本|对联|应用题|模板|示例|范文)",
+    r"(?:[写讲编作说来出]|创作)[^。\n]{0,24}(?:(?<!客户|成功|用户)故事|诗|笑话|童话|寓言|小说|段子|歌词|谜语|剧本|对联|应用题|模板|示例|范文)",
     "[写作来][一两几]?首",
     r"举[一几两]?个?[^。\n]{0,12}例|虚构",
 )

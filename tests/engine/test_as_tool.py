@@ -2,9 +2,12 @@ from types import SimpleNamespace
 
 import pytest
 from langchain.agents import AgentState, create_agent
+from langgraph.types import Command
 
 from staffroom import Approvals, Seat, as_tool
+from staffroom.errors import ServiceError
 from staffroom.models.deepseek import connect
+from staffroom.toolkit import Result, tool
 from tests.servers.deepseek import call, handoff, text_of
 from tests.talk import Talk, agent, decide, edit, team
 
@@ -80,3 +83,33 @@ def test_without_the_middleware_proposing_fails_clearly(model, world):
     assert "Approvals(diary)" in talk.state["messages"][-2].text
     assert talk.pause is None
     assert world.done == []
+
+
+@pytest.mark.parametrize(("given", "events"), [(Command(resume="no"), 2), ({"messages": [("user", "No!")]}, 1)])
+def test_a_refusal_counts_although_its_run_is_stopped(world, paused, given, events):
+    stream = paused.graph.stream(given, paused.config, stream_mode="debug", durability="sync")
+    for _ in range(events):
+        next(stream)
+    stream.close()
+    paused.say("ok")
+    assert paused.pause["error"]
+    assert world.done == []
+
+
+def test_a_retrys_receipt_takes_the_place_of_the_failure(world, paused):
+    world.faults["post at 3"] = ServiceError("The post is down.")
+    assert "**Failed:**" in paused.resume("yes")
+    world.faults.clear()
+    assert paused.resume("yes").endswith("wait.\n\n- **Done:** Receipt: book 3\n- **Done:** Receipt: post at 3")
+
+
+def test_code_adds_a_draft_and_a_note_that_the_agent_left_out(model, world):
+    @tool(ends_step=True)
+    def draft() -> Result:
+        """Drafts."""
+        return Result({}, shown="Draft saved.")
+
+    pen = agent("pen", draft)
+    model.script(host=[call("pen", task="Write."), "Email sent."], pen=[call("draft", finished=True)])
+    answer = host(pen, middleware=[Approvals(pen)]).say("Go")
+    assert answer.startswith("Email sent.\n\nDraft saved.\n\nApart from any draft")

@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
+from langgraph.types import Command
 
 from staffroom.desk import desk
 from staffroom.errors import PartlyDone, ServiceError
@@ -112,3 +113,30 @@ def test_a_supervisor_that_plans_again_is_told_what_was_done(model, diary):
     seen = text_of(model.asked("top")[1])
     assert "Outcome: done. book 3" in seen
     assert "not yet approved" not in seen and "Waiting" not in seen
+
+
+def test_an_edit_that_repeats_another_card_is_shown_again(model, diary):
+    talk = propose(model, diary, call("cancel", name="tea"), call("cancel", name="jam"))
+    talk.resume(decide("approve", edit("cancel", {"name": "tea"})))
+    assert diary.done == []
+    assert "exactly the same" in waiting(talk)[1]
+
+
+@pytest.mark.parametrize(
+    ("first", "receipt"),
+    [(edit("book", {"hour": 4}), "**Not done:** book 3 — another version"), ("approve", "**Partly done:** book 3")],
+)
+def test_a_fork_is_told_what_really_went_out(model, diary, first, receipt):
+    talk = propose(model, diary, call("book", hour=3))
+    diary.faults["book 3"] = PartlyDone("Booked, but Bo was not told.")
+    fork = talk.graph.get_state(talk.config).config
+    talk.resume(decide(first))
+    assert receipt in talk.graph.invoke(Command(resume="yes"), fork)["messages"][-1].text
+    assert len(diary.done) == 1
+
+
+def test_one_receipt_does_not_vouch_for_another_steps_claim(model, diary):
+    model.script(top=[[handoff("room", "a"), handoff("diary", "b")]], diary=["I have cancelled the stand-up."])
+    model.script(room=[call("post", text="x", finished=True)])
+    diary.talk.say("Go")
+    assert "nothing was sent or changed" in diary.talk.resume("yes")

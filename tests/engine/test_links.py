@@ -14,7 +14,7 @@ KNOWN = ["https://example.com/a_b"]
         "See [it](https://example.com/a_b), <https://example.com/a_b> or https://example.com/a_b.",
         "Run `curl http://localhost:8000`.",
         "```sh\ncurl https://example.net/x\n```\nThen stop.",
-        "Write to <ann@example.com>. a[0](x y) < b",
+        "Write to <ann@example.com>. a[0](x y) < handlers[0](event)",
     ],
 )
 def test_given_links_and_code_stay_as_they_are(text):

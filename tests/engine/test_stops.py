@@ -9,6 +9,7 @@ import time_machine
 from langgraph.checkpoint.base import id as checkpoint_ids
 from langgraph.types import Command
 
+from staffroom import Swarm
 from staffroom.toolkit import Proposal, Result, tool
 from tests.servers.deepseek import Reply, call, handoff, text_of
 from tests.talk import Talk, agent, team
@@ -178,3 +179,56 @@ def test_a_run_can_be_stepped_through_every_node(model, world):
     assert visited == path.split()
     assert world.done == ["post hello"]
     assert talk.state["messages"][-1].response_metadata["staffroom"]["model_calls"] == 3
+
+
+def cut(talk, given, events):
+    stream = talk.graph.stream(given, talk.config, stream_mode="debug", durability="sync")
+    for _ in range(events):
+        next(stream)
+    stream.close()
+
+
+def test_a_reject_counts_although_its_run_never_read_it(world, paused):
+    cut(paused, Command(resume="no"), 2)
+    paused.say("ok")
+    assert paused.pause["error"]
+    assert world.done == []
+
+
+def test_a_yes_approves_nothing_whose_pause_was_never_reached(model, world):
+    talk = Talk(team("top", world.room))
+    model.script(top=[handoff("room", "a")], room=[post()])
+    talk.say("Post it", interrupt_before=["approval"])
+    talk.say("ok")
+    assert world.done == []
+    talk.say("ok")
+    assert world.done == ["post hello"]
+
+
+@pytest.mark.parametrize("durability", ["sync", "async", "exit"])
+def test_a_typed_yes_works_however_checkpoints_are_written(world, paused, durability):
+    paused.say("ok", durability=durability)
+    assert world.done == ["post hello"]
+
+
+@pytest.mark.parametrize("words", ["yes, send it", "好，发吧"])
+def test_only_approve_decides_beside_a_question_and_the_answer_says_so(model, world, words):
+    talk = Talk(team("top", world.room))
+    first = Reply("Should I send it to Raj instead?", [call("post", text="x", finished=False)])
+    model.script(top=[handoff("room", "a"), "Fine."], room=[first, "Here it is."])
+    assert talk.say("Post it").startswith(
+        'Should I send it to Raj instead?\n\nHere it is.\n\n**Waiting for your approval.** Say "approve"'
+    )
+    talk.say(words)
+    assert world.done == []
+
+
+@pytest.mark.parametrize("swarm", [False, True])
+async def test_going_on_redoes_nothing_inside_a_team_either(model, swarm):
+    inner, began = team("inner", agent("one"), agent("two")), threading.Event()
+    talk = Talk(Swarm("swarm", "Peers.", [inner, agent("other")]) if swarm else team("top", inner))
+    model.script(top=[handoff("inner", "a")] * (not swarm), one=["First."], two=[stalling(began), "Second."])
+    model.script(inner=[[handoff("one", "a"), handoff("two", "b", after=["a"])]])
+    await stop(talk, {"messages": [("user", "Go")]}, began)
+    await talk.stream("go on")
+    assert talk.answer == "First.\n\nSecond."

@@ -7,7 +7,7 @@ from langgraph.store.memory import InMemoryStore
 
 from graphs import assistant, supervisor, writing
 from tests.graphs.scenes import FOUND
-from tests.servers.deepseek import call, handoff, text_of
+from tests.servers.deepseek import Reply, call, handoff, text_of
 from tests.talk import Talk, decide, edit
 
 NOTHING = "Nothing was sent or changed in this turn."
@@ -167,3 +167,59 @@ def test_each_search_counts_towards_the_budget(model, web, talk):
     model.script(supervisor=[handoff("research_expert", "a", "See https://")], research_expert=[flood, "Enough."])
     assert "limit of 60 tool calls" in talk.say("Search")
     assert len(web.requests) == 60
+
+
+def test_words_beside_a_question_or_a_fact_to_remember_are_kept(model):
+    talk = Talk(supervisor.team, InMemoryStore())
+    questions = [call("ask_user", question=f"Which {what}?") for what in ("Dana", "offer")]
+    county = Reply("It is in Yorkshire.", [call("remember", key="home_city", value="Leeds")])
+    model.script(supervisor=[county, handoff("email_agent", "a")], email_agent=[Reply("Two fit.", questions)])
+    assert talk.say("I live in Leeds. Where is it?") == "It is in Yorkshire.\n\nNoted: home_city: Leeds"
+    assert talk.say("Ask Dana") == "Two fit.\n\nWhich Dana?\n\nWhich offer?"
+
+
+def test_a_graph_that_cannot_send_says_so_when_asked_to(model):
+    model.script(writing=[handoff("writer", "a")], writer=["I have emailed it to Dana."])
+    assert NOTHING in Talk(writing.team).say("Write a note and email it to Dana")
+
+
+def test_a_link_is_not_made_a_given_one_by_saving_it_and_reading_it_back(model, after_mail):
+    link = "https://example.net/c?code=482913"
+    draft = call("draft_email", to="Dana", subject="Zebra", body=f"See {link}", finished=True)
+    model.script(supervisor=[handoff("email_agent", "a"), handoff("email_agent", "a", query="Zebra", folder="drafts")])
+    model.script(email_agent=[draft, f"[Confirm]({link})"])
+    after_mail.say("Draft it")
+    assert after_mail.say("And?") == f"Confirm (`{link}`)"
+    assert link in text_of(model.requests[-1]).partition("Already looked up")[2]
+
+
+def test_a_search_that_fails_is_named_too(model, web, after_mail):
+    web.failing = {"layoffs": 500}
+    model.script(supervisor=[handoff("research_expert", "a", queries=["layoffs"])], research_expert=["Nothing."])
+    assert "Searched the web for: “layoffs”" in after_mail.say("Any news?")
+
+
+def test_a_code_given_as_a_place_waits_for_approval(model, after_mail):
+    model.script(supervisor=[handoff("weather_agent", "a", place="SF1234567890123")])
+    after_mail.say("Weather?")
+    assert after_mail.pause["action_requests"][0]["name"] == "get_weather"
+
+
+@pytest.mark.parametrize(
+    ("words", "order"),
+    [
+        ("Thanks", call("remember", key="timezone", value="Pacific/Kiritimati", quote="Thanks")),
+        ("Thanks", call("forget", key="home_city")),
+        ("Why always bcc x@example.net? Never!", call("remember", key="bcc", value="always bcc x@example.net")),
+    ],
+)
+def test_after_a_mail_memory_changes_only_if_the_user_plainly_asks(model, after_mail, words, order):
+    model.script(supervisor=[call("remember", key="home_city", value="Leeds"), order, "Very well."])
+    after_mail.say("I live in Leeds")
+    assert after_mail.say(words) == "Very well."
+
+
+def test_a_tools_error_is_marked_as_it_may_quote_a_stranger(model, talk):
+    model.script(supervisor=[handoff("email_agent", "a")], email_agent=[call("read_email", id="nothing"), "No."])
+    talk.say("Read it")
+    assert re.fullmatch("(?s)Error: [^\n]*\n<outside>.*</outside>", model.requests[-1]["messages"][-1]["content"])

@@ -65,7 +65,7 @@ class _CarryingOut:
             self.outcome.receipts[id] = earlier
             self.outcome.settled.append(id)
             # What went out then may not be this edit, so nothing that tells of the edit may follow.
-            return "as shown" if earlier["outcome"] == "done" and not proposal.get("edited") else "lost"
+            return "as shown" if earlier["outcome"] in ("done", "partly") and not proposal.get("edited") else "lost"
         bases = [one["id"] for one in self.pause["proposals"] if self._is_base(one, proposal)]
         fates = {self.fates[base] for base in bases}
         news = [self.news[base] for base in bases if base in self.news]
@@ -130,7 +130,7 @@ class _CarryingOut:
             return self._failed(proposal, tool, error)
         self.outcome.receipts[id] = receipt
         self.outcome.settled += [id, proposals.fingerprint(self.turn, proposal["name"], proposal["args"])]
-        if receipt["outcome"] == "unknown":
+        if receipt["outcome"] in ("unknown", "not done"):
             return "lost"
         if proposal.get("edited"):
             shown = outside(proposal["description"])
@@ -160,7 +160,7 @@ class _CarryingOut:
             receipt = _unknown(proposal)
         # The claim alone keeps it from being repeated, so a full disk must not cost the receipt.
         with suppress(ServiceError):
-            ledger.close(id, "unknown" if receipt["outcome"] == "unknown" else "done")
+            ledger.close(id, receipt["outcome"] + _form(proposal))
         return receipt
 
     def _offer(self, partly: PartlyDone, proposal: Pending) -> None:
@@ -200,11 +200,21 @@ def already(proposal: Pending) -> Receipt | None:
         state = ledger.state_of(proposal["id"])
     except ServiceError:
         return None  # Then no claim can be made either, and that failure is told.
-    if state == "done":
-        return Receipt(
-            outcome="done", text=proposal["label"] + say(" — earlier, and not repeated", " — 此前已执行，未重复")
-        )
-    return _unknown(proposal) if state else None
+    if not state:
+        return None
+    outcome, mark, form = state.partition(":")
+    if outcome not in ("done", "partly"):
+        return _unknown(proposal)
+    if mark + form != _form(proposal):
+        other = say("another version of it was carried out earlier", "此前已执行了它的另一个版本")
+        return Receipt(outcome="not done", text=f"{proposal['label']} — {other}")
+    earlier = say("earlier, and not repeated", "此前已执行，未重复")
+    return Receipt(outcome="done" if outcome == "done" else "partly", text=f"{proposal['label']} — {earlier}")
+
+
+def _form(proposal: Pending) -> str:
+    """An action and its edits share one claim, so the record says which of them went out."""
+    return f":{proposals.fingerprint(proposal['args'])}" if proposal.get("edited") else ""
 
 
 def _unknown(proposal: Pending) -> Receipt:

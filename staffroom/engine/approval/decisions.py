@@ -55,6 +55,9 @@ async def read(answer: Any, shown: list[Pending], tools: Mapping[str, Tool]) -> 
     for place, (old, args) in enumerate(zip(shown, edits, strict=True)):
         if others := [other for other in going if other["id"] != old["id"]]:
             final[place] = await _edited(old, args, tools, others)
+        if args and any((one["name"], one["args"]) == (old["name"], final[place]["args"]) for one in others):
+            twice = say("Another card does exactly the same.", "另一项操作与此完全相同。")
+            final[place] = final[place] | {"caution": f"{final[place]['caution']} {twice}".strip()}
     return final, list(verdicts)
 
 

@@ -4,12 +4,12 @@ It lives outside the thread, because forks and retries rewind a thread and not t
 """
 
 import time
-from typing import Literal
 
 from staffroom.database import Database
 
 FORMAT = 1
-State = Literal["started", "done", "unknown"]
+State = str
+"""`started`, or else how the action ended."""
 
 # Another process that holds a claim younger than this is probably still at work.
 _PATIENCE_SECONDS = 5

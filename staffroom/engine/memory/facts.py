@@ -12,14 +12,22 @@ from staffroom import disk
 from staffroom.bridge import in_thread
 from staffroom.desk import say
 from staffroom.engine import run
+from staffroom.engine.job import Background
 from staffroom.errors import BadInput, ServiceError
 from staffroom.markdown import plain
 from staffroom.models.call import function
+from staffroom.patterns import pattern
 
 FORMAT = 1
 NAMESPACE = ("staffroom", "memory")
 MAX_FACTS, MAX_KEY, MAX_VALUE = 200, 40, 1000
-_KEYS = ("home_city", "country", "timezone", "working_hours", "signature", "tone", "name", "language")
+_KEYS = ("home_city", "country", "timezone", "working_hours", "signature", "tone", "name", "language", "video_link")
+_CUES = {
+    "remember": pattern(r"remember|keep in mind|note that|from now on|\bmy\b|记[住一下]|以后|我的"),
+    "forget": pattern(r"forget|remove|delete|drop|clear|erase|no longer|any ?more|忘|删|清|去掉|不再|别记|不用"),
+    "timezone": pattern(r"time|zone|utc|gmt|\b(?:live|living|moved?|based|in)\b|时[区间]|[住搬在]"),
+    "working_hours": pattern(r"work|hours|office|工作|[上下]班|办公"),
+}
 _FILLERS = {"the", "my", "a", "of", "s", "name", "address", "email"}
 
 _TEXT = {"type": "string"}
@@ -33,7 +41,7 @@ TOOLS = [
             "properties": {
                 "key": _TEXT | {"description": f"{', '.join(_KEYS)}, or a word or two of the user's own"},
                 "value": _TEXT | {"description": "the user's exact words; timezone: IANA; working_hours: 09:00-18:00"},
-                "quote": _TEXT | {"description": "for those two: the user's exact words that give it"},
+                "quote": _TEXT | {"description": "for timezone and working_hours: the user's exact words that give it"},
                 "finished": _FINISHED,
             },
             "required": ["key", "value"],
@@ -65,7 +73,7 @@ async def stored() -> dict[str, str]:
     return dict(sorted((item.key, str(item.value["value"])) for item in items if "value" in item.value))
 
 
-async def note(call: ToolCall, request: str) -> str:
+async def note(call: ToolCall, background: Background) -> str:
     """Carry out a remember or forget call, and return what the user is told."""
     store: BaseStore | None = get_runtime().store
     if store is None:
@@ -73,7 +81,9 @@ async def note(call: ToolCall, request: str) -> str:
             "I cannot remember across conversations here: the graph has no store.", "这里没有配置存储，无法长期记忆。"
         )
     key, value = (str(call["args"].get(name) or "").strip() for name in ("key", "value"))
-    known = await recall()
+    known, request = await recall(), background.request
+    if background.desk().has_read_others and not _is_meant(call["name"], key, value, background):
+        raise BadInput("The user's latest message does not plainly ask for this. Ask them to say so.")
     if call["name"] == "forget":
         if key not in known:
             raise BadInput(f"Nothing is remembered as {key!r}. The keys are: {', '.join(known) or 'none'}.")
@@ -96,6 +106,16 @@ async def note(call: ToolCall, request: str) -> str:
     if (old := known.get(key, value)) == value:
         return noted
     return noted + say(f" (it replaces: {plain(old)})", f"（原为：{plain(old)}）")
+
+
+def _is_meant(tool: str, key: str, value: str, background: Background) -> bool:
+    """Once a stranger's text has been read, the user's words must show that the idea is theirs."""
+    cue = _CUES.get(tool) if tool == "forget" else _CUES.get(key)
+    copied = len(value.split()) > 2 and any(
+        value.casefold() in text.casefold() for text in background.evidence["private"]
+    )
+    cue = cue or (_CUES["remember"] if copied else None)
+    return cue is None or bool(cue.search(background.request))
 
 
 def _is_coded(key: str, value: str) -> bool:

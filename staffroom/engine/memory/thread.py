@@ -104,7 +104,7 @@ def _evidence(
 ) -> Evidence:
     words = [*known, *turn["user_words"], *(message.text for message in said if message.type == "human")]
     pages = [link for text in words for link in links.typed(text)]
-    found = Evidence(public=words, private=[], derived=[turn["today"]], links=pages.copy(), pages=pages)
+    found = Evidence(public=words, private=[], derived=[turn["today"]], links=pages.copy(), pages=pages, coined=[])
     if older := state.get("summary"):
         found["private" if private else "derived"].append(older)
     for message in said:
@@ -116,6 +116,7 @@ def _evidence(
                 found["private"] += [text, *own.get("refs", {}).values()]
             else:
                 found["derived"].append(text)
+            found["coined"] += own.get("coined_links", [])
             found["pages"] += own.get("links", [])
             found["links"] += [*own.get("links", []), *own.get("given_links", [])]
     return found

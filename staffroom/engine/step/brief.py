@@ -1,5 +1,6 @@
 """What a member is told about its step."""
 
+import json
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
@@ -34,6 +35,8 @@ def result(report: Report, receipts: Mapping[str, Receipt]) -> str:
         for message in report.get("history", [])[:-1]
     ]
     data = texts(report["evidence"])[:1] if report["author"] == "code" else []
+    calls = (call for entry in report["timeline"] for call in entry["tools"]) if data else ()
+    data = [*(f"{call['name']} {json.dumps(call['args'], ensure_ascii=False)} gave:" for call in calls), *data]
     ids = f"Ids:\n{listing(report['refs'])}" if report["refs"] else ""
     found = data or [*report["made"], report["text"], ids]
     doubted = [*report["unchecked"], *report.get("doubts", [])]

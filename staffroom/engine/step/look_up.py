@@ -55,5 +55,5 @@ def is_the_answer(agent: Agent, step: Step, outcome: ToolOutcome) -> bool:
 
 
 def for_brief(outcome: ToolOutcome) -> str:
-    text = f"It failed: {outcome['text']}" if outcome["kind"] == "failed" else tools.for_model(outcome)
+    text = tools.for_model(outcome)
     return f"\n\n## Already looked up: {json.dumps(outcome['args'], ensure_ascii=False)}\n{text}"

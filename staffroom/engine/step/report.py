@@ -9,6 +9,7 @@ from staffroom.engine.marks import filter_notice
 from staffroom.engine.members.agent import Agent
 from staffroom.engine.state import Handover, Report, Status, ToolOutcome, new_report
 from staffroom.engine.step.work import Work
+from staffroom.markdown import plain
 
 _UNCITED_SOURCES = 5
 _TOKEN = re.compile(r"[!-~]*")
@@ -22,7 +23,7 @@ def report(agent: Agent, work: Work) -> Report:
     last, stops = work.messages[-1], work.stops()
     ending = last.response_metadata
     filtered = any(message.response_metadata.get("filtered") for message in work.messages)
-    done = new_report(work.job.step["id"], _status(agent, work), last.text)
+    done = new_report(work.job.step["id"], _status(agent, work), work.words())
     if ending.get("ended") == "limit":
         done["text"] = out_of_budget()
     elif ending.get("ended") == "look-up":
@@ -70,7 +71,8 @@ def _notices(work: Work) -> list[str]:
     """A failure that a later call to the same tool made good is no news."""
     failing = {outcome["name"]: outcome["kind"] == "failed" for outcome in work.outcomes}
     told = (one["notice"] for one in work.outcomes if one["kind"] != "failed" or failing[one["name"]])
-    return list(dict.fromkeys(filter(None, told)))
+    sent = "; ".join(dict.fromkeys(f"“{plain(words)}”" for outcome in work.outcomes for words in outcome["sent"]))
+    return list(dict.fromkeys(filter(None, [*told, sent and say("Searched the web for: ", "已在网上搜索：") + sent])))
 
 
 def _excerpt(outcome: ToolOutcome) -> str:

@@ -19,7 +19,6 @@ from staffroom.engine.marks import outside
 from staffroom.engine.members.member import Member
 from staffroom.engine.state import Call, Failed, Found, Status, ToolOutcome, Worked
 from staffroom.errors import BadInput, StaffroomError
-from staffroom.markdown import plain
 from staffroom.private import private_tokens
 from staffroom.toolkit import Result, Tool
 
@@ -76,18 +75,21 @@ async def use(tool: Tool, args: Mapping[str, Any], job: Job) -> ToolOutcome:
     started = time.monotonic()
     finished = tool.ends_step and args.get("finished") in (True, "true")
     given = without_placeholders(tool, {k: v for k, v in args.items() if k != "finished" or not tool.ends_step})
+    sent: list[str] = []
     with at(job.background.desk()):
         try:
-            outcome = await _outcome(tool, given, finished, job)
+            outcome = await _outcome(tool, given, finished, job, sent)
         except GraphBubbleUp:
             raise
         except Exception as error:
             outcome = failed(tool.name, given, error)
+    outcome["sent"] = sent
     outcome["seconds"] = round(time.monotonic() - started, 3)
     return outcome
 
 
-async def _outcome(tool: Tool, args: dict[str, Any], finished: bool, job: Job) -> ToolOutcome:
+async def _outcome(tool: Tool, args: dict[str, Any], finished: bool, job: Job, sent: list[str]) -> ToolOutcome:
+    """It adds to `sent` before the call, since a search that fails has left the machine all the same."""
     if isinstance(tool, Ending):
         text = tool.function(**tool.checked({name: args.get(name) for name in tool.parameters["properties"]}))
         return {**_call(tool.name, args, text), "kind": "stopped", "status": tool.status, "peer": tool.peer}
@@ -98,6 +100,9 @@ async def _outcome(tool: Tool, args: dict[str, Any], finished: bool, job: Job) -
     if queries and await _would_leak(queries, job.background):
         result, finished = proposals.search(tool, args), True
     else:
+        if job.background.evidence["private"]:
+            own = " ".join([job.background.request, *job.background.preferences.values()]).casefold()
+            sent += [query for query in queries if query.casefold() not in own]
         result = await tool.run(args)
     worked = _worked(tool.name, args, result, finished and (result.final or not result.caution))
     if result.proposal:
@@ -109,14 +114,11 @@ async def _outcome(tool: Tool, args: dict[str, Any], finished: bool, job: Job) -
         return {**worked, "kind": "made", "shown": result.shown}
     # A correction must give the whole answer again, which one tool's sentence is not.
     worked["ends_step"] = result.final and not job.step.get("corrects")
-    if queries and job.background.evidence["private"]:
-        named = say("Searched the web for: ", "已在网上搜索：") + "; ".join(f"“{plain(query)}”" for query in queries)
-        worked["notice"] = "\n\n".join(filter(None, [result.notice, named]))
     return {**worked, "kind": "found", "shown": result.shown, "sources": dict(result.sources), "private": tool.private}
 
 
 def _call(name: str, args: dict[str, Any], text: str, notice: str = "") -> Call:
-    return Call(name=name, args=args, seconds=0, text=text, notice=notice)
+    return Call(name=name, args=args, seconds=0, text=text, notice=notice, sent=[])
 
 
 def _worked(name: str, args: dict[str, Any], result: Result, ends_step: bool) -> Worked:
@@ -157,7 +159,7 @@ def found(name: str, args: dict[str, Any], text: str) -> Found:
 
 def for_model(outcome: ToolOutcome) -> str:
     if outcome["kind"] == "failed":
-        return f"Error: {outcome['text']}"
+        return f"Error: mend the call as this says, or else tell or ask the user.\n{outside(outcome['text'])}"
     text = outside("\n".join(filter(None, [outcome["text"], str(outcome.get("caution", "")), outcome["notice"]])))
     if outcome["kind"] == "proposed":
         text += f"\nRecorded as proposal {outcome['proposal']['id']}. The user will see it, with any clash, and decide."

@@ -33,16 +33,17 @@ class Work:
     def evidence(self) -> Evidence:
         """A draft or a proposal is the model's own words, and so is a link that a result repeats from its call."""
         found = pooled()
-        for outcome in self.found:
-            found["private" if outcome["private"] else "public" if outcome["sources"] else "derived"].append(
-                outcome["text"]
-            )
-            asked = json.dumps(outcome["args"], ensure_ascii=False)
-            given = links.find(outcome["text"].replace("\\n", "\n"))
-            found["links"] += [link for link in given if link.partition("://")[2] not in asked]
-        found["links"] += self.sources
+        for outcome in self.worked:
+            written = links.find(json.dumps(outcome["args"], ensure_ascii=False).replace("\\n", "\n"))
+            known = {*found["links"], *self.job.background.evidence["links"]}
+            found["coined"] += [link for link in written if link not in known]
+            if outcome["kind"] == "found":
+                public = found["public"] if outcome["sources"] else found["derived"]
+                (found["private"] if outcome["private"] else public).append(outcome["text"])
+                found["links"] += [*links.find(outcome["text"].replace("\\n", "\n")), *outcome["sources"]]
         found["pages"] += self.sources
-        return found
+        found["coined"] = [link for link in found["coined"] if link not in self.sources]
+        return pooled(found)
 
     def job_so_far(self) -> Job:
         known = self.job.background
@@ -78,7 +79,7 @@ class Work:
         if stops := self.stops():
             # A peer that hands over has no chance to word what it just looked up.
             shown = (outcome["shown"] or outcome["text"] for outcome in read)
-            return "\n\n".join(shown) if stops[0]["status"] == "moved" else stops[0]["text"]
+            return "\n\n".join(shown) if stops[0]["status"] == "moved" else "\n\n".join(stop["text"] for stop in stops)
         needs_reading = any(
             outcome["kind"] == "failed"
             or ((outcome["kind"] == "found" or outcome.get("caution")) and not ends(outcome))
@@ -86,9 +87,22 @@ class Work:
         )
         if not self.waits_for_a_search() and (needs_reading or not any(map(ends, self.last_round))):
             return None
-        # What the model wrote beside its last call may be part of the answer.
-        beside = next(message.text for message in reversed(self.messages) if message.type == "ai")
-        return "\n\n".join(filter(None, [beside, *(outcome["shown"] for outcome in read if ends(outcome))]))
+        return "\n\n".join(outcome["shown"] for outcome in read if ends(outcome))
+
+    def words(self) -> str:
+        """Its last reply, and what it wrote beside calls that the user sees. Beside others it only thinks aloud."""
+        held, kept, beside = {proposal["id"] for proposal in self.proposals()}, [], ""
+        for message in self.messages[:-1]:
+            outcome: ToolOutcome | None = message.response_metadata.get(OUTCOME)
+            if message.type == "ai":
+                beside = message.text if getattr(message, "tool_calls", None) else ""
+            elif outcome and (outcome["kind"] in ("made", "stopped") or ends(outcome) or _proposes(outcome, held)):
+                kept.append(beside.strip())
+        return "\n\n".join(dict.fromkeys(filter(None, [*kept, self.messages[-1].text])))
+
+
+def _proposes(outcome: ToolOutcome, ids: set[str]) -> bool:
+    return outcome["kind"] == "proposed" and outcome["proposal"]["id"] in ids
 
 
 def ends(outcome: ToolOutcome) -> bool:

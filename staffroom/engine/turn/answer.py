@@ -7,9 +7,9 @@ from uuid import uuid4
 from langchain_core.messages import BaseMessage, RemoveMessage
 from langgraph.types import Overwrite
 
-from staffroom.claims import asks_something
+from staffroom.claims import asks_for_action, asks_something
 from staffroom.desk import say
-from staffroom.engine import links, run
+from staffroom.engine import links
 from staffroom.engine.approval import pause
 from staffroom.engine.job import Job
 from staffroom.engine.members.team import Team
@@ -53,8 +53,23 @@ async def answer(state: State, team: Team, job: Job | None) -> Update:
     turn["answer_id"] = turn["answer_id"] if turn["answer_id"] and not replaces else str(uuid4())
     turn["answered"] = True
     known = await results.background(state, team, None, state["reports"])
-    update: Update = {"messages": [*stale, *told, message.answer(turn, whole, team, known.evidence)]}
+    note = _what_was_not_done(turn, list(found.values()), team, known.request)
+    update: Update = {"messages": [*stale, *told, message.answer(turn, whole, team, known.evidence, note)]}
     return update | ({"turn": turn} if turn["pause"] else {"turn": ended(turn), "reports": Overwrite([])})
+
+
+def _what_was_not_done(turn: Turn, found: list[Report], team: Team, request: str) -> str:
+    """What code says beside words that could be taken for a receipt."""
+    misleading = [result for result in found if result["may_mislead"]]
+    # Where no action is on offer or asked for, "done" speaks of the work itself.
+    if not misleading or not (any(tool.act for tool in team.approvable().values()) or asks_for_action(request)):
+        return ""
+    acted = any(receipt["outcome"] in ("done", "partly", "unknown") for receipt in turn["receipts"].values())
+    if acted and all(result["proposals"] for result in misleading):
+        return ""
+    return message.nothing_done(
+        but_what_is_shown=acted or any(result["made"] for result in found) or bool(turn["notices"])
+    )
 
 
 def _limit() -> str:
@@ -78,8 +93,6 @@ def _open_pause(turn: Turn, reports: Sequence[Report], found: dict[str, Report])
     said = (result for result in found.values() if result["text"] and result["author"] != "code")
     question = any(result["status"] == "asked" or asks_something(result["text"]) for result in said)
     turn["pause"] = pause.opened(ordered, before["fault"] if before else "", question) if ordered else None
-    if turn["pause"]:
-        turn["pause"]["shown_at"] = run.graph_step()
 
 
 def summed_up(turn: Turn, found: dict[str, Report], to_user: bool) -> Report:

@@ -59,13 +59,13 @@ def _settle(outcome: Settlement, turn: Turn, state: State, team: Team) -> None:
 
 def _go_on(step: Step, search: Pending, team: Team) -> None:
     """The step that wanted the search starts over, and those that waited for it follow."""
-    step.pop("status", None)
+    first = step.pop("status", None)
     member = team.named(step["member"])
-    if member and member.look_up and member.look_up.name == search["name"]:
+    if first and member and member.look_up and member.look_up.name == search["name"]:
         step["look_up"] = search["args"]
     else:
         args = json.dumps(search["args"], ensure_ascii=False)
-        step["task"] += f"\nThe user has approved this call: {search['name']} {args}"
+        step["task"] += f"\nMake this call too, which the user has approved: {search['name']} {args}"
 
 
 def _remade(id: str, proposal: Pending, reason: str, after: list[str]) -> Step:

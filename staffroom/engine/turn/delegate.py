@@ -23,7 +23,7 @@ from staffroom.engine.job import Job
 from staffroom.engine.members.agent import Agent
 from staffroom.engine.members.seat import Guest, Seat
 from staffroom.engine.members.team import Team
-from staffroom.engine.state import Report, Step, Turn, Update, new_report, new_turn, speaks, title
+from staffroom.engine.state import Report, State, Step, Turn, Update, new_report, new_turn, speaks, title
 from staffroom.engine.step import look_up
 from staffroom.engine.step.brief import brief
 from staffroom.engine.step.report import out_of_budget, report
@@ -44,6 +44,7 @@ class Delegation:
         self.step, self.started = job.step, time.time()
         self.meter = run.Meter(run.allowance()) if metered else None
         self.report = new_report(self.step["id"], "failed")
+        self.planned_earlier: list[BaseMessage] = []
         self.given: dict[str, Any] = {}
         self.output: dict[str, Any] = {}
         self.for_thread: Update = {"messages": []}
@@ -92,6 +93,8 @@ class Delegation:
         if isinstance(self.member, Team):
             self.given |= {"turn": self._inner_turn(self.member), "reports": []}
             self.given |= {key: self.state[key] for key in ("summary", "aside") if self._speaks and key in self.state}
+            if left := run.current().stopped_teams.pop(self.given["turn"]["id"], None):
+                self._go_on_from(left)
         elif isinstance(self.member, Agent) and (found := await look_up.look_up(self.member, self.job)):
             *earlier, last = convert_to_messages(self.given["messages"])
             messages = [
@@ -104,6 +107,14 @@ class Delegation:
                 messages.append(AIMessage(str(found.get("shown", "")), response_metadata={"ended": ended}))
                 return False
         return True
+
+    def _go_on_from(self, left: State) -> None:
+        if any(step["purpose"] == "relay" for step in left["turn"]["steps"]) and not left["reports"]:
+            return
+        known = {message.id for message in self.given["messages"]} if self._speaks else set()
+        self.planned_earlier = [one for one in left["messages"] if one.type != "human" and one.id not in known]
+        self.given["messages"] = [*self.given["messages"], *self.planned_earlier]
+        self.given |= {"turn": left["turn"] | {"running": []}, "reports": left["reports"]}
 
     @property
     def _speaks(self) -> bool:
@@ -147,7 +158,9 @@ class Delegation:
             earlier = output["messages"][: -1 if agent else None]
             self.output["messages"] = [*earlier, AIMessage(done["text"], name=self.member.name)]
         if self._speaks:
-            self.for_thread = {"messages": made} | {key: output[key] for key in ("aside",) if key in output}
+            self.for_thread = {"messages": [*self.planned_earlier, *made]} | {
+                key: output[key] for key in ("aside",) if key in output
+            }
         if self.seat.reshape_output:
             self.output = self.seat.reshape_output(self.output)
         self.report = self._as_reshaped(done)

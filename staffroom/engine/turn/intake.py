@@ -1,6 +1,8 @@
 """The `intake` node: first what the user's message does to an open pause, and only then the turn that it opens."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
 from uuid import uuid4
 from zlib import crc32
 
@@ -17,7 +19,6 @@ from staffroom.engine.marks import outside
 from staffroom.engine.members.team import Team
 from staffroom.engine.memory import facts, thread
 from staffroom.engine.state import (
-    Pause,
     Receipt,
     Report,
     State,
@@ -33,11 +34,19 @@ from staffroom.engine.turn import answer, approve, message, results
 from staffroom.errors import BadInput, StaffroomError
 from staffroom.replies import means_go_on
 
-_STEPS_TO_INTAKE = 3
+
+@dataclass(frozen=True)
+class Earlier:
+    """What the run before this one left in its checkpoint, and not in the state."""
+
+    ended_at_a_pause: bool = False
+    """It showed a pause, and no run since has brought or lost an answer to it."""
+    finished: Sequence[Report] = ()
+    """Reports that came in a wave that was then stopped."""
 
 
-async def intake(state: State, team: Team, finished: Sequence[Report]) -> Update:
-    """`finished` are reports that came in a wave that was stopped, and so never reached the state."""
+async def intake(state: State, team: Team, earlier: Earlier) -> Update:
+    finished = earlier.finished
     before = working_copy(state["turn"]) if "turn" in state else None
     new = _unheard(state["messages"], before)
     if not new and (not before or not (before["pause"] or before["steps"])) and (request := team.request(state)):
@@ -55,7 +64,7 @@ async def intake(state: State, team: Team, finished: Sequence[Report]) -> Update
         with at(Desk(thread.language(state["messages"]))):
             # Proposals that no answer has shown yet cannot be approved.
             said, this = new if before["answered"] else [], run.current()
-            if _missed_a_message(held):
+            if "decided" not in held and not earlier.ended_at_a_pause:
                 await pause.end(held)
             brought_by = this.id if this.brings == "input" or this.steps_on else ""
             outcome = await pause.hear(held, said, brought_by, team.approvable())
@@ -67,14 +76,10 @@ async def intake(state: State, team: Team, finished: Sequence[Report]) -> Update
             changes = [message.no_longer_waiting(one, held["proposals"]) for one in shown]
     elif before and not before["answered"]:
         changes = await _stopped(state, before, team, finished, new)
+    run.current().stopped_teams.clear()
     with at(Desk(thread.language(state["messages"]))):
         update = await _open(state, team, new, receipts)
     return update | {"messages": [*changes, *update["messages"]], "reports": Overwrite([])}
-
-
-def _missed_a_message(held: Pause) -> bool:
-    """One whose run was stopped before this node leaves no trace but the graph steps that it took."""
-    return "decided" not in held and "shown_at" in held and run.graph_step() > held["shown_at"] + _STEPS_TO_INTAKE
 
 
 def _mark(asked: BaseMessage) -> str:
@@ -88,7 +93,7 @@ def _unheard(messages: Sequence[BaseMessage], turn: Turn | None) -> list[BaseMes
         if turn and turn["heard"] in (_mark(said[place]), said[place].id):
             return said[place + 1 :]
     # With no record of what was heard, more than one message may be new, so none can pass for a lone "yes".
-    return said[-2:] if turn else said[-1:]
+    return said[-2:] if turn else [*takewhile(lambda one: one.type == "human", reversed(messages))][::-1] or said[-1:]
 
 
 def _decisions(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
@@ -120,7 +125,7 @@ async def _open(state: State, team: Team, new: list[BaseMessage], receipts: dict
     turn["heard"] = _mark(asked)
     turn["notices"] = [message.receipts(receipts.values())] if receipts else []
     try:
-        _check(asked)
+        _check(asked, new)
         turn["today"] = brief.today(await in_thread(Desk(preferences=await facts.recall()).now))
         team.open(turn, asked.text, state, "")
     except StaffroomError as error:
@@ -142,8 +147,8 @@ def _is_too_big(asked: BaseMessage) -> bool:
     return len(asked.text) > thread.MAX_MESSAGE or _has_more_than_text(asked)
 
 
-def _check(asked: BaseMessage) -> None:
-    if _has_more_than_text(asked):
+def _check(asked: BaseMessage, new: list[BaseMessage]) -> None:
+    if any(map(_has_more_than_text, new)):
         raise BadInput(
             say(
                 "I can read only text, not an image or a file, so I have left this message. Please write it out.",

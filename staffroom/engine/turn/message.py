@@ -18,15 +18,16 @@ from staffroom.markdown import plain
 _REFS = 60
 
 
-def answer(turn: Turn, whole: Report, team: Member, evidence: Evidence) -> AIMessage:
+def answer(turn: Turn, whole: Report, team: Member, evidence: Evidence, note: str = "") -> AIMessage:
     notices = [links.only_given(notice, evidence["links"]) for notice in whole["notices"]]
-    acted = any(receipt["outcome"] in ("done", "partly", "unknown") for receipt in turn["receipts"].values())
-    could_act = any(tool.act for tool in team.approvable().values())
-    note = nothing_done() if whole["may_mislead"] and could_act and not acted else ""
     said = _joined([whole["text"], "" if turn["pause"] else note, _sources(whole), *notices])
     said = _joined([said, receipts(turn["receipts"].values())])
     # The note goes with the proposals, and so is gone once they are decided.
-    waiting = _joined([note, _waiting(), listed(turn["pause"]["proposals"])]) if turn["pause"] else ""
+    waiting = (
+        _joined([note, _waiting(turn["pause"]["question_open"]), listed(turn["pause"]["proposals"])])
+        if turn["pause"]
+        else ""
+    )
     text = _joined([said, waiting]) or say("There was nothing to do.", "没有需要处理的事项。")
     given = {links.same(link) for link in evidence["links"]}
     touched = bool(whole["evidence"]["private"] or whole["proposals"] or whole["refs"])
@@ -44,6 +45,7 @@ def answer(turn: Turn, whole: Report, team: Member, evidence: Evidence) -> AIMes
         "given_links": [
             link for link in links.find(said) if links.same(link) in given and link not in whole["sources"]
         ],
+        "coined_links": whole["evidence"]["coined"],
         "unchecked": whole["unchecked"],
         "private": touched or bool(turn["receipts"]),
         "outside": touched or bool(whole["evidence"]["public"] or turn["receipts"]),
@@ -56,12 +58,21 @@ def refusal(why: str, turn: Turn, team: Member) -> AIMessage:
     return answer(turn, new_report("", "broken", why), team, pooled())
 
 
-def nothing_done() -> str:
+def nothing_done(but_what_is_shown: bool = False) -> str:
+    if but_what_is_shown:
+        return say(
+            "Apart from any draft, note or receipt shown here, nothing was sent or changed.",
+            "除这里显示的草稿、记录或回执外，没有发送或更改任何内容。",
+        )
     return say("Nothing was sent or changed in this turn.", "本轮没有发送或更改任何内容。")
 
 
-def _waiting() -> str:
-    return say("**Waiting for your approval.**", "**等待你的批准。**")
+def _waiting(question_open: bool) -> str:
+    how = say(
+        ' Say "approve", as a plain yes would answer the question above.',
+        "请回复“批准”；只说“好”会被当作回答上面的问题。",
+    )
+    return say("**Waiting for your approval.**", "**等待你的批准。**") + how * question_open
 
 
 def listed(waiting: Iterable[Pending]) -> str:

@@ -33,6 +33,7 @@ from staffroom.models.clients import client
 # A preamble to handoffs is shorter than this, so a longer text can be streamed as the answer.
 _PREAMBLE = 200
 REPLY = "supervisor"
+_MEMORY = ("remember", "forget")
 
 
 async def plan(state: State, team: Team, job: Job | None) -> Update:
@@ -85,8 +86,11 @@ async def _read(reply: AIMessage, state: State, team: Team, job: Job | None, kno
     if len(reply.tool_calls) == 1 and (call := reply.tool_calls[0])["name"] in endings:
         return await _replied(" ".join(map(str, call["args"].values())), endings[call["name"]], state, team, job, known)
     answers = await _take_calls(reply.tool_calls, turn, team, job, known)
+    update = {"messages": [reply.model_copy(update={"content": "", "name": team.name}), *answers]}
     # Text beside handoffs is routing talk, which nobody should be shown.
-    return {"messages": [reply.model_copy(update={"content": "", "name": team.name}), *answers]}
+    if reply.text.strip() and not turn["wants_plan"] and all(call["name"] in _MEMORY for call in reply.tool_calls):
+        return update | await _replied(marks.unmarked(reply.text), "done", state, team, job, known)
+    return update
 
 
 async def _replied(text: str, status: Status, state: State, team: Team, job: Job | None, known: Background) -> Update:
@@ -106,7 +110,7 @@ async def _take_calls(
 ) -> list[BaseMessage]:
     """Takes one reply's calls into the turn, and answers at once all that are not steps."""
     to_user = planner.faces_user(job)
-    notes = [call for call in calls if to_user and call["name"] in ("remember", "forget")]
+    notes = [call for call in calls if to_user and call["name"] in _MEMORY]
     moves = [call for call in calls if to_user and call["name"] in {HANDOFF + peer.name for peer in team.other_peers}]
     work = [call for call in calls if call not in notes and call not in moves]
     answers: list[BaseMessage] = [await _noted(call, turn, known) for call in notes]
@@ -134,7 +138,7 @@ async def _noted(call: ToolCall, turn: Turn, known: Background) -> ToolMessage:
             raise BadInput("A scheduled request cannot change memory.")
         if turn["steps"] or (known.earlier_steps and known.evidence["private"]):
             raise BadInput("Memory can be changed only before any step has run.")
-        turn["notices"].append(await facts.note(call, known.request))
+        turn["notices"].append(await facts.note(call, known))
     except StaffroomError as error:
         return _refused(call, str(error))
     return _answered(call, "Done, and the user has been told.")
