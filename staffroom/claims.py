@@ -97,7 +97,7 @@ _ORDER = pattern(
     r"(?:^|[.,;:] |\b(?:and|then|please|to) )"
     r"(?:send|e-?mail|mail|reply|forward|tell (?!me|the user)"
     r"|book|(?:re)?schedule|cancel|delete|move|archive|invite)\b",
-    r"发送|发给|发.{0,3}邮件|回复|转发|预订|取消|删除|归档|改到|挪到",
+    r"发送|发给|发[一封]{0,2}邮件|(?:^|[，。并再])回复|转发|预订|取消|删除|归档|改到|挪到",
 )
 
 

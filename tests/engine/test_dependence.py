@@ -103,7 +103,10 @@ def test_an_edit_is_shown_again_if_what_it_changes_has_changed(model, diary):
 def test_an_edit_is_shown_again_if_it_clashes_with_another_card(model, diary):
     talk = propose(model, diary, call("book", hour=3), call("book", hour=4))
     talk.resume(decide(edit("book", {"hour": 4}), "approve"))
-    assert (diary.done, waiting(talk)) == ([], ["book 4\n\n⚠ It clashes.", "book 4"])
+    assert (diary.done, waiting(talk)) == (
+        [],
+        ["book 4\n\n⚠ It clashes. Another card does exactly the same.", "book 4"],
+    )
 
 
 def test_a_supervisor_that_plans_again_is_told_what_was_done(model, diary):

@@ -216,9 +216,8 @@ def test_only_approve_decides_beside_a_question_and_the_answer_says_so(model, wo
     talk = Talk(team("top", world.room))
     first = Reply("Should I send it to Raj instead?", [call("post", text="x", finished=False)])
     model.script(top=[handoff("room", "a"), "Fine."], room=[first, "Here it is."])
-    assert talk.say("Post it").startswith(
-        'Should I send it to Raj instead?\n\nHere it is.\n\n**Waiting for your approval.** Say "approve"'
-    )
+    answer = talk.say("Post it")
+    assert answer.startswith(f'{first.text}\n\nHere it is.\n\n**Waiting for your approval.** Say "approve"')
     talk.say(words)
     assert world.done == []
 
