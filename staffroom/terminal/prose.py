@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.markdown import CodeBlock, Markdown, TableElement
+from rich.markdown import CodeBlock, Markdown
 from rich.segment import Segment
-from rich.table import Table
 from rich.text import Text
 
 from staffroom.terminal.formula import FORMULA, in_one_line
+from staffroom.terminal.table import FittedTable
 from staffroom.terminal.text import harmless
 
 _DISPLAYED = re.compile(
@@ -62,19 +62,8 @@ class _Block(CodeBlock):
             yield from (Segment(" │ ", console.get_style("dim")), *line, Segment.line())
 
 
-class _FoldingTable(TableElement):
-    """Chinese has no spaces to wrap at, and rich would end such a cell with an ellipsis."""
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        for table in super().__rich_console__(console, options):
-            assert isinstance(table, Table)
-            for column in table.columns:
-                column.overflow = "fold"
-            yield table
-
-
 class Prose(Markdown):
-    elements: ClassVar[dict[str, Any]] = Markdown.elements | {"table_open": _FoldingTable, "fence": _Block}
+    elements: ClassVar[dict[str, Any]] = Markdown.elements | {"table_open": FittedTable, "fence": _Block}
 
     def __init__(self, text: str) -> None:
         super().__init__("", code_theme="ansi_dark", hyperlinks=False)
@@ -87,3 +76,6 @@ class Prose(Markdown):
             token.content = harmless(token.content)
             if token.type == "softbreak":
                 token.type = "hardbreak"
+            elif token.markup == "autolink":
+                # Its text is its address, which a link would print a second time.
+                token.type, token.tag, token.content = "text", "", "<" if token.nesting > 0 else ">"

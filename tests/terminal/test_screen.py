@@ -67,9 +67,19 @@ def test_markdown_hides_no_address_and_cuts_no_cell():
     assert drawn(Prose(f"| a | b |\n|---|---|\n| {'长' * 60} | c |"), width=40).count("长") == 60
 
 
+@pytest.mark.parametrize("width", [40, 60, 80, 100, 120])
+def test_a_wide_table_keeps_its_words_whole(width):
+    head = ["城市", "最高气温", "Wind", "Advice", "Precipitation", "Recommendation"]
+    row = ["北京", "12", "north-westerly", "a coat and a scarf " * 3, "2.4 millimetres", "Comfortable afternoon"]
+    source = "\n".join(f"| {' | '.join(line)} |" for line in (head, ["---"] * 6, row))
+    shown = drawn(Prose(source), width=width)
+    assert sorted(shown.replace("─", "").split()) == sorted(" ".join(head + row).split())
+
+
 @pytest.mark.parametrize(
     ("source", "shown"),
     [
+        ("Ann <ann@example.com> <https://a.example/_b_>", "Ann <ann@example.com> <https://a.example/_b_>"),
         (
             r"__So__ \(\frac{1{,}200 + x}{3} \times 10^{-2} \approx \sqrt{a_1}\%\)",
             "So ((1,200 + x)/3) × 10⁻² ≈ √(a_1)%",
