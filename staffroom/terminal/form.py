@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from prompt_toolkit.key_binding import KeyBindings
@@ -22,6 +22,7 @@ from staffroom.terminal.turn import Request
 _FORMS = table("forms")
 _KINDS = {str: "string", bool: "boolean", list: "array"}
 _ENTRY = re.compile(r'(?:"[^"]*"|[^,;，；、])+')
+_DAY = timedelta(days=1)
 
 _SAVE = KeyBindings()
 _SAVE.add("c-s")(lambda event: event.current_buffer.validate_and_handle())
@@ -39,16 +40,16 @@ class Form:
 
     async def fill(self) -> bool:
         """Whether the user approved the arguments as they now stand."""
-        names = {
-            key.casefold(): name
-            for place, name in enumerate(self.fields, 1)
-            for key in (str(place), name, _label(name))
-        }
         question = say(
             "number or name of a field to change · y approve as shown · n back > ",
             "输入要修改的字段编号或名称 · y 按此批准 · n 返回 > ",
         )
         while True:
+            names = {
+                key.casefold(): name
+                for place, name in enumerate(self.fields, 1)
+                for key in (str(place), name, self._label(name))
+            }
             self.console.print(self._table())
             answer = (await typed(self.console, question)).strip().casefold()
             if answer in names:
@@ -68,13 +69,13 @@ class Form:
         columns = Column(style="dim", justify="right"), Column(style="bold", no_wrap=True), Column(overflow="fold")
         rows = Table(*columns, box=None, show_header=False)
         for place, name in enumerate(self.fields, 1):
-            rows.add_row(str(place), Text(_label(name)), Text(self._written(name)))
+            rows.add_row(str(place), Text(self._label(name)), Text(self._written(name)))
         return rows
 
     async def _change(self, name: str) -> None:
         before = text = self._written(name)
         choices = " / ".join(self.fields[name].get("enum", []))
-        question, options = one_line(f"{_label(name)} {choices and f'({choices})'}") + ": ", {}
+        question, options = one_line(f"{self._label(name)} {choices and f'({choices})'}") + ": ", {}
         if name in _FORMS["long"] or "\n" in text:
             question = say(
                 "Ctrl-S keeps · Ctrl-C discards · Ctrl-X Ctrl-E opens your editor\n",
@@ -99,7 +100,15 @@ class Form:
             first, last = _moment(start[:16]), _moment(end[:16])
             if type(moment) is type(first) is type(last):
                 self.args["end"] = (moment + (last - first)).isoformat()
-        self.args[name] = moment.isoformat()
+        self.args[name] = (moment + _DAY if name == "end" and type(moment) is date else moment).isoformat()
+
+    def _is_last_day(self, name: str) -> bool:
+        """The tools' ends are exclusive, and people think of the last day."""
+        return name == "end" and name in self.times and len(self.args.get(name) or "") == len("2027-03-05")
+
+    def _label(self, name: str) -> str:
+        words = ("Last day", "最后一天") if self._is_last_day(name) else _FORMS["labels"].get(name, (name, name))
+        return one_line(say(*words))
 
     def _kind(self, name: str) -> str:
         value, field = self.args.get(name), self.fields[name]
@@ -113,6 +122,8 @@ class Form:
     def _written(self, name: str) -> str:
         if (value := self.args.get(name)) is None:
             return ""
+        if self._is_last_day(name):
+            return (date.fromisoformat(value) - _DAY).isoformat()
         if name in self.times:
             # With no offset, because another day may have another. The card names the zone.
             return harmless(value[:16].replace("T", " "))
@@ -124,10 +135,6 @@ class Form:
             case "boolean":
                 return say("yes", "是") if value else say("no", "否")
         return harmless(json.dumps(value, ensure_ascii=False))
-
-
-def _label(name: str) -> str:
-    return one_line(say(*_FORMS["labels"].get(name, (name, name))))
 
 
 def _moment(text: str) -> date:

@@ -28,8 +28,12 @@ class Review:
         self.console = console
         # An edit that the graph refuses comes back as the original, and the user's typing should not be lost.
         self.forms: dict[str, Form] = {}
+        self.answered = False
 
     async def __call__(self, requests: Sequence[Request]) -> list[Decision] | None:
+        if self.answered and not any(request.again for request in requests):
+            self.forms.clear()
+        self.answered = False
         decisions: list[Decision] = []
         try:
             while left := requests[len(decisions) :]:
@@ -39,15 +43,31 @@ class Review:
                 decisions += await self._next(left, some_decided=bool(decisions))
         except EOFError:
             return None
+        self.answered = True
         return decisions
+
+    def _is_changed(self, request: Request) -> bool:
+        form = self.forms.get(_key(request))
+        return form is not None and form.args != request.args
 
     async def _next(self, left: Sequence[Request], some_decided: bool) -> list[Decision]:
         """The decision on the first of those that are left, or on them all."""
-        request = left[0]
-        for_all = [kind for kind in ("approve", "reject") if left[1:] and all(kind in each.allowed for each in left)]
+        while True:
+            question, for_all = self._offers(left, some_decided)
+            answer = " ".join((await typed(self.console, f"{question} > ")).casefold().split())
+            if _FOR_ALL.get(answer) in for_all:
+                return [{"type": _FOR_ALL[answer]} for _ in left]
+            if (kind := _kind(answer)) in left[0].allowed and (decision := await self._completed(kind, left[0])):
+                return [decision]
+
+    def _offers(self, left: Sequence[Request], some_decided: bool) -> tuple[str, list[str]]:
+        """The question, and the decisions that may be given for all. None of those drops a change unsaid."""
+        request, changed = left[0], self._is_changed(left[0])
+        kinds = ["reject"] if any(map(self._is_changed, left)) else ["approve", "reject"]
+        for_all = [kind for kind in kinds if left[1:] and all(kind in each.allowed for each in left)]
         offers = {
-            "approve": say("y approve", "y 批准"),
-            "edit": say("e edit", "e 修改"),
+            "approve": say("y approve", "y 批准") + say(" without your changes", "（不含你的修改）") * changed,
+            "edit": say("e back to them", "e 继续修改") if changed else say("e edit", "e 修改"),
             "reject": say("n reject", "n 拒绝"),
         }
         them = say("the rest", "其余各项") if some_decided else say(f"all {len(left)}", f"全部 {len(left)} 项")
@@ -56,13 +76,7 @@ class Review:
             "reject": say(f"none reject {them}", f"none 拒绝{them}"),
         }
         offered = [offer for kind, offer in offers.items() if kind in request.allowed]
-        question = " · ".join([*offered, *(offers_for_all[kind] for kind in for_all)])
-        while True:
-            answer = " ".join((await typed(self.console, f"{question} > ")).casefold().split())
-            if _FOR_ALL.get(answer) in for_all:
-                return [{"type": _FOR_ALL[answer]} for _ in left]
-            if (kind := _kind(answer)) in request.allowed and (decision := await self._completed(kind, request)):
-                return [decision]
+        return " · ".join([*offered, *(offers_for_all[kind] for kind in for_all)]), for_all
 
     async def _completed(self, kind: str, request: Request) -> Decision | None:
         if kind == "reject":
@@ -70,10 +84,14 @@ class Review:
             feedback = (await typed(self.console, question)).strip()
             return {"type": kind} | ({"message": feedback} if feedback else {})
         if kind == "edit":
-            form = self.forms.setdefault(json.dumps([request.name, request.args]), Form(self.console, request))
+            form = self.forms.setdefault(_key(request), Form(self.console, request))
             approved = await form.fill()
             return {"type": kind, "edited_action": {"name": request.name, "args": form.edited()}} if approved else None
         return {"type": kind}
+
+
+def _key(request: Request) -> str:
+    return json.dumps([request.name, request.args])
 
 
 def _heading(request: Request) -> str:

@@ -25,6 +25,8 @@ class Request:
     description: str
     allowed: Sequence[str]
     schema: Mapping[str, Any]
+    again: bool = False
+    """The last answer could not be used, so this is asked once more."""
 
 
 Answerer = Callable[[Sequence[Request]], Awaitable[list[Decision] | None]]
@@ -115,6 +117,7 @@ def _requests(pause: Any) -> list[Request]:
                     action.get("description", ""),
                     reviews[action["name"]]["allowed_decisions"],
                     reviews[action["name"]].get("args_schema", {}),
+                    again=bool(pause.get("error")),
                 )
                 for action in actions
             ]

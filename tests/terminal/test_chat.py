@@ -57,6 +57,29 @@ def test_an_edited_start_keeps_the_length_and_the_hour_across_a_clock_change(mod
         chat.sees("9 March 2040 09:00–09:45")
 
 
+def test_a_refused_edit_does_not_lose_the_others_and_a_last_day_is_included(model, postbox):
+    leave = call("create_event", title="Leave", start="2040-06-04", end="2040-06-06", finished=True)
+    steps = [handoff("assistant", "e", member="calendar_agent"), to_mail]
+    model.script(supervisor=[steps], calendar_agent=[leave], email_agent=[mail()])
+    with terminal("chat") as chat:
+        chat.say(REQUEST)
+        chat.answer(QUESTION, "e")
+        chat.answer("approve as shown", "last day")
+        chat.answer("Last day: 2040-06-05", f"{CTRL_U}2040-06-08")
+        chat.answer("approve as shown", "y")
+        chat.answer(QUESTION, "e")
+        chat.answer("approve as shown", "to")
+        chat.answer("To:", f"{CTRL_U}Zed")
+        chat.answer("approve as shown", "y")
+        chat.answer("without your changes", "all")
+        chat.answer("without your changes", "e")
+        chat.answer("approve as shown", "y")
+        chat.answer("without your changes", "y")
+        chat.asks(">")
+        assert "8 June" in chat.text.rpartition("Booked")[2]
+        assert len(postbox.received) == 1
+
+
 def test_two_terminals_on_one_thread_lose_no_turn_and_approve_nothing_unseen(model, postbox):
     written = threading.Event()
     model.script(supervisor=["Hello.", lambda _: written.wait(90) and "First answer.", "Second answer."])
