@@ -47,7 +47,12 @@ def test_bold_and_formulas_are_drawn_and_prices_and_strangers_text_are_left(visi
     expect(prose.locator("msup, mfrac, [display=block] msqrt msub")).to_have_count(3)
     expect(prose.locator("code")).to_have_text(r"\unknown{a}")
 
-    prices, subject = "From $5 to $10, US$3=$4 or a__b__c", r"[Ext] $a=b$ \(x\) __init__ <br> [2] x^2 [3] [a](b) c\)"
+    expect(drawn(page, "markdown", "markdown(value)", "R&amp;D &lt;b&gt;")).to_have_text("R&D <b>")
+
+    prices, subject = (
+        "From $5 to $10, US$3=$4 or a__b__c",
+        r"&lt; [Ext] $a=b$ \(x\) __init__ <br> [2] x^2 [3] [a](b) c\)",
+    )
     prose = drawn(page, "markdown", "markdown(value)", f"{prices}\n\n{plain(subject)}\n\n`https://example.com/a`")
     expect(prose.locator("p")).to_have_text([prices, subject, "https://example.com/a"])
     expect(prose.locator("a")).to_have_count(0)

@@ -74,7 +74,10 @@ def test_a_stop_keeps_a_step_that_ran_beside_the_stopped_one(visit, model, gate)
     expect(member(page, "writer")).to_have_attribute("data-state", "done")
     button(page, "Stop").click()
     expect(page.locator(".answer")).to_contain_text(re.compile("Spring.*Stopped"))
+    mark = row(page, "Write two things.").get_by_role("img")
+    expect(mark).to_have_accessible_name("stopped")
     ask(page, "Are you there?")
+    expect(mark).to_have_count(0)
     expect(page.locator(".answer")).to_contain_text([re.compile("Spring.*Stopped", re.DOTALL), "Still here."])
 
 

@@ -52,12 +52,13 @@ export function unusedChanges(thread, pause) {
   return node;
 }
 
-/** The server's reason names no field, so it goes to the edited one that it quotes, or to the only one. */
+/** A reason comes with no field, so it goes to the edited one that it quotes or labels, or to the only one. */
 function faultyField(error, cards) {
   const edited = cards.flatMap((each) => each.edited());
   const said = error.replaceAll("\\", "");
   const quoted = ({ content }) => `${content}`.split(/[\n,;，；、]/).filter((entry) => said.includes(entry.trim()));
-  const longest = (field) => Math.max(0, ...quoted(field).map((entry) => entry.trim().length));
+  const label = ({ name, content }) => (content === "" && said.includes(`“${fieldName(name)}”`) ? [name] : []);
+  const longest = (field) => Math.max(0, ...[...quoted(field), ...label(field)].map((entry) => entry.trim().length));
   const [best] = edited.toSorted((one, other) => longest(other) - longest(one));
   return best && (edited.length === 1 || longest(best) > 1) ? best : null;
 }
@@ -110,7 +111,9 @@ export function approval({ id: thread, pause, zone }, decide) {
     if (!error) return;
     const fault = el("p", { class: "fault", role: "alert", tabindex: -1 }, error);
     node.lastChild.before(fault);
-    if (focus) fault.focus();
+    if (!focus) return;
+    fault.focus();
+    node.lastChild.scrollIntoView({ block: "nearest" });
   }
 
   // The second click of two may land on the Confirm of a pause that has only just come.

@@ -34,6 +34,7 @@ export function card(request, review, draft, place, zone) {
     const attributes = { type: "radio", name: `decision-${place}`, checked: type === draft.type };
     return el("label", {}, el("input", { ...attributes, oninput: () => (draft.type = type) }), say(type));
   };
+  const unused = el("p", { class: "caution", role: "status" }, say("editsUnused"));
   const node = el(
     "article",
     { class: "proposal", "data-whole-form": form.whole, oninput: show },
@@ -52,6 +53,8 @@ export function card(request, review, draft, place, zone) {
   function show() {
     node.dataset.choice = draft.type;
     node.toggleAttribute("data-edited", edited().length > 0);
+    if (draft.type === "approve" && form.fields.some((field) => field.edited)) node.append(unused);
+    else unused.remove();
     if (heading) fill(heading, edited().length ? retitled(proposed, draft.edits) : proposed);
   }
   show();

@@ -118,14 +118,15 @@ async function loadOrganisation() {
   }
 }
 
-/** Keeps the end in view, but shows a new answer from its start unless cards or receipts end it. */
-function follow() {
+/** Keeps the end in view, but shows a new answer from its start unless receipts end it, and new cards from the first. */
+function follow(newCards) {
   const last = conversation.messages.at(-1);
   const endsInNews = conversation.live || conversation.pause || recordOf(last)?.receipts;
   const isNew = last.id !== drawnLast && last.type === "ai" && !endsInNews;
   drawnLast = last.id;
-  if (isNew) byId("messages").lastChild.scrollIntoView();
+  if (isNew || newCards) byId("messages").lastChild.scrollIntoView();
   else scroller.scrollTop = scroller.scrollHeight;
+  if (newCards) cards.node.querySelector("header, pre").scrollIntoView({ block: "nearest" });
 }
 
 function draw() {
@@ -148,7 +149,7 @@ function draw() {
   }
   if (thread || steps) drawWork();
   fill(byId("live"), conversation.live && progress(conversation.live, hue));
-  if (following && conversation.messages.length) follow();
+  if (following && conversation.messages.length) follow(newCards);
   if (newCards) cards.showFault(document.activeElement !== box || !box.value);
 }
 

@@ -9,6 +9,8 @@ import tex from "./tex.json" with { type: "json" };
 const MAX_DEPTH = 8;
 const SPAN = String.raw`(?:\\.|[^\\]){1,1000}?`;
 
+const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: "\u00a0" };
+
 const INLINE = new RegExp(
   [
     `(?<formula>${tex.formula})`,
@@ -20,6 +22,7 @@ const INLINE = new RegExp(
     String.raw`(?<!\w)__(?=\S)(?<b>${SPAN})(?<=\S)__(?!\w)`,
     String.raw`(?<br><[bB][rR] ?/?>\n?)`,
     String.raw`(?<![\w)])(?<mark>[*_])(?![\s*_])(?<em>${SPAN})(?<![\s*_])\k<mark>(?![\w*])`,
+    `&(?<entity>${Object.keys(ENTITIES).join("|")});`,
     String.raw`~~(?=\S)(?<del>${SPAN})~~`,
   ].join("|"),
   "gs",
@@ -42,7 +45,7 @@ function inline(text, depth = 0) {
   let from = 0;
   for (const { 0: whole, index, groups: found } of text.matchAll(INLINE)) {
     const tag = ["strong", "b", "em", "del"].find((name) => found[name]);
-    let node = found.escaped;
+    let node = found.escaped ?? ENTITIES[found.entity];
     if (tag) node = el(tag, {}, inline(found[tag], depth + 1));
     else if (found.br) node = el("br");
     else if (found.formula) node = formula(found.formula);

@@ -36,7 +36,8 @@ async function allTexts() {
 function listed(ids) {
   const select = ["thread_id", "metadata", "status", "interrupts", "updated_at"];
   // Threads begun in Studio or a terminal have no title.
-  const threads = find({ ids, limit, select, extract: { first: "values.messages[0].content" } });
+  const extract = { first: "values.messages[0].content", last: "values.messages[-1].type" };
+  const threads = find({ ids, limit, select, extract });
   return threads.then((found) => found.filter(({ thread_id: id }) => !ids || ids.includes(id)));
 }
 
@@ -57,11 +58,11 @@ async function wanted(current) {
     : [...threads, ...(await listed([current]))];
 }
 
-/** The server calls a stopped run's thread interrupted too. */
-function stateOf({ status, interrupts }) {
+/** The server calls a stopped run's thread interrupted too, or idle if a step had finished beside the stopped one. */
+function stateOf({ status, interrupts, extracted }) {
   if (status === "busy") return "working";
   if (interrupts ? Object.keys(interrupts).length : status === "interrupted") return "waiting";
-  return status === "interrupted" && "stopped";
+  return (status === "interrupted" || extracted?.last === "human") && "stopped";
 }
 
 function dayOf({ updated_at: time }) {

@@ -78,6 +78,10 @@ const LABELS = {
   unfinishedTime: ["Give a whole date and time.", "请填写完整的日期和时间。"],
   endsEarly: ["The end must be after the start.", "结束时间必须晚于开始时间。"],
   unchanged: ["unchanged", "不变"],
+  editsUnused: [
+    "This approves the original, without your changes. Choose Edit to use them.",
+    "这将批准原来的内容，不含你的修改。要使用修改，请选择“修改”。",
+  ],
   lastDay: ["Last day", "最后一天"],
   moreFields: ["More fields", "更多字段"],
   onePerLine: ["one on each line", "每行一项"],
