@@ -286,7 +286,8 @@ def test_editing_a_change_or_a_cancellation_shows_its_facts_and_no_ids(visit, mo
     ask(page, "Cancel it instead.")
     expect(page.locator(".proposal")).to_contain_text("Cancel: Lunch")
     choose(page, "Edit")
-    expect(page.locator(".field label")).to_have_text(["The whole series", "Notify by mail"])
+    labels = ["The whole series", "Notify by mail", "This and all later ones", "Note in the mail"]
+    expect(page.locator(".field label")).to_have_text(labels)
     expect(page.locator(".proposal")).to_contain_text(re.compile("4 May.*ana@example.com", re.S), use_inner_text=True)
 
 
@@ -318,7 +319,8 @@ def test_forms_about_a_mail_offer_no_ids_and_the_heading_follows_the_response(
     propose_event(model, call("respond_to_invitation", mail_id=id, response="accept", finished=True))
     ask(page, "Accept it.")
     choose(page, "Edit")
-    expect(page.locator(".field label")).to_have_text(["Response", "Notify by mail", "Answer from"])
+    labels = ["Response", "Notify by mail", "The whole series", "Note in the mail", "Propose another start"]
+    expect(page.locator(".field label")).to_have_text([*labels, "Answer from"])
     page.get_by_label("Response").select_option(label="Decline")
     expect(page.locator(".proposal strong").first).to_have_text("Decline: Offsite")
     expect(page.get_by_text("Before your edit")).to_be_visible()
