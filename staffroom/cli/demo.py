@@ -46,17 +46,35 @@ async def _play(console: Console) -> None:
     console.rule(style="dim")
     console.print("The demo does not wait for 07:30. This is the brief that would then wait for you.\n", style="yellow")
     await play_turn(graph, {"configurable": {"thread_id": "brief"}}, SAMPLES["brief"], approve, console)
+    console.rule(style="dim")
+    console.print("Suppose that you have said “Watch my inbox”, and a mail arrives.\n", style="yellow")
+    await _watch(console)
+
+
+async def _watch(console: Console) -> None:
+    from staffroom.demo import inbox
+    from staffroom.later import store, waiting
+    from staffroom.terminal.prose import Prose
+    from staffroom.watch.graph import build
+
+    inbox.receive()
+    await build().ainvoke({"messages": []})
+    with store.transaction() as run:
+        for item in waiting.items(run):
+            console.print(Prose(f"**{item.title}**\n\n{item.body}"))
 
 
 def _serve(folder: Path, options: Namespace) -> int:
     from staffroom.cli.serve import serve
+    from staffroom.demo import inbox
     from staffroom.later import runs, store
 
     configuration = project.anchored(project.shipped())
     # The page offers a description's list items as things to ask.
     description = "\n".join([NOTICE, *(f"- {request}" for request in SAMPLES["requests"])])
     configuration["graphs"] = {"supervisor": configuration["graphs"]["supervisor"] | {"description": description}}
-    # The server runs it as soon as it is up, so a brief waits behind the page's bell.
+    # The server starts on these as soon as it is up, so a draft and a brief wait behind the page's bell.
+    inbox.receive()
     with store.transaction() as run:
         runs.enqueue(run, runs.Request("demo", "Morning brief", SAMPLES["brief"]))
     folder.mkdir()

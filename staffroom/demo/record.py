@@ -1,5 +1,6 @@
 """Records the demo's model replies anew from the configured model: `python -m staffroom.demo.record "ORIGIN"`."""
 
+import asyncio
 import json
 import os
 import re
@@ -11,9 +12,10 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import BaseMessage, convert_to_openai_messages
 
 from staffroom.cli import project
-from staffroom.demo import replay
+from staffroom.demo import inbox, replay
 from staffroom.demo.stage import SAMPLES, stage
 from staffroom.desk import desk
+from staffroom.watch.graph import build
 
 
 class Recorder(BaseCallbackHandler):
@@ -42,6 +44,8 @@ def record(origin: str) -> None:
             answer = graph.invoke({"messages": [("user", request)]}, {"callbacks": [recorder]})["messages"][-1]
             if answer.response_metadata["staffroom"]["failed"]:
                 sys.exit(answer.text)
+        inbox.receive()
+        asyncio.run(build().ainvoke({"messages": []}, {"callbacks": [recorder]}))
         text = json.dumps({"origin": origin, "replies": list(recorder.replies.values())}, ensure_ascii=False, indent=1)
         for placeholder, written in replay.spellings(desk().now().date()).items():
             text = re.sub(rf"(?<!\d){re.escape(written)}(?!\d)", placeholder, text)

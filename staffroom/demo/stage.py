@@ -53,9 +53,13 @@ def _fill(folder: Path, dates: dict[str, date]) -> None:
     text = f"BEGIN:VCALENDAR\nVERSION:2.0\n{events}END:VCALENDAR\n"
     (settings.folder("calendar") / "sample.ics").write_text(text, encoding="utf-8")
     for number, sample in enumerate(SAMPLES["mails"]):
-        message = EmailMessage()
-        message["From"], message["To"], message["Subject"] = sample["from"], "you@example.com", sample["subject"]
-        message["Date"], message["Message-ID"] = sample["date"], f"<sample-{number}@example.com>"
-        message.set_content(sample["body"])
-        (folder / "sample.eml").write_bytes(bytes(message))
+        (folder / "sample.eml").write_bytes(as_message(sample, number))
         mail.import_file(folder / "sample.eml")
+
+
+def as_message(sample: dict[str, str], id: int | str) -> bytes:
+    message = EmailMessage()
+    message["From"], message["To"], message["Subject"] = sample["from"], "you@example.com", sample["subject"]
+    message["Date"], message["Message-ID"] = sample.get("date") or desk().now(), f"<sample-{id}@example.com>"
+    message.set_content(sample["body"])
+    return bytes(message)

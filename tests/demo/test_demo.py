@@ -35,6 +35,7 @@ def test_it_plays_on_any_date(now, friday, tomorrow, capsys, monkeypatch):
     assert shown.count("Draft saved") == 2
     asked, _, brief = shown.partition("does not wait for 07:30")
     assert "every working day at 07:30; next on" in asked and "Budget review" in brief and "Hangzhou" in brief
+    assert "a draft is ready" in shown and "10:00–10:30" in shown.partition("Draft to Raj")[2]
     assert not re.search(r"knows only its recorded|Not done|<(friday|thursday|tomorrow) ", shown)
 
 
@@ -74,6 +75,8 @@ def test_served_it_offers_its_conversations_and_otherwise_names_the_key(tmp_path
         assert "DEEPSEEK_API_KEY" in ask("What is the capital of Peru?")
         assert "Waiting for your approval" in ask(SAMPLES["requests"][1])
         assert "Updated: Client meeting" in ask("yes")
-        (brief,) = until(lambda: client.http.get("/later")["waiting"])
+        until(lambda: len(client.http.get("/later")["waiting"]) > 1)
+        brief, draft = sorted(client.http.get("/later")["waiting"], key=lambda item: item["kind"])
+        assert draft["kind"] == "draft" and "Hi Raj" in draft["body"]
         assert brief["title"] == "Morning brief" and "Budget review" in brief["body"]
     assert not home.exists()
