@@ -1,8 +1,9 @@
-"""The two things that a server does while the inbox is watched: it listens, and it starts a run for what has come."""
+"""While the inbox is watched a server listens, starts a run for what has come, and clears what has been answered."""
 
 import asyncio
 import threading
 import time
+from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 from uuid import NAMESPACE_URL, uuid5
 
@@ -11,7 +12,7 @@ import httpx
 from staffroom.bridge import in_thread
 from staffroom.desk import at, desk, say
 from staffroom.errors import ServiceError
-from staffroom.later import store, user
+from staffroom.later import store, user, waiting
 from staffroom.later.jobs import Job
 from staffroom.watch import state
 from staffroom.watch.state import Watch
@@ -33,7 +34,11 @@ def _watch() -> Watch | None:
 async def _listen(_: "LangGraphClient") -> None:
     """Until watching is switched off or approved anew, in this process or another."""
     stop, watch = threading.Event(), await in_thread(_watch)
-    listening = asyncio.ensure_future(in_thread(_listen_in_thread, stop))
+    ended: Future[None] = Future()
+    ended.set_running_or_notify_cancel()
+    # Not in the pool, whose threads Python waits for: a slow mail server must not hold up the server's exit.
+    threading.Thread(target=_listen_in_thread, args=(stop, ended), name="staffroom-inbox", daemon=True).start()
+    listening = asyncio.wrap_future(ended)
     try:
         while watch and not listening.done() and await in_thread(_watch) == watch:
             await asyncio.wait([listening], timeout=_CHECK_SECONDS)
@@ -42,10 +47,35 @@ async def _listen(_: "LangGraphClient") -> None:
     await listening
 
 
-def _listen_in_thread(stop: threading.Event) -> None:
-    from staffroom.watch import listening
+def _listen_in_thread(stop: threading.Event, ended: Future[None]) -> None:
+    try:
+        from staffroom.watch import listening
 
-    listening.listen(stop)
+        listening.listen(stop)
+        ended.set_result(None)
+    except Exception as error:
+        ended.set_exception(error)
+
+
+def _awaiting_answers() -> list[str]:
+    """The ids of the items that ask the user for an answer."""
+    with store.transaction() as run:
+        rows = run("SELECT id FROM waiting WHERE id LIKE ?", f"{state.ANSWER_ITEM}%") if state.watch(run) else []
+    return [id for (id,) in rows]
+
+
+def clear_answered() -> None:
+    """Once a mail is answered or thrown away, wherever that was done, its item no longer waits."""
+    from staffroom.services.mail.mailbox import open_mailbox
+
+    items = _awaiting_answers()
+    with open_mailbox() as box:
+        is_whole = not box.refresh().waiting
+        mails = {item: box.index.find(item.split("/")[1]) for item in items}
+    with store.transaction() as run:
+        for item, mail in mails.items():
+            if (mail.answered or mail.folder in ("trash", "junk")) if mail else is_whole:
+                waiting.dismiss(run, item)
 
 
 def _seconds_to_wait() -> float | None:
@@ -111,4 +141,5 @@ def _postpone() -> None:
 JOBS = [
     Job(state.LISTEN_JOB, _listen, every=_CHECK_SECONDS, wanted=lambda: bool(_watch())),
     Job(state.SORT_JOB, _sort, every=20, wanted=lambda: _seconds_to_wait() is not None),
+    Job("inbox-answers", lambda _: in_thread(clear_answered), every=120, wanted=lambda: bool(_awaiting_answers())),
 ]

@@ -6,6 +6,7 @@ from staffroom.errors import BadInput
 from staffroom.services.mail import account, address
 from staffroom.services.mail.entry import Entry
 from staffroom.services.mail.mailbox import Mailbox
+from staffroom.services.mail.message import Mail
 from staffroom.services.mail.store import Marks
 from staffroom.services.mail.sync import sync, take_in
 from staffroom.watch.state import NewMail
@@ -42,7 +43,10 @@ def read(box: Mailbox, mails: list[NewMail]) -> list[Reading]:
 
 
 def _reading(box: Mailbox, mail: NewMail, entry: Entry) -> Reading:
-    _, whole = box.read(entry.id)
+    # A preview has the headers, and spares the download of attachments.
+    place = entry.copies[0].place
+    preview = next(box.store.previews(place.folder, [place.key]), None)
+    whole = Mail(preview.raw) if preview else box.read(entry.id)[1]
     asked_for = [person for person in whole.people("reply-to") if not account.is_own(person)]
     is_known = bool(box.index.written_to(entry.author, 1)) or any(
         each.own and each.id != entry.id for each in box.index.conversation(entry.conversation)

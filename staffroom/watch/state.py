@@ -10,6 +10,7 @@ from staffroom.later import store
 
 Kind = Literal["answer", "know", "ignore"]
 LISTEN_JOB, SORT_JOB = "inbox", "inbox-sorting"
+ANSWER_ITEM = "answer/"
 _REMEMBERED = 200
 _SHORTEST_WAIT, _LONGEST_WAIT = 60, 900
 
@@ -59,7 +60,7 @@ class Sorted:
     @property
     def item_id(self) -> str:
         """Of what waits for the user, if it needs an answer."""
-        return f"answer/{self.id}/{self.round}"
+        return f"{ANSWER_ITEM}{self.id}/{self.round}"
 
 
 def watch(run: Run) -> Watch | None:

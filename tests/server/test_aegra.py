@@ -96,7 +96,7 @@ def test_the_ledger_gives_each_claim_to_one_caller(database, monkeypatch, home):
 
 def test_aegra_has_every_graph_behind_the_same_guard(pair):
     one, _ = pair
-    assert len(one.client.assistants.search()) == 7
+    assert len(one.client.assistants.search()) == 8
     for headers, status in [({}, 401), (one.headers | {"Origin": "https://evil.example"}, 403)]:
         assert httpx.post(f"{one.url}/threads/search", json={}, headers=headers).status_code == status
     assert httpx.get(f"{one.url}/app/").status_code == 200

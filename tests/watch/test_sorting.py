@@ -1,15 +1,16 @@
 """From new mail to what waits, with a scripted model. The people are made up."""
 
 import asyncio
+import math
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from benchmarks.tasks import sorting as benchmark
 from staffroom import settings
-from staffroom.later import cap, push, runs
+from staffroom.later import cap, push, runs, waiting
 from staffroom.services import calendar
-from staffroom.watch import rules, state, steps, telling
+from staffroom.watch import jobs, rules, state, steps, telling
 from tests.later.conftest import phone  # noqa: F401
 from tests.servers.deepseek import FILTERED, Reply, call, text_of
 from tests.watch.conftest import LIST, kinds, make_due, new, notice, shown, sorts, stored, waits, work, writes
@@ -141,6 +142,16 @@ async def test_mail_that_was_answered_or_deleted_meanwhile_is_left(model, maildi
     maildir.put(new("Re: Ask", sender="me@example.com", to="dana@example.com", In_Reply_To="<1@x>"), folder="Sent")
     await work()
     assert not (waits() or stored(state.queue) or model.requests)
+
+
+async def test_what_waits_is_cleared_by_an_answer_from_anywhere(model, maildir):
+    maildir.put(new("One", message_id="<1@x>"), new("Two"))
+    model.script(sorter=[sorts("answer")], drafter=[writes(), writes()])
+    await work()
+    assert len(stored(lambda run: waiting.to_push(run, math.inf))) == 1
+    maildir.put(new("Re: One", sender="me@example.com", to="dana@example.com", In_Reply_To="<1@x>"), folder="Sent")
+    jobs.clear_answered()
+    assert [item.body[:7] for item in waits()] == ["**Two**"]
 
 
 async def test_mail_that_the_model_cannot_sort_is_shown_and_holds_up_no_other(model, maildir):
