@@ -59,7 +59,7 @@ def test_the_wheel_serves_every_graph_from_an_empty_folder(installed, office, tm
     (tmp_path / "tools/__init__.py").write_text("raise SystemExit('not ours')")
     env = environment(tmp_path, {"PYTHON_DOTENV_DISABLED": "0", "STAFFROOM_HOME": "home"})
     with serving(tmp_path, {}, python=installed.python, env=env) as server:
-        assert len(server.client.assistants.search()) == 7
+        assert len(server.client.assistants.search()) == 8
         assert say(server, new_thread(server), "hello")["messages"][-1]["content"] == "Heard: hello"
         assert f"{server.url}/app\n" in (log := (tmp_path / "server.log").read_text())
         assert f"/studio/?baseUrl={server.url}" in log
