@@ -9,7 +9,6 @@ from staffroom.database import Run
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput
 from staffroom.later import alarm, cap, consent, presence, store, waiting
-from staffroom.markdown import plain, readable
 from staffroom.services.mail import text
 from staffroom.services.mail.folders import DISCARDED, role_by_name
 from staffroom.services.mail.words import fold
@@ -109,7 +108,7 @@ def _setting(run: Run) -> Result:
     return Result(
         data | {"rules": [_given(asdict(rule)) for rule in known]},
         shown=f"{heading}\n\n{lines}",
-        refs={rule.id: f"mail rule: {rule.words[:80]}" for rule in known},
+        refs={rule.id: f"mail rule: {wording.name(rule)[:80]}" for rule in known},
     )
 
 
@@ -120,12 +119,12 @@ def _change_rule(proposal: Proposal) -> str:
         rule = Rule(**proposal.sealed["rule"])
         if proposal.args.get("remove"):
             rules.remove(run, rule.id)
-            return say("Rule removed: ", "已删除规则：") + plain(rule.words)
+            return say("Rule removed: ", "已删除规则：") + wording.name(rule)
         rules.keep(run, rule)
         if corrected := proposal.args.get("corrects"):
             _sort_again(run, corrected, rule)
     alarm.wake(state.SORT_JOB)
-    return say("Rule saved: ", "已保存规则：") + plain(rule.words)
+    return say("Rule saved: ", "已保存规则：") + wording.name(rule)
 
 
 def _sort_again(run: Run, id: str, rule: Rule) -> None:
@@ -164,7 +163,7 @@ def set_mail_rule(
     rule = _checked(Rule(words, rules.checked_sender(sender), subject, sort, move_to.strip("/"), mark_read))
     rule = replace(rule, id=old.id) if old else rule
     heading = say("Change a mail rule", "修改邮件规则") if old else say("Add a mail rule", "添加邮件规则")
-    parts = [f"**{heading}**", f"“{plain(rule.words)}”", wording.effect(rule)]
+    parts = [f"**{heading}**", wording.rule(rule)]
     parts += [say("It replaces: ", "它将取代：") + wording.rule(old)] if old else []
     parts += [say("It is also applied to: ", "同时应用于：") + wording.mail(wrong)] if wrong else []
     parts += [say("It files mail without asking again. That can be undone.", "整理时不再询问，可以撤销。")] * rule.files
@@ -185,7 +184,7 @@ def _checked(rule: Rule) -> Rule:
             "A model can misjudge a mail, so only a rule with a sender or subject may throw mail away. "
             "Give one, or offer a folder."
         )
-    return replace(rule, words=rule.words or readable(wording.effect(rule)))
+    return rule
 
 
 def _sorted_mail(run: Run, which: str) -> Sorted:

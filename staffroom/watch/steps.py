@@ -1,5 +1,6 @@
 """What is done with the mail in the queue. Each step stores its outcome, so work goes on where a crash left it."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -7,10 +8,11 @@ from staffroom.bridge import in_thread
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput, OutcomeUnknown, ServiceError
 from staffroom.later import store
+from staffroom.markdown import readable
 from staffroom.services.mail.filing import Change, file_mail
 from staffroom.services.mail.mailbox import open_mailbox
 from staffroom.services.mail.store import Marks
-from staffroom.watch import asking, drafting, reading, rules, sorting, state, telling
+from staffroom.watch import asking, drafting, reading, rules, sorting, state, telling, wording
 from staffroom.watch.drafting import Draft
 from staffroom.watch.reading import Reading
 from staffroom.watch.rules import Rule
@@ -87,6 +89,7 @@ async def _ask_about(batch: Sequence[Reading], known: list[Rule]) -> None:
         failed = False
     except ServiceError as error:
         why = str(error)
+        logging.getLogger(__name__).warning("New mail was not sorted. %s", why)
     for each in (each for each in batch if not each.mail.kind):
         each.mail.failures += failed
         if each.mail.failures < MOST_FAILURES:
@@ -115,7 +118,11 @@ def _file(readings: Sequence[Reading]) -> None:
         try:
             file_mail([mail.id for mail in mails], Change(rule.move_to, off=Marks(Marks.UNREAD * rule.mark_read)))
         except (BadInput, ServiceError, OutcomeUnknown) as error:
-            _report(rule.id, say("A rule could not file mail", "有一条规则未能整理邮件"), f"“{rule.words}” {error}")
+            _report(
+                rule.id,
+                say("A rule could not file mail", "有一条规则未能整理邮件"),
+                f"{readable(wording.rule(rule))} {error}",
+            )
             for mail in mails:
                 mail.filing_rule = ""
     _keep(readings)

@@ -46,7 +46,8 @@ def ask_for_answer(reading: Reading, draft: Draft, *, others: int, push: bool) -
     title += say(f" ({others} more came with it)", f"（同时还有 {others} 封）") * bool(push and others)
     with store.transaction() as run:
         for one in _finish(run, [reading]):
-            parts = [wording.mail(one), block(reading.entry.details["opening"][:400].strip())]
+            heading = wording.outcome(one) if one.filed else wording.mail(one)
+            parts = [heading, block(reading.entry.details["opening"][:400].strip())]
             if draft.body:
                 parts += [say(f"Draft to {plain(draft.to)}, not sent:", f"给 {plain(draft.to)} 的草稿，尚未发送：")]
                 parts += [block(draft.body)]

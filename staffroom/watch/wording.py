@@ -6,12 +6,12 @@ from staffroom.watch.rules import Rule
 from staffroom.watch.state import Kind, Sorted
 
 
-def kind(name: Kind) -> str:
+def kind(which: Kind) -> str:
     return {
         "answer": say("needs an answer", "需要回复"),
         "know": say("worth knowing", "值得一看"),
         "ignore": say("ignored", "已忽略"),
-    }[name]
+    }[which]
 
 
 def mail(one: Sorted) -> str:
@@ -41,4 +41,8 @@ def effect(rule: Rule) -> str:
 
 
 def rule(one: Rule) -> str:
-    return f"“{plain(one.words)}” {effect(one)}"
+    return f"“{plain(one.words)}” {effect(one)}" if one.words else effect(one)
+
+
+def name(one: Rule) -> str:
+    return plain(one.words) or effect(one)
