@@ -138,7 +138,8 @@ def send_email(
     description = _describe(say("Send this mail", "发送这封邮件"), letter)
     if draft:
         description += say("\n\nThe saved draft is then removed.", "\n\n发送后将删除已保存的草稿。")
-    subject, names = plain(letter.subject), plain(", ".join(one.name or one.address for one in letter.everyone[:3]))
+    subject = plain(letter.subject) or say("(no subject)", "（无主题）")
+    names = plain(", ".join(one.name or one.address for one in letter.everyone[:3]))
     names += f" +{len(letter.everyone) - 3}" * (len(letter.everyone) > 3)
     label = say(f"Send “{subject}” to {names}", f"将“{subject}”发送给 {names}")
     proposal = Proposal(args, description, sealed | {"files": versions}, " ".join(versions.values()), label)

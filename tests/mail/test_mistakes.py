@@ -42,3 +42,8 @@ async def test_a_failed_send_is_explained_in_chinese(maildir, smtp, monkeypatch,
         send_email.act(proposal)
     cause, _, rest = str(failure.value).partition("：")
     assert not re.search("[a-z]", cause + rest.partition("。")[2])
+
+
+async def test_a_mail_with_no_subject_is_named_as_such(maildir, smtp):
+    proposal = (await send_email.run(MAIL | {"subject": ""})).proposal
+    assert proposal.label == "Send “(no subject)” to ana@example.com"

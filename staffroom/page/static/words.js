@@ -6,7 +6,7 @@ const LABELS = {
   skip: ["Skip to the message box", "跳到输入框"],
   views: ["Views", "视图"],
   threads: ["Threads", "会话"],
-  chat: ["Chat", "对话"],
+  chat: ["Chat", "聊天"],
   work: ["Team", "团队"],
   newThread: ["New thread", "新会话"],
   untitled: ["Untitled", "未命名"],
