@@ -255,5 +255,5 @@ def test_a_malformed_url_is_named_but_not_repeated(monkeypatch, url):
 def test_providers_are_known_by_host(monkeypatch, host, hint, files_copy):
     monkeypatch.setenv("STAFFROOM_SMTP_URL", f"smtps://{host}")
     server = account.server("smtp")
-    assert hint in server.provider.hint
+    assert hint in str(server.refused_login("no"))
     assert (server.provider.files_sent_mail, server.on_loopback) == (files_copy, False)
