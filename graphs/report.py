@@ -8,6 +8,7 @@ from tools.reports import check_draft, find_quotations, make_edits
 RESEARCH = """\
 Gather the material for this report: {topic}
 
+These rules replace your usual ones on links, on brevity and on when to search again.
 You have four rounds of tools, so make all of a round's calls in one reply. Skip a round that is not needed.
 1. Split the subject into parts, 3 for a short report and up to 8 for a long one, and search for all of them. \
 A query names only its subject, never the report's length, language or form.
@@ -23,6 +24,7 @@ Where sources disagree, put both quotations inside <disagree></disagree>. End wi
 DRAFT = """\
 Write this report in full: {topic}
 
+These rules replace your usual ones on links, brevity and language.
 Keep to the length, language and form asked for, however long that is: share the length out among the sections first. \
 If nothing else is asked, write about 800 words of Markdown with a title, the main findings first, and headings.
 State only facts that the labelled passages give, with their figures and units, and work out no new figures. \
@@ -33,9 +35,10 @@ Say what could not be found. Write no list of sources: code adds it."""
 EDIT = """\
 Edit the draft of this report: {topic}
 
+These rules replace your usual ones on giving the finished text, on links and on adding facts.
 Compare each claim with the passages that it cites. Mend what they do not support, and all that is listed under the \
 draft. Put [?] after a claim that must stay and has no support. See that the length, language and form are as asked.
-This time do not give the finished text. Give only your changes, each naming a line by its ¶ number:
+Do not give the finished text. Give only your changes, each naming a line by its ¶ number:
 <replace 7>the whole new line, with its [P3] labels</replace>
 <after 7>lines to add</after>
 If nothing needs changing, answer: No changes."""

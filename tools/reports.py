@@ -40,10 +40,22 @@ def check_draft(written: Written) -> Finished:
     ]
     length, asked = prose.length(draft), prose.length_asked(written.request)
     if asked and abs(length - asked) > LEEWAY * asked:
-        mend = f"Add about {asked - length}, from the passages" if length < asked else f"Cut about {length - asked}"
-        faults.append(f"- The request names a length of {asked}. If that is the report's: {mend}.")
+        faults.append(_about_length(length, asked))
     review = [f"It has {length} words, a Chinese character counting as one.", *(faults or ["Code found no fault."])]
     return replace(_finished(cited), for_models="\n".join([edits.numbered(draft), "", *review]), data=draft)
+
+
+def _about_length(length: int, asked: int) -> str:
+    least, most = round(asked * (1 - LEEWAY)), round(asked * (1 + LEEWAY))
+    mend = (
+        f"Add at least {least - length} words of facts from unused passages. If none are left, stay short: never pad."
+        if length < asked
+        else f"Cut at least {length - most} words."
+    )
+    return (
+        f"- The request names a length of {asked} words, and {least} to {most} will do. {mend} "
+        "Ignore this if that length is for only a part of the report."
+    )
 
 
 def make_edits(written: Written) -> Finished:

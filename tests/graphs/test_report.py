@@ -76,8 +76,10 @@ def test_a_report_is_researched_checked_mended_and_numbered(model, web):
     assert "[P2] “Building it cost **€312 million**, says Ingrid Solheim.”" in to_writer
     assert "not to be used: The array won a gold medal" in to_writer
     assert "2,000 words" in to_writer
-    for told in ("[P1] “The Skarvik array has 24", "¶3 The array has 42", "does not give 42", "Add about 1977"):
+    for told in ("[P1] “The Skarvik array has 24", "¶3 The array has 42", "does not give 42", "1800 to 2200 will do"):
         assert told in to_editor
+    assert "Add at least 1777 words" in to_editor
+    assert "- P1, P2: Port facts (port.example)" in to_writer and PORT not in to_writer
 
 
 def test_one_replys_searches_and_pages_are_fetched_together(model, web):
@@ -175,3 +177,10 @@ async def test_go_on_after_a_stop_does_not_research_again(model, web):
     stopped.set()
     tokens, _ = await talk.stream("go on")
     assert (talk.answer, tokens) == (REPORT, [])
+
+
+def test_a_range_from_a_pages_first_sentence_gives_that_sentence_once(model, web):
+    notes = "<q>The Skarvik array has 24 … says Ingrid Solheim</q>"
+    model.script(research_expert=[*RESEARCH[:2], notes], writer=["It has 24 turbines [P1]."], editor=["No changes."])
+    Talk(report.team).say("Skarvik")
+    assert "[P1] “The Skarvik array has 24 turbines. Building it cost" in text_of(model.asked("writer")[0])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from itertools import zip_longest
+from urllib.parse import urlsplit
 
 from typing_extensions import TypedDict
 
@@ -63,11 +64,16 @@ class Reading:
             return f"(in no source, so not to be used: {quotation[1]})" if place is None else self._labelled(place)
 
         rest = map(self._labelled, range(len(self.passages) * self.unquoted))
-        return "\n".join([_QUOTATION.sub(labelled, self.written), *rest])
+        labels: dict[str, list[str]] = {}
+        for number, passage in enumerate(self.passages, 1):
+            labels.setdefault(passage["url"], []).append(f"P{number}")
+        origins = (
+            f"- {', '.join(each)}: {self.sources[url].title} ({urlsplit(url).netloc})" for url, each in labels.items()
+        )
+        return "\n".join([_QUOTATION.sub(labelled, self.written), *rest, "", "Whose passages these are:", *origins])
 
     def _labelled(self, place: int) -> str:
-        passage = self.passages[place]
-        return f"[P{place + 1}] “{passage['text']}” ({self.sources[passage['url']].title}, {passage['url']})"
+        return f"[P{place + 1}] “{self.passages[place]['text']}”"
 
     def for_user(self) -> str:
         """For when no report follows."""

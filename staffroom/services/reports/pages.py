@@ -56,7 +56,9 @@ class Source:
                     break
                 reached = at + len(part)
             else:
-                return self._widened(places[first.start()], places[reached - 1])
+                # A search's excerpt repeats words of the page, so the range starts at their last copy.
+                start = letters.rfind(parts[0], first.start(), letters.find(parts[1], first.end())) if parts[1:] else 0
+                return self._widened(places[max(start, first.start())], places[reached - 1])
         return None
 
     def _widened(self, first: int, last: int) -> str:
