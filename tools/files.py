@@ -1,6 +1,7 @@
 """Finding, reading and writing files."""
 
 import re
+from itertools import islice
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -18,6 +19,8 @@ from staffroom.toolkit import Proposal, Result, tool
 PAGE = 20_000
 EXCERPT = 1200
 _AROUND = 300
+_FIRST_ROWS = 8
+_SHEETS = ("csv", "tsv", "xlsx", "xlsm", "xlsb", "xls", "ods")
 _ON_A_CARD = 3000
 _PLACE = re.compile(r"(?m)^\[(?:Page|Slide|Sheet) [^\n]*\]$")
 
@@ -132,10 +135,19 @@ def _day(match: Match) -> str:
 def _summary(match: Match, query: str) -> dict[str, Any]:
     """The start of the text says what a file is, and holds a sheet's header."""
     text, length = match.text, EXCERPT if query.strip() else EXCERPT // 6
-    if len(text) > length and (first := words.first_match(text, query)) > length * 3 // 4:
+    if len(text) > length and opening.ending(match.reference) in _SHEETS:
+        text = _few_rows(text, query, length)
+    elif len(text) > length and (first := words.first_match(text, query)) > length * 3 // 4:
         text = f"{text[: length // 2]} … {text[first - length // 6 : first + length]}"
     extras = {"text_is_cut": len(match.text) > length, "from": match.sender, "subject": match.subject}
     return {"file": match.reference, "date": _day(match), "text": text[:length]} | _given(extras)
+
+
+def _few_rows(text: str, query: str, length: int) -> str:
+    """The first rows show a sheet's form, and `sum_table` reads the rest."""
+    rows, terms = text.split("\n"), words.terms(query)
+    later = (row for row in rows[_FIRST_ROWS:] if any(term in words.fold(row) for term in terms))
+    return "\n".join(["\n".join(rows[:_FIRST_ROWS])[: length * 2 // 3], "…", *islice(later, 3)])
 
 
 def _line(match: Match) -> str:

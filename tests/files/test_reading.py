@@ -154,3 +154,11 @@ async def test_an_attachment_that_came_twice_is_found_once_and_a_cut_list_says_s
     found = (await find_files.run({"query": "invoice"})).data
     assert [file["text"] for file in found["files"]] == ["one", "two"] and "more" not in found
     assert "more" in (await find_files.run({"query": "invoice", "limit": 1})).data
+
+
+async def test_a_search_by_name_gives_a_few_rows_and_no_word_of_other_files(folder):
+    (folder / "lease.pdf").write_bytes(pages("Terms", "", scans=(2,)))
+    (folder / "sales.csv").write_text("Region,Amount\n" + "North,1\n" * 500 + "Lapland,2\n")
+    by_name, by_word = [await find_files.run({"query": query}) for query in ("sales.csv", "lapland")]
+    assert by_name.notice == "" and by_name.data["files"][0]["text"].count("North") == 7
+    assert "lease.pdf" in by_word.notice and by_word.data["files"][0]["text"].endswith("…\nLapland,2")

@@ -64,7 +64,7 @@ def test_no_model_reads_the_rows_of_a_long_sheet(model, talk):
     (root() / "sales.xlsx").write_bytes(workbook(["Region", "Amount"], *rows, ["Total", 500]))
     summing = call("sum_table", file="sales.xlsx", column="Amount", where="Region = north")
     model.script(supervisor=[handoff("file_agent", "a", query="sales")], file_agent=[summing, "North sold 250."])
-    assert talk.say("What did the North sell?") == "North sold 250.\n\nsales.xlsx: Rows left out as totals: 5002."
+    assert talk.say("What did the North sell?") == "North sold 250.\n\nsales.xlsx: Left out as a total: row 5002."
     assert '"sum":"250.0"' in text_of(model.requests[-1]) and text_of(model.requests[-1]).count("0.1") < 100
 
 
@@ -116,3 +116,31 @@ def test_a_file_that_changed_after_it_was_shown_is_not_sent(model, talk, smtp, e
     assert "changed" in str(talk.pause) and not smtp.received
     talk.resume(decide("approve"))
     assert attached(smtp) == {"a.txt": b"changed"}
+
+
+@pytest.mark.parametrize(
+    ("rows", "where", "answer", "calls"),
+    [
+        ("North,1200.10\nNorth,0.20", "", "Sold: 1,200.30 in 2 rows.", 2),
+        ("North,USD 5\nNorth,USD 6", "", "Sold: 11 USD in 2 rows.", 2),
+        ("North,USD 5\nNorth,EUR 6", "", "Read by the model.", 3),
+        ("North,5\nNorth,6", "Amount > 9", "Read by the model.", 3),
+    ],
+)
+def test_one_total_is_said_with_no_further_call(model, talk, rows, where, answer, calls):
+    (root() / "sales.csv").write_text(f"Region,Amount\n{rows}\n")
+    summing = call("sum_table", file="sales.csv", column="Amount", where=where, say="Sold: {sum} in {rows} rows.")
+    model.script(supervisor=[handoff("file_agent", "a", query="sales")], file_agent=[summing, answer][: calls - 1])
+    assert talk.say("What was sold?").partition("\n")[0] == answer
+    assert len(model.requests) == calls
+
+
+def test_a_name_that_stands_for_no_text_is_not_mailed_as_it_is(model, talk, smtp):
+    def send(body):
+        return call("send_email", to="ana@example.com", body=body, finished=True)
+
+    kept = "Dear {{name}},\n\n{{signature}}"
+    model.script(supervisor=[handoff("email_agent", "a")], email_agent=[send("Hi,\n\n{{report}}"), send(kept)])
+    talk.say("Mail ana@example.com the report, or a template that ends in {{signature}}")
+    assert "no earlier text called 'report'" in text_of(model.requests[-1])
+    assert [each["args"]["body"] for each in talk.pause["action_requests"]] == [kept]

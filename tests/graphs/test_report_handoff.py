@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from graphs import supervisor
 from staffroom.desk import desk
+from staffroom.services.folder import root
 from tests.graphs.test_report import PAGES, REPORT, facts, script
 from tests.servers.deepseek import call, handoff, text_of
-from tests.talk import Talk, agent
+from tests.talk import Talk, agent, decide
 
 
 def test_it_costs_one_more_call_and_is_not_written_again(model, web, talk):
@@ -38,3 +39,18 @@ def test_a_later_step_and_the_next_turn_can_take_the_whole_report_by_name(model,
     talk.say("File it again")
     assert taken[0] == REPORT
     assert taken[1].startswith(REPORT)
+
+
+def test_it_is_saved_and_mailed_whole_without_being_typed_again(model, web, talk, smtp):
+    web.pages = PAGES
+    script(model)
+    later = [handoff(member, member, after=["report"]) for member in ("file_agent", "email_agent")]
+    model.script(
+        supervisor=[[handoff("report", "r"), *later]],
+        file_agent=[call("write_file", name="r.md", text="{{report}}", finished=True)],
+        email_agent=[call("send_email", to="ana@example.com", body="Hi,\n\n{{report}}", finished=True)],
+    )
+    talk.say("Report on Skarvik, save it and mail it to ana@example.com")
+    talk.resume(decide("approve"))
+    assert (root() / "r.md").read_text("utf-8") == f"{REPORT}\n"
+    assert smtp.received[0].get_body().get_content().splitlines() == f"Hi,\n\n{REPORT}".splitlines()

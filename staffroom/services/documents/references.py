@@ -11,7 +11,10 @@ _REFERENCE = re.compile(r"\{\{ ?([^{}\n]{1,80}?) ?\}\}")
 def filled(text: str) -> str:
     """Replaces {{last answer}} and {{STEP}}. Text that the user has been shown stays as it was."""
     texts = desk().texts if desk().before_edit is None else {}
-    alone = _REFERENCE.fullmatch(text.strip())
-    if alone and alone[1] not in texts and desk().grounds is not None and desk().before_edit is None:
-        raise BadInput(f"There is no earlier text called {alone[1]!r}. There are: {list(texts)}.")
+    if (grounds := desk().grounds) is not None and desk().before_edit is None:
+        # A template's field stands within a sentence, or comes from the user or a file.
+        for alone in filter(None, (_REFERENCE.fullmatch(line.strip()) for line in text.splitlines())):
+            is_given = alone[0] != text.strip() and any(alone[0] in each for each in grounds)
+            if alone[1] not in texts and not is_given:
+                raise BadInput(f"There is no earlier text called {alone[1]!r}. There are: {list(texts)}.")
     return _REFERENCE.sub(lambda found: texts.get(found[1], found[0]), text)

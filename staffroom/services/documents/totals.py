@@ -163,11 +163,9 @@ def _gathered(entries: Iterable[tuple[tuple[str, ...], Amount]]) -> list[Total]:
 def _notes(table: Table, doubtful: list[Row], unread: list[tuple[int, str]]) -> list[str]:
     notes = []
     if rows := ranges([row.number for row in table.totals]):
-        notes.append(say(f"Rows left out as totals: {rows}.", f"第 {rows} 行是合计行，未计入。"))
+        notes.append(say(f"Left out as a total: row {rows}.", f"第 {rows} 行是合计行，未计入。"))
     if rows := ranges([row.number for row in doubtful]):
-        notes.append(
-            say(f"Rows that may be totals, but were counted: {rows}.", f"第 {rows} 行可能是合计行，但已计入。")
-        )
+        notes.append(say(f"Counted, though it may be a total: row {rows}.", f"第 {rows} 行可能是合计行，但已计入。"))
     if unread:
         named = ", ".join(f"{number} ({text[:30]})" for number, text in unread[:10]) + ", …" * (len(unread) > 10)
         notes.append(

@@ -38,7 +38,7 @@ class Found:
 def search(query: str, limit: int) -> Found:
     """With no words, it lists the folder alone."""
     with open_index(Folder()) as index:
-        found = Found(waiting=index.refresh(), gaps=index.gaps() if query.strip() else [])
+        found = Found(waiting=index.refresh(), gaps=_bearing_on(query, index.gaps()))
         hits = index.search(query, limit + 1)
     found.more = len(hits) > limit
     for hit in hits[:limit]:
@@ -49,6 +49,14 @@ def search(query: str, limit: int) -> Found:
         except ServiceError as error:
             found.mail_fault = str(error)
     return found
+
+
+def _bearing_on(query: str, gaps: list[str]) -> list[str]:
+    """Any words may be in a scan, but a search for a file's name misses nothing in other files."""
+    name = words.fold(query.strip())
+    if "." in name and opening.ending(name) in contents.ENDINGS:
+        return [gap for gap in gaps if name in words.fold(gap)]
+    return gaps if name else []
 
 
 def _add_attachments(found: Found, query: str, limit: int) -> None:

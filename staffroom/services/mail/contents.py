@@ -9,11 +9,11 @@ from staffroom.services.mail.message import Attachment, Mail
 MOST_BYTES = 2_000_000
 MOST_CHARACTERS = 100_000
 _MOST_FILES = 10
-_ENDINGS = (*reading.ENDINGS, "txt", "md", "tsv")
+ENDINGS = (*reading.ENDINGS, "txt", "md", "tsv")
 
 
 def is_document(file: Attachment) -> bool:
-    return file.name.rpartition(".")[2].lower() in _ENDINGS or file.kind == "application/pdf"
+    return file.name.rpartition(".")[2].lower() in ENDINGS or file.kind == "application/pdf"
 
 
 def searchable(mail: Mail) -> str:
