@@ -15,10 +15,11 @@ from staffroom.services.mail.conversations import WaitingOn
 from staffroom.services.mail.entry import Entry
 from staffroom.services.mail.folders import Role
 from staffroom.services.mail.mailbox import Mailbox, open_mailbox
+from staffroom.services.mail.people import is_stranger
 from staffroom.services.mail.query import Query, Term, with_text
 from staffroom.toolkit import Result, tool
 from tools import mail_filing
-from tools.mail_wording import gaps_notice, label, line
+from tools.mail_wording import GIST, gaps_notice, label, line, line_with_gist
 
 PAGE = 20_000
 MOST_FILED = 1000
@@ -27,8 +28,11 @@ TEXT_LENGTHS = (2000, 700, 700)
 WAITING_LENGTH = 600
 """How much of each mail that waits, so that a deadline shows without another call."""
 
+_FEW_WAITING = 3
 _TONE = "how_the_user_writes_to"
 _ONLY_WORDS = "that operator is not understood, and was searched for as a word"
+_NOT_TRASH = "Trash and Junk were not searched (in:trash, in:junk), and an undo needs no search"
+_UNJUDGED = "Only its text tells whether a mail asks for anything, and by when."
 _DAYS = "ISO date or time, -7, fri (the latest), mon+0w (this week's)"
 
 
@@ -60,25 +64,48 @@ def search_email(
         raise BadInput("`before` is exclusive and must be later than `since`: for one day, give the next day.")
     with open_mailbox() as box:
         found = box.search(wanted)
-        tone = exchange.tone(box, found.entries[: len(TEXT_LENGTHS)]) if wanted.wanted else {}
+        first = found.entries[: len(TEXT_LENGTHS)] if wanted.wanted else []
+        tone, attached = exchange.tone(box, first), {entry.id: exchange.short_texts(box, entry) for entry in first}
+        hint = "" if found.entries else _why_none(box, wanted, [sender, to])
     remarks = {
         "more": found.more,
         "matched": "only the beginnings of words" if found.by_beginnings else "",
-        "hint": "" if found.entries or not re.search(r"[a-z][:=]", wanted.words) else _ONLY_WORDS,
+        "hint": hint,
         "not_searched_yet": found.gaps.waiting,
         "unreadable": len(found.gaps.problems),
         _TONE: tone,
     }
     lengths = iter(TEXT_LENGTHS * bool(wanted.wanted) + (WAITING_LENGTH,) * limit * bool(waiting_on))
-    emails = [_summary(entry) | _content(entry, wanted.words, next(lengths, 0)) for entry in found.entries]
-    lines = [f"{number}. {line(entry)}" for number, entry in enumerate(found.entries, 1)]
+    emails = [
+        _summary(entry)
+        | _content(entry, wanted.words, next(lengths, 0))
+        | _given({"attachment_text": attached.get(entry.id)})
+        for entry in found.entries
+    ]
+    worded = line_with_gist if waiting_on else line
+    lines = [f"{number}. {worded(entry)}" for number, entry in enumerate(found.entries, 1)]
     lines += [say("\nOlder mail matches too.", "\n还有更早的邮件符合条件。")] * found.more
     return Result(
         {"emails": emails} | _given(remarks),
+        caution=_UNJUDGED if waiting_on and not _can_be_shown_whole(found.entries) else "",
         shown="\n".join(lines) or say("No mail matches.", "没有符合条件的邮件。"),
         refs={entry.id: label(entry) for entry in found.entries},
         notice=gaps_notice(found.gaps),
     )
+
+
+def _can_be_shown_whole(entries: list[Entry]) -> bool:
+    """Otherwise a list would hide asks and deadlines, and a caution makes the agent read the mails."""
+    return len(entries) <= _FEW_WAITING and all(len(entry.details["opening"]) <= GIST for entry in entries)
+
+
+def _why_none(box: Mailbox, wanted: Query, names: list[str]) -> str:
+    if re.search(r"[a-z][:=]", wanted.words):
+        return _ONLY_WORDS
+    if wanted.role or wanted.folder or wanted.waiting_on or not wanted.wanted:
+        return ""
+    unknown = [f"nobody called {name[:60]!r} is in past mail" for name in names if is_stranger(box, name)]
+    return "; ".join([*unknown, _NOT_TRASH])
 
 
 @tool()
@@ -252,6 +279,7 @@ def _content(entry: Entry, sought: str, length: int) -> dict[str, Any]:
 
 
 def _event_line(event: dict[str, Any]) -> str:
-    heading = say("Cancelled: ", "已取消：") if event.get("kind") == "cancel" else say("Event: ", "日程：")
-    parts = (event.get("title"), event["start"][:16].replace("T", " "), event.get("location"))
+    headings = {"cancel": say("Cancelled: ", "已取消："), "counter": say("Another time is proposed: ", "建议改期：")}
+    heading = headings.get(event.get("kind", ""), say("Event: ", "日程："))
+    parts = (event.get("title"), event["start"][:16].replace("T", " "), event.get("location"), event.get("comment"))
     return heading + plain(" · ".join(filter(None, parts)))

@@ -2,8 +2,11 @@
 
 from staffroom.desk import desk, say
 from staffroom.markdown import plain
+from staffroom.services.mail import quotations
 from staffroom.services.mail.entry import Entry
 from staffroom.services.mail.sync import Gaps
+
+GIST = 300
 
 
 def label(entry: Entry) -> str:
@@ -22,6 +25,11 @@ def line(entry: Entry) -> str:
         say("unread", "未读") if entry.unread else "",
     ]
     return " · ".join(filter(None, parts))
+
+
+def line_with_gist(entry: Entry) -> str:
+    text = " ".join(quotations.unmarked(entry.details["opening"]).split())
+    return line(entry) + f" · “{plain(text[:GIST])}{'…' * (len(text) > GIST)}”" * bool(text)
 
 
 def gaps_notice(gaps: Gaps) -> str:

@@ -1,10 +1,12 @@
 """A conversation as a person would read it, and how the user writes to someone."""
 
+from staffroom.errors import BadInput, ServiceError
 from staffroom.services.mail import address, quotations
 from staffroom.services.mail.entry import Entry
 from staffroom.services.mail.mailbox import Mailbox
 
 _SAMPLES, _SAMPLE_LENGTH = 2, 300
+_SHORT_FILES, _SHORT_BYTES = 3, 1000
 
 
 def conversation(box: Mailbox, some_id: str) -> list[tuple[Entry, str]]:
@@ -32,6 +34,19 @@ def tone(box: Mailbox, entries: list[Entry]) -> dict[str, list[str]]:
     others = [_other_side(entry) for entry in entries if not (entry.details["bulk"] or entry.details["no_reply"])]
     written = {other: box.index.written_to(other, _SAMPLES) for other in dict.fromkeys(others) if other}
     return {other: list(map(_sample, mails)) for other, mails in written.items() if mails}
+
+
+def short_texts(box: Mailbox, entry: Entry) -> dict[str, str]:
+    """Its short text files, by name. A mail with any other attachment may be large, and is not fetched."""
+    names = entry.details["attachments"]
+    if not names or not all(name.lower().endswith((".txt", ".md", ".csv")) for name in names):
+        return {}
+    try:
+        files = box.read(entry.id)[1].attachments[:_SHORT_FILES]
+        return {file.name: file.as_text(0, _SHORT_BYTES) for file in files if len(file.data) <= _SHORT_BYTES}
+    except (BadInput, ServiceError):
+        # The search itself has worked, and reading the attachment says what is wrong.
+        return {}
 
 
 def _other_side(entry: Entry) -> str:

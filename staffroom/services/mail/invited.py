@@ -22,7 +22,10 @@ def events(calendars: Iterable[str]) -> list[dict[str, Any]]:
             "repeats": event.text("RRULE")[:200],
             "one_of_a_series": bool(event.first("RECURRENCE-ID")),
             "kind": "cancel" if each.is_cancelled(event) else each.calendar.text("METHOD").lower()[:20],
+            "comment": event.text("COMMENT")[:500],
         }
+        if found["kind"] == "counter":
+            found["meaning"] = "a guest proposes this time instead; the meeting has not moved"
         try:
             schedule = Schedule(each)
             for name, moment in (("start", schedule.start), ("end", schedule.end)):

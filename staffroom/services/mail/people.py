@@ -34,6 +34,12 @@ def distinct(people: Iterable[Person], besides: Iterable[Person] = ()) -> list[P
     return list(kept.values())
 
 
+def is_stranger(box: Mailbox, name: str) -> bool:
+    """Whether no indexed mail has anyone like that, by name or address."""
+    wanted = _name_words(name)
+    return bool(wanted) and not any(box.index.people(max(wanted, key=len), each) for each in ("placed", "unplaced"))
+
+
 class AddressBook:
     def __init__(self, box: Mailbox, *, settles_early: bool = True) -> None:
         """`settles_early` lets a name be settled, with a caution, before all mail is indexed."""
