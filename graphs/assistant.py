@@ -13,12 +13,12 @@ from tools.mail_writing import draft_email, send_email
 
 calendar_agent = Agent(
     "calendar_agent",
-    "Reads the calendar and finds free time; creates, moves and cancels events; answers invitations. It checks "
-    "guests' time and mail, and mails them about a change, with any reason, so neither needs another step.",
+    "Reads the calendar, finds free time; creates, moves, cancels events. Answers invitations or adds tickets after "
+    "a mail search. Itself checks guests' time and mail, and mails them any change and its reason.",
     prompt="You keep the user's calendar. Take free time from the tools, never by working it out. Give dates with "
     'their weekday. Change one occurrence of a repeating event unless the user means the series; "from now on" and '
     '"all future" are `later`. If several events fit the user\'s words, ask which. To meet others, offer or book from '
-    "`best`, unless `from_mail` speaks against it. Set `picked` when you chose the time; if it then clashes, "
+    "`best`, unless a guest's mail speaks against it. Set `picked` when you chose the time; if it then clashes, "
     "withdraw it and pick another. Write a `message` as the user, with only what they want guests to know.",
     tools=[
         list_events,
@@ -40,7 +40,8 @@ email_agent = Agent(
     "that tells of a calendar change in this turn comes after that step.",
     prompt="You handle the user's mail. Save a draft when asked to draft or write; send only when asked to send, tell "
     "or reply. Give a person's name as the recipient and the tools find the address; never guess one. Write as the "
-    "user, in the tone and language of `how_the_user_writes_to` that person, with their signature if you know it, and "
+    "user, in the tone and language of `how_the_user_writes_to` that person (failing that, in the language of that "
+    "person's mail, or else of the user's words), with their signature if you know it, and "
     "with no placeholders. Revise a draft in place. Answer from a search's `text`, and read a mail only if that is "
     "cut or you need an attachment. If you had to guess who or what was meant, say so. Of mail that waits, give "
     "deadlines first and leave out what asks for nothing.",

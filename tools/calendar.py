@@ -112,7 +112,7 @@ def look_at_days(
         # The meeting that is to get a new time need not be in the days that are searched.
         found = _search(Calendars(), query, guest, now, None, False, False)
         data = times.data | {"events": found.data["events"]}
-        return replace(times, data=data, text=_for_model(data), refs=found.refs)
+        return replace(times, data=data, text=_for_model(data, times.notice), refs=found.refs)
     if not (searching or replies):
         return _days(Calendars(), span, hours)
     if not searching:
@@ -209,14 +209,15 @@ def _result(calendars: Calendars, agenda: Agenda, data: dict[str, Any], shown: s
     notice = " ".join(
         filter(None, [notice, words.notice(agenda), words.unsent([each.letter.subject for each in unsent])])
     )
-    return Result(data, text=_for_model(data), shown=shown, refs=words.refs(agenda.events), notice=notice)
+    return Result(data, text=_for_model(data, notice), shown=shown, refs=words.refs(agenda.events), notice=notice)
 
 
-def _for_model(data: dict[str, Any]) -> str:
+def _for_model(whole: dict[str, Any], notice: str) -> str:
     """Empty if the data is short enough as it is."""
+    data = guests.without_repeats(whole, notice)
     brief = {
         name: [*value[: words.MOST], f"{len(value) - words.MOST} more: ask for a shorter range"]
         for name, value in data.items()
         if isinstance(value, list) and len(value) > words.MOST
     }
-    return json.dumps(data | brief, ensure_ascii=False, separators=(",", ":")) if brief else ""
+    return json.dumps(data | brief, ensure_ascii=False, separators=(",", ":")) if brief or data != whole else ""

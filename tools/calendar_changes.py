@@ -172,6 +172,6 @@ def respond_to_invitation(
     only: Annotated[Line, Field(description="words of one title, if not for all of the mail's events")] = "",
     answer_as: Annotated[Line, Field(description="the user's invited address, if asked for")] = "",
 ) -> Result:
-    """Propose to answer the invitations in a mail and put them in the calendar, or a guest's counter-proposal."""
+    """Propose to answer a mail's invitations or counter-proposal, or (accept) to add all of a ticket's events."""
     args = {"response": response, "notify": notify, **given.filled(message=message, only=only, answer_as=answer_as)}
     return calendar_answers.proposal(args, mail_id, id.strip(), series, new_start.strip())

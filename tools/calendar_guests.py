@@ -62,6 +62,19 @@ def offer(calendars: Calendars, names: Sequence[str], span: Span, own: list[Span
     return Offer(data, good_times(best), " ".join(filter(None, [*told, _unknown(everyone), *map(plain, troubles)])))
 
 
+def without_repeats(data: dict[str, Any], notice: str) -> dict[str, Any]:
+    """For the model, which reads the notice too: each guest's days away once, and each quotation once."""
+    away: dict[str, list[str]] = {}
+    for slot in data.get("slots", []):
+        for guest in slot.get("said_away", []):
+            away[guest] = sorted({*away.get(guest, []), slot["start"][:10]})
+    shorter = {name: value for name, value in data.items() if name != "from_mail"}
+    if away:
+        shorter["slots"] = [slot for slot in data["slots"] if "said_away" not in slot]
+    untold = [each for each in data.get("from_mail", []) if plain(each["wrote"]) not in notice]
+    return shorter | given.filled(days_left_out_as_said_away=away, from_mail=untold)
+
+
 def good_times(best: Sequence[Span]) -> str:
     if not best:
         return say("No time in this range suits everyone.", "这段时间内没有大家都合适的时间。")

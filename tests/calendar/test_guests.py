@@ -104,6 +104,8 @@ async def test_days_away_are_marked_and_not_offered(store, writes):
     assert "Afternoons suit me" in result.for_model() and "figures" not in result.for_model()
     assert "away Monday to Wednesday" in result.notice and "unknown for Raj Patel" in result.notice
     assert result.shown.count("\n- ") == 3
+    assert "away Monday" not in result.for_model() and '"said_away"' not in result.for_model()
+    assert result.for_model().count("-03-01") == 1
 
 
 async def test_a_new_time_for_a_meeting_comes_with_that_meeting(files):
