@@ -119,7 +119,7 @@ async def test_what_is_left_out_or_doubted_is_named(total):
     text = "Vendor,Day,Amount\nA,Mon,1\nTotal,Tue,50\nB,Wed,TBC\nC,Thu,2\n合计,,53\n"
     result = await total(text)
     assert only(result) == 53
-    assert all(part in result.notice for part in ("as totals: 6.", "were counted: 3.", "(1): 4 (TBC)"))
+    assert all(part in result.notice for part in ("as a total: row 6.", "may be a total: row 3.", "(1): 4 (TBC)"))
     with at(Desk("zh")):
         assert "第 6 行是合计行" in (await total(text)).notice
 
@@ -173,3 +173,10 @@ async def test_tables_in_word_and_in_a_web_programs_export(total, folder):
     assert only(await total(word("| Item | Amount |\n|-|-|\n| A | **1.5** |\n| B | 2 |"))) == Decimal("3.5")
     (folder / "a.xls").write_text("<table><tr><th>Item<th>Amount<tr><td>A<td>4<tr><td>B<td>5</table>")
     assert only(await sum_table.run({"file": "a.xls", "column": "Amount"})) == 9
+
+
+@pytest.mark.parametrize(("stated", "is_wrong"), [("35.40", True), ("30.40", False), ("30", False)])
+async def test_a_sheets_own_total_is_named_if_it_is_wrong(total, stated, is_wrong):
+    result = await total(f"Item,Amount\nA,10.10\nB,20.30\nTotal,{stated}\n")
+    assert only(result) == Decimal("30.40")
+    assert (f"Its own total, {stated}, is not the sum" in result.notice) is is_wrong

@@ -129,6 +129,8 @@ def _entries(
         elif any(texts := [column.text(row) for column in columns]):
             unread.append((row.number, " * ".join(texts)))
     notes = _notes(table, [row for row in table.doubtful if row.number in counted], unread)
+    if len(columns) == 1 and not conditions:
+        notes += _wrong_total(table, columns[0], [amount for _, amount in entries])
     return entries, notes + [_holds(column) for column, _ in tests if not matched]
 
 
@@ -175,6 +177,19 @@ def _notes(table: Table, doubtful: list[Row], unread: list[tuple[int, str]]) -> 
             )
         )
     return notes
+
+
+def _wrong_total(table: Table, column: Column, amounts: list[Amount]) -> list[str]:
+    """Only of a single total under all the rows: any other may be the total of a part."""
+    if len(table.totals) != 1 or not amounts or len({each.unit for each in amounts}) > 1:
+        return []
+    row, added = table.totals[0], sum(each.value for each in amounts)
+    stated = column.amount(row) if row.number > table.rows[-1].number else None
+    # A sheet's own total may be rounded, and a spreadsheet adds in floating point.
+    if not stated or 2 * abs(stated.value - added) <= (1 if "." not in f"{stated.value:f}" else Decimal("0.01")):
+        return []
+    own = f"{stated.value:,f}"
+    return [say(f"Its own total, {own}, is not the sum of its rows.", f"表中的合计 {own} 与各行之和不符。")]
 
 
 def _holds(column: Column) -> str:
