@@ -196,6 +196,8 @@ def file_email(
     """Propose to archive, move, delete or mark mail, or to undo that."""
     asked = {"archive": archive, "move_to": move_to, "mark_read": mark_read, "mark_unread": mark_unread, "flag": flag}
     with open_mailbox() as box:
+        if undo.strip() and desk().before_edit is not None and any(asked.values()):
+            raise BadInput(say("An undo cannot be edited. Approve or reject it.", "撤销无法修改，请批准或拒绝。"))
         if undo.strip():
             return mail_filing.propose_undo(box, undo.strip())
         if bool(ids) == bool(query.strip()):

@@ -11,7 +11,7 @@ from staffroom import settings
 from tests.mail.accounts import LocalAccount
 from tests.mail.samples import DANA, mail
 from tests.servers.deepseek import call, handoff, text_of
-from tests.talk import Talk, decide
+from tests.talk import Talk, decide, edit
 from tools import guesses
 
 RAJ = "Raj Patel <raj@example.com>"
@@ -90,3 +90,14 @@ def test_a_reply_in_the_users_tone_takes_two_calls(model, inbox, talk, smtp):
 )
 def test_a_first_search_is_guessed_from_the_task(task, guess):
     assert guesses.mail(task) == guess
+
+
+def test_an_edit_of_an_undo_is_not_taken_for_a_yes(model, inbox, talk):
+    calls = [call("file_email", query="from:raj after:mon+0w", move_to="trash", finished=True)]
+    calls.append(call("file_email", undo="last", finished=True))
+    model.script(supervisor=[handoff("email_agent", "a")] * 2, email_agent=calls)
+    talk.say("Delete Raj's mail from this week")
+    talk.resume(decide("approve"))
+    talk.say("Undo that")
+    talk.resume(decide(edit("file_email", talk.pause["action_requests"][0]["args"] | {"move_to": "Clients"})))
+    assert "cannot be edited" in str(talk.pause) and len(inbox.held("Trash")) == 2
