@@ -51,7 +51,8 @@ async def test_five_thousand_rows_are_summed_exactly(total):
     result = await total(data, group_by="area")
     assert only(result) == sum(value for *_, value in rows)
     assert sums(result, "groups") == {area: sum(row[2] for row in rows if row[1] == area) for area in "NSE"}
-    assert result.notice == "sheet: Left out as a total: row 5004."
+    # A spreadsheet's SUM passes over the numbers that are text.
+    assert result.notice.startswith("sheet: Left out as a total: row 5004. Its own total, 213,119,923.28")
 
 
 @pytest.mark.parametrize(
