@@ -42,6 +42,12 @@ _INVITES = re.compile(r"(?i)\b(?:meet|free|available|catch up|see you|visit)|见
 _OF_ONESELF = re.compile(r"\bI\b|我")
 _TIME_OF_DAY = re.compile(r"(?i)morning|afternoon|evening|\d ?[ap]m\b|\d:\d\d|[上下]午|晚上")
 _RETURN = re.compile(r"(?i)\b(?:back|return\w*|until)\b|回来|返[回岗]|恢复|上班")
+_CLAUSE = re.compile(r"(?=[，;]| but )")
+_OFFER = re.compile(r"(?i)\b(?:free|available|works?|suits?|is fine|can (?:do|make|meet))\b|有空|有时间|方便|可以|都行")
+# "Free again after Friday" tells how long the absence is.
+_DOUBT = re.compile(
+    r"(?i)n['’]t|\b(?:not?|neither|only|again|after|from|back|until|e?mail|phone)\b|[没后起才再回]|不(?!过)|邮件|电话"
+)
 _SENTENCE = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|(?<=[。！？；])|\n\s*\n|\n(?=\s*[-*•])")
 
 
@@ -74,6 +80,12 @@ def bearing_on(mails: Iterable[Written], first: date, last: date, today: date) -
     return absences + [each for each in named if not each.away][:MOST] + sorted(others, key=lambda r: not r.away)[:MOST]
 
 
+def _without_offers(text: str) -> str:
+    """In "I'm away on Monday, but Friday works for me", Friday is no absence."""
+    clauses = _CLAUSE.split(text)
+    return "".join(each for each in clauses if _AWAY.search(each) or _DOUBT.search(each) or not _OFFER.search(each))
+
+
 def _in(mail: Written) -> Iterator[Remark]:
     own = "\n".join(line for line in mail.text.splitlines() if not line.startswith(">"))
     sentences = [" ".join(each.split()) for each in _SENTENCE.split(own) if each.strip()]
@@ -96,6 +108,8 @@ def _in(mail: Written) -> Iterator[Remark]:
         ):
             text = f"{text} {following}"[:LONGEST]
             days, dated = days_in(text, mail.day)
+        if away and (without_offers := days_in(_without_offers(text), mail.day))[0]:
+            days, dated = without_offers
         elsewhere = days and _ELSEWHERE.search(text) and not _INVITES.search(text)
         away = bool(elsewhere or (away and (days or _ABSENT.search(text))))
         if away or days or (cue.re is not _OF_ONESELF and _TIME_OF_DAY.search(text)):
