@@ -2,6 +2,7 @@
 
 import errno
 import os
+import random
 import resource
 import sqlite3
 import subprocess
@@ -20,7 +21,7 @@ from staffroom.server.refusal import NameDiskFaults
 from tests.servers.loopback import free_port
 
 CONFIG = {"configurable": {"thread_id": "thread", "checkpoint_ns": ""}}
-LONG = "x" * 50_000
+LONG = random.Random(1).randbytes(200_000).hex()
 
 
 async def test_a_turn_that_cannot_be_saved_names_the_cause_and_keeps_its_receipt():
