@@ -40,7 +40,8 @@ def _closed(waits: dict[str, set[str]]) -> Plan:
 def planned(state: dict[str, Any], asked: int) -> tuple[Plan, set[str]]:
     """The first reply as a plan, and the specialists that it gave no model call."""
     reply, *answers = state["messages"][asked:] or [None]
-    if state["turn"]["broken"]:
+    # A model that cannot be reached has no score. One whose reply is unusable has missed.
+    if state["turn"]["broken"] and not state["turn"]["spent"]["tokens"]:
         sys.exit(state["turn"]["notices"][-1])
     if not reply or not reply.tool_calls:
         return read("text"), set()

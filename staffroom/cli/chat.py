@@ -85,8 +85,8 @@ class _Chat:
         with at(self.desk()):
             self.screen.note(
                 say(
-                    f"Thread {self.thread.id} · Ctrl-C cancels a turn · Ctrl-D leaves",
-                    f"对话 {self.thread.id} · Ctrl-C 取消本轮 · Ctrl-D 退出",
+                    f"Thread {self.thread.id}\nCtrl-C cancels a turn · Ctrl-D leaves",
+                    f"对话 {self.thread.id}\nCtrl-C 取消本轮 · Ctrl-D 退出",
                 )
             )
         if self.said:

@@ -11,7 +11,7 @@ from staffroom.desk import say
 from staffroom.models.clients import key_setting, name_setting, without_secrets
 from staffroom.models.providers import Model, provider_of
 
-MARKUP = re.compile(r"[<|｜]\s*/?\s*DSML")
+MARKUP = re.compile(r'[<|｜]\s*/?\s*DSML|\A\s*<(?:tool_call|tools)>\s*\{\s*"name"')
 
 _FILTERED = "was stopped by the provider's content filter"
 _FILTER_REASONS = {"content_filter", "sensitive", "refusal", "safety", "recitation", "blocklist", "prohibited_content"}

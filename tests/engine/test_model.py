@@ -74,6 +74,7 @@ async def test_keep_alive_lines_do_not_defeat_the_deadline(model, talk, monkeypa
         Reply("Half an ans", finish="length"),
         Reply(""),
         Reply(MARKUP),
+        Reply('<tool_call>\n{"name": "note", "arguments": {"text": "x"}}'),
         Reply(stall=0.05),
     ],
 )

@@ -162,7 +162,7 @@ def for_supervisor(
         if message.id in aside and _is_spoken(message):
             view.append(HumanMessage(SET_ASIDE) if message.type == "human" else AIMessage(SET_ASIDE))
         elif message.type == "human":
-            note = " ".join(filter(None, map(message.response_metadata.get, ("note", "news"))))
+            note = message.response_metadata.get("news")
             view.append(HumanMessage(f"{message.text}\n\n[{note}]" if note else message.text))
         elif message.type == "system":
             view.append(message)

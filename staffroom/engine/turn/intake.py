@@ -135,8 +135,8 @@ async def _open(state: State, team: Team, new: list[BaseMessage], receipts: dict
         cut = [one.model_copy(update={"content": one.text[:200] + "…"}) for one in new if _is_too_big(one)]
         refusal = message.refusal("\n\n".join([str(error), *turn["notices"]]), turn, team)
         return {"turn": ended(turn), "messages": [*cut, refusal]}
-    marks = {"note": f"Now: {turn['today']}."} | ({"news": _news(receipts)} if receipts else {})
-    return {"turn": turn, "messages": [thread.stamped(asked, **marks)]}
+    # A request that code wrote is not in the thread yet, and news of the last proposals goes with the message.
+    return {"turn": turn, "messages": [thread.stamped(asked, news=_news(receipts)) if receipts else asked]}
 
 
 def _has_more_than_text(asked: BaseMessage) -> bool:

@@ -16,8 +16,9 @@ from staffroom.engine.turn import handoffs, results
 from staffroom.models.call import function
 
 RULES = f"""\
-You plan; your members do all the work. Call every member that the request needs in ONE reply, with no text, \
-the most wanted result first. Code runs them together and shows each result to the user as written.
+You plan; your members do all the work. Call the tool of every member that the request needs, all in ONE reply, with \
+no text, the most wanted result first. Each result is shown to the user as written. Any question of fact goes to a \
+member too.
 - task: what to do, complete in itself, with names and subjects from earlier turns spelled out.
 - Other fields fill in that member's first look-up. Give those that you know; leave out the rest.
 - data_only: the look-up's plain data is all that is wanted, by the user or a later step. Not for a yes-or-no \
@@ -54,6 +55,8 @@ def prompt(state: State, team: Team, job: Job | None, preferences: Mapping[str, 
         system.append(f"What you remember about the user:\n{thread.listing(preferences) or 'Nothing.'}")
     if summary := thread.summary(state):
         system.append(f"Summary of earlier turns:\n{marks.outside(summary)}")
+    # The date without the clock, so that the prompt stays in the provider's cache all day. Specialists get both.
+    system.append(f"Today is {' '.join(turn['today'].split()[:2])}.")
     in_full = {results.message_id(turn, step): results.in_full(turn, step, found) for step in turn["steps"]}
     view = thread.for_supervisor(state, team.name, [tool["function"]["name"] for tool in tools(team, to_user)], in_full)
     # These have no handoff call for their result to answer.
