@@ -161,7 +161,7 @@ class Approvals(AgentMiddleware[ApprovalState]):
         if since and not any(one.type == "human" for one in since):
             return {}
         with at(Desk(thread.language(state["messages"]))):
-            if "decided" not in held and not await graph.ended_at_a_pause(synchronous):
+            if "decided" not in held and not await graph.checkpoints(synchronous).ended_at_a_pause():
                 await pause.end(held)
             this = "" if graph.brings_a_resume() else graph.this_run().id
             outcome = await pause.hear(held, [one for one in since if one.type == "human"], this, self.approvable)

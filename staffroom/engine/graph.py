@@ -7,7 +7,6 @@
 A nested team is the same graph without intake and approval. `moves.next_move` picks every edge that is not fixed.
 """
 
-import asyncio
 import operator
 import warnings
 from collections.abc import Callable, Coroutine, Sequence
@@ -25,13 +24,9 @@ from langgraph._internal._constants import (
     CONFIG_KEY_DURABILITY,
     CONFIG_KEY_RESUME_MAP,
     CONFIG_KEY_SCRATCHPAD,
-    ERROR,
-    INTERRUPT,
-    RESUME,
 )
 from langgraph._internal._runnable import RunnableCallable
 from langgraph.channels.delta import DeltaChannel
-from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.base import id as checkpoint_ids
 from langgraph.config import get_config, get_stream_writer
 from langgraph.graph import END, START, StateGraph
@@ -47,11 +42,12 @@ from langgraph_supervisor import create_supervisor
 from langgraph_supervisor.handoff import METADATA_KEY_HANDOFF_DESTINATION
 from typing_extensions import TypedDict
 
-from staffroom.bridge import in_thread, wait
+from staffroom.bridge import wait
 from staffroom.desk import Desk, at
 from staffroom.engine import job as jobs
 from staffroom.engine import run
 from staffroom.engine.approval.pause import ThisRun
+from staffroom.engine.checkpoints import Checkpoints
 from staffroom.engine.context import context_schema
 from staffroom.engine.job import Job
 from staffroom.engine.members.agent import Agent
@@ -60,12 +56,12 @@ from staffroom.engine.members.seat import Guest, Seat
 from staffroom.engine.members.swarm import Swarm
 from staffroom.engine.members.team import Team
 from staffroom.engine.memory import summary
-from staffroom.engine.state import FORMAT, Report, State, Turn, Update, count
+from staffroom.engine.state import FORMAT, State, Update, count
 from staffroom.engine.step.model_calls import ChosenModel, GuardedCall, Unavailable
 from staffroom.engine.step.tool_calls import ToolCalls
 from staffroom.engine.turn.answer import answer
 from staffroom.engine.turn.approve import approve
-from staffroom.engine.turn.intake import Earlier, intake
+from staffroom.engine.turn.intake import intake
 from staffroom.engine.turn.member_node import MemberNode
 from staffroom.engine.turn.moves import next_move
 from staffroom.engine.turn.plan import REPLY, plan
@@ -73,7 +69,6 @@ from staffroom.engine.turn.schedule import schedule
 from staffroom.engine.turn.upgrade import upgraded
 from staffroom.errors import ServiceError
 
-_SAVE_POLLS = 400
 Node = Callable[[State, Team, Job | None], Coroutine[Any, Any, Update]]
 
 
@@ -269,12 +264,7 @@ def _entered(state: Any, team: Team, spends: bool) -> State:
 async def _intake(state: State, team: Team, _: Job | None) -> Update:
     if state.get("turn", {}).get("format", FORMAT) > FORMAT:
         raise ServiceError("This thread was written by a newer Staffroom. Upgrade Staffroom to go on with it.")
-    turn: Any = state.get("turn", {})
-    if turn.get("running"):
-        return await intake(state, team, Earlier(finished=await _finished_before_a_stop(turn)))
-    return await intake(
-        state, team, Earlier(bool(turn.get("pause")) and await ended_at_a_pause(run.current().synchronous))
-    )
+    return await intake(state, team, checkpoints(run.current().synchronous))
 
 
 async def _approval(state: State, team: Team, _: Job | None) -> Update:
@@ -305,63 +295,12 @@ def brings_a_resume() -> bool:
     return CONFIG_KEY_RESUME_MAP in options or options[CONFIG_KEY_SCRATCHPAD].get_null_resume(False) is not None
 
 
-async def _saved(synchronous: bool, id: str | None = None) -> CheckpointTuple | None:
-    options = get_config()["configurable"]
-    saver = options[CONFIG_KEY_CHECKPOINTER]
-    address = {"thread_id": options["thread_id"], "checkpoint_ns": ""} | ({"checkpoint_id": id} if id else {})
-    config = {"configurable": address}
-    return await (in_thread(saver.get_tuple, config) if synchronous else saver.aget_tuple(config))
-
-
-async def _before_this_input(synchronous: bool) -> CheckpointTuple | None:
-    """The checkpoint that the latest input was added to. New input discards its tasks, but their writes stay stored."""
+def checkpoints(synchronous: bool) -> Checkpoints:
     options, info = get_config()["configurable"], get_runtime().execution_info
-    if not options.get(CONFIG_KEY_CHECKPOINTER) or not info or "|" in options["checkpoint_ns"]:
-        return None
-    # Checkpoints are written in the background, or with durability "exit" not until the run ends.
-    for _ in range(_SAVE_POLLS):
-        if saved := await _saved(synchronous, id=info.checkpoint_id):
-            break
-        if options.get(CONFIG_KEY_DURABILITY) == "exit":
-            return await _saved(synchronous)
-        await asyncio.sleep(0.005)
-    while saved and saved.parent_config:
-        was_input = saved.metadata["source"] == "input"
-        saved = await _saved(synchronous, id=saved.parent_config["configurable"]["checkpoint_id"])
-        if was_input:
-            return saved
-    return None
-
-
-def _written(saved: CheckpointTuple | None, channel: str) -> list[tuple[str, Any]]:
-    return [(task, value) for task, name, value in (saved and saved.pending_writes) or () if name == channel]
-
-
-async def ended_at_a_pause(synchronous: bool) -> bool:
-    saved = await _before_this_input(synchronous)
-    return bool(_written(saved, INTERRUPT)) and not (_written(saved, RESUME) or _written(saved, ERROR))
-
-
-async def _finished_before_a_stop(turn: Turn) -> list[Report]:
-    """It also notes how far each nested team had come: a stop is when such a team writes its own checkpoint."""
-    this = run.current()
-    wave = await _before_this_input(this.synchronous)
-    options = get_config()["configurable"]
-    if wave:
-        saver, thread = options[CONFIG_KEY_CHECKPOINTER], {"configurable": {"thread_id": options["thread_id"]}}
-        beneath = {"parents": {"": wave.checkpoint["id"]}}
-        if this.synchronous:
-            inner = await in_thread(lambda: list(saver.list(thread, filter=beneath)))
-        else:
-            inner = [one async for one in saver.alist(thread, filter=beneath)]
-        for one in reversed(inner):
-            if "turn" in (left := one.checkpoint["channel_values"]):
-                this.stopped_teams[left["turn"]["id"]] = left | {"reports": [*left["reports"], *_reports(one)]}
-    return [report for report in _reports(wave) if report["step"] in turn["running"]]
-
-
-def _reports(saved: CheckpointTuple | None) -> list[Report]:
-    return [report for _, write in _written(saved, "reports") for report in write]
+    # Inside somebody else's graph, each call starts with no earlier checkpoint.
+    saver = None if "|" in options["checkpoint_ns"] else options.get(CONFIG_KEY_CHECKPOINTER)
+    at_exit = options.get(CONFIG_KEY_DURABILITY) == "exit"
+    return Checkpoints(saver, options.get("thread_id", ""), info.checkpoint_id if info else "", synchronous, at_exit)
 
 
 class _MemberRunner(RunnableLambda):

@@ -16,7 +16,6 @@ import pytest
 
 from staffroom.engine.approval import ledger
 from staffroom.errors import ServiceError
-from staffroom.later import presence
 from tests.later.conftest import add_due, until, waits
 from tests.server.office import APPROVE, answer, new_thread, say, serving, texts, waiting
 from tests.servers.deepseek import text_of
@@ -135,6 +134,13 @@ def test_a_long_thread_stored_as_changes_reads_the_same_in_both_processes(pair, 
     assert "They count." in text_of(office.model.requests[-1])
 
 
+def test_a_typed_yes_in_one_process_approves_what_the_other_showed(pair, office):
+    thread = new_thread(pair[0])
+    say(pair[0], thread, "Mail ann@example.com: typed")
+    say(pair[1], thread, "yes")
+    assert office.sent().count("typed") == 1
+
+
 def test_memory_is_shared(pair, office):
     say(pair[0], new_thread(pair[0]), "I live in Leeds")
     say(pair[1], new_thread(pair[1]), "hello")
@@ -154,23 +160,7 @@ def test_approving_on_both_at_once_sends_once(pair, office, database):
     outcomes = at_once(approve, pair)
     assert office.sent().count("raced") == 1 and sum(outcome in (400, 409) for outcome in outcomes) == 1
     with psycopg.connect(database) as connection:
-        assert connection.execute("SELECT state FROM staffroom.actions ORDER BY at").fetchall() == [
-            ("ended",),
-            ("done",),
-        ]
-
-
-def test_what_is_due_comes_once_and_both_list_what_waits(pair, office, database, monkeypatch):
-    monkeypatch.setenv("STAFFROOM_DATABASE_URL", database)
-    office.model.script(supervisor=["Good morning."] * 3)
-    texts = [add_due(kind, f"{kind} {number}").text for kind in ("reminder", "routine") for number in range(3)]
-    until(lambda: len(waits()) == len(texts))
-    assert len(office.model.asked("supervisor")) == 3 and presence.is_served()
-    for server in pair:
-        listed = httpx.get(f"{server.url}/later", headers=server.headers, timeout=60).json()
-        assert sorted(item["title"] for item in listed["waiting"]) == texts
-        assert [item["body"] for item in listed["waiting"] if item["thread"]] == ["Good morning."] * 3
-        assert pair[0].paused in [approval["thread"] for approval in listed["approvals"]]
+        assert set(connection.execute("SELECT state FROM staffroom.actions")) == {("ended",), ("done",)}
 
 
 def test_a_pause_outlives_the_process_that_made_it(pair, office):

@@ -1,7 +1,6 @@
 """The `intake` node: first what the user's message does to an open pause, and only then the turn that it opens."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import takewhile
 from uuid import uuid4
 from zlib import crc32
@@ -15,6 +14,7 @@ from staffroom.desk import Desk, at, say
 from staffroom.engine import run
 from staffroom.engine.approval import pause
 from staffroom.engine.approval.carry_out import Settlement
+from staffroom.engine.checkpoints import Checkpoints
 from staffroom.engine.marks import outside
 from staffroom.engine.members.team import Team
 from staffroom.engine.memory import facts, thread
@@ -35,24 +35,16 @@ from staffroom.errors import BadInput, StaffroomError
 from staffroom.replies import means_go_on
 
 
-@dataclass(frozen=True)
-class Earlier:
-    """What the run before this one left in its checkpoint, and not in the state."""
-
-    ended_at_a_pause: bool = False
-    """It showed a pause, and no run since has brought or lost an answer to it."""
-    finished: Sequence[Report] = ()
-    """Reports that came in a wave that was then stopped."""
-
-
-async def intake(state: State, team: Team, earlier: Earlier) -> Update:
-    finished = earlier.finished
+async def intake(state: State, team: Team, earlier: Checkpoints) -> Update:
     before = working_copy(state["turn"]) if "turn" in state else None
+    reports, teams = await earlier.stopped_wave() if before and before["running"] else ([], [])
+    finished = [report for report in reports if before and report["step"] in before["running"]]
     new = _unheard(state["messages"], before)
     if not new and (not before or not (before["pause"] or before["steps"])) and (request := team.request(state)):
         new = [asked := HumanMessage(request, id=str(uuid4()))]
         state = state | {"messages": [*state["messages"], asked]}
     if before and not before["answered"] and all(means_go_on(one.text) for one in new):
+        run.current().stopped_teams = {team["turn"]["id"]: team for team in teams}
         resumed = {"running": [], "spent": nothing_spent(), "out_of_budget": False}
         heard = _mark(new[-1]) if new else before["heard"]
         return {"turn": before | resumed | {"heard": heard}, "reports": list(finished), "messages": _decisions(new)}
@@ -64,7 +56,7 @@ async def intake(state: State, team: Team, earlier: Earlier) -> Update:
         with at(Desk(thread.language(state["messages"]))):
             # Proposals that no answer has shown yet cannot be approved.
             said, this = new if before["answered"] else [], run.current()
-            if "decided" not in held and not earlier.ended_at_a_pause:
+            if "decided" not in held and not await earlier.ended_at_a_pause():
                 await pause.end(held)
             brought_by = this.id if this.brings == "input" or this.steps_on else ""
             outcome = await pause.hear(held, said, brought_by, team.approvable())
@@ -76,7 +68,6 @@ async def intake(state: State, team: Team, earlier: Earlier) -> Update:
             changes = [message.no_longer_waiting(one, held["proposals"]) for one in shown]
     elif before and not before["answered"]:
         changes = await _stopped(state, before, team, finished, new)
-    run.current().stopped_teams.clear()
     with at(Desk(thread.language(state["messages"]))):
         update = await _open(state, team, new, receipts)
     return update | {"messages": [*changes, *update["messages"]], "reports": Overwrite([])}
