@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from staffroom import settings
+from staffroom.accounts import accounts
 
 UNATTENDED = "unattended-"
 """The id of a message that a schedule sent begins so. The mark only takes powers away, so anyone may set it."""
@@ -41,7 +41,7 @@ class Desk:
 
     @property
     def zone(self) -> ZoneInfo:
-        return ZoneInfo(name) if (name := self.preferences.get("timezone")) else settings.zone()
+        return ZoneInfo(name) if (name := self.preferences.get("timezone")) else accounts().zone()
 
     def now(self) -> datetime:
         return datetime.now(self.zone)

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field
 
-from staffroom import settings
+from staffroom.accounts import accounts
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput
 from staffroom.services.calendar import times
@@ -158,7 +158,7 @@ def video_link(text: str) -> str:
     if not re.fullmatch(_LINK, link):
         raise BadInput(say("A video link is one https:// address.", "视频会议链接应是一个 https:// 网址。"))
     grounds, bare = desk().grounds, link.partition("://")[2]
-    known = [*(grounds or ()), *desk().preferences.values(), settings.text("STAFFROOM_VIDEO_LINK")]
+    known = [*(grounds or ()), *desk().preferences.values(), accounts().text("STAFFROOM_VIDEO_LINK")]
     if grounds is not None and not any(bare in each for each in known):
         raise BadInput('The user did not give that link. Never make one up: write "usual", or ask the user.')
     return link
@@ -169,7 +169,7 @@ def _standing_link() -> str:
     links = dict.fromkeys(link.rstrip(".,") for fact in facts for link in re.findall(_LINK, fact))
     if len(links) > 1:
         raise BadInput(f"The user has several links: {', '.join(links)}. Give the one that is meant, or ask.")
-    if found := re.search(_LINK, next(iter(links), settings.text("STAFFROOM_VIDEO_LINK"))):
+    if found := re.search(_LINK, next(iter(links), accounts().text("STAFFROOM_VIDEO_LINK"))):
         return found[0]
     raise BadInput(
         say(

@@ -13,7 +13,8 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from staffroom import disk, settings
+from staffroom import disk
+from staffroom.accounts import accounts
 from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.documents import limits
@@ -39,8 +40,8 @@ class Exists(BadInput):
 
 
 def root() -> Path:
-    if not (given := settings.text("STAFFROOM_FILES")):
-        return settings.folder("files").resolve()
+    if not (given := accounts().text("STAFFROOM_FILES")):
+        return accounts().folder("files").resolve()
     try:
         (path := Path(given).expanduser().resolve()).mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -51,7 +52,7 @@ def root() -> Path:
 class Folder:
     def __init__(self) -> None:
         self.root = root()
-        home = settings.folder("").resolve()
+        home = accounts().folder("").resolve()
         self._home = home if home.is_relative_to(self.root) else None
 
     def name_of(self, given: str) -> str:

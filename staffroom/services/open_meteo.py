@@ -9,7 +9,8 @@ from typing import Any, Literal, TypeVar
 import httpx
 from pydantic import BaseModel
 
-from staffroom import bridge, settings
+from staffroom import bridge
+from staffroom.accounts import accounts
 from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
 
@@ -27,14 +28,14 @@ logging.getLogger("httpx").addFilter(lambda record: "apikey=" not in record.getM
 
 
 def address(service: Service) -> str:
-    tier = "customer-" if settings.text("OPEN_METEO_API_KEY") else ""
-    base = settings.text("STAFFROOM_WEATHER_URL", f"https://{tier}{_HOSTS[service]}.open-meteo.com")
+    tier = "customer-" if accounts().text("OPEN_METEO_API_KEY") else ""
+    base = accounts().text("STAFFROOM_WEATHER_URL", f"https://{tier}{_HOSTS[service]}.open-meteo.com")
     return f"{base.rstrip('/')}/v1/{service}"
 
 
 def get(url: str, shape: type[Reply], *queries: Mapping[str, Any]) -> list[Reply]:
     """One reply for each query. They are asked at the same time, within one deadline."""
-    key = {"apikey": value} if (value := settings.text("OPEN_METEO_API_KEY")) else {}
+    key = {"apikey": value} if (value := accounts().text("OPEN_METEO_API_KEY")) else {}
 
     async def together(client: httpx.AsyncClient) -> list[httpx.Response]:
         async with asyncio.timeout(DEADLINE):

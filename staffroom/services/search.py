@@ -10,7 +10,8 @@ from urllib.request import getproxies
 
 from pydantic import BaseModel
 
-from staffroom import bridge, settings
+from staffroom import bridge
+from staffroom.accounts import accounts
 from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError, StaffroomError
 
@@ -54,10 +55,10 @@ def read(url: str) -> Page:
 
 
 def _client() -> _Client:
-    url = settings.text("STAFFROOM_TAVILY_URL", "https://api.tavily.com").rstrip("/")
+    url = accounts().text("STAFFROOM_TAVILY_URL", "https://api.tavily.com").rstrip("/")
     if not url.startswith(("http://", "https://")):
         raise ServiceError("STAFFROOM_TAVILY_URL must start with https:// or http://.")
-    key = settings.text("TAVILY_API_KEY")
+    key = accounts().text("TAVILY_API_KEY")
     proxies = tuple((scheme, address) for scheme, address in getproxies().items() if scheme in _PROXY_SCHEMES)
     # langchain-tavily needs a key, and ignores proxy settings.
     return _through_langchain(url, key) if key and not proxies else _through_tavily(url, key, proxies)
@@ -100,7 +101,7 @@ def _through_tavily(url: str, key: str, _proxies: object) -> _Client:
 
 
 def _ask_all(call: _Call, subjects: Sequence[str]) -> list[list[Page] | StaffroomError]:
-    seconds = settings.number("STAFFROOM_SEARCH_TIMEOUT", 30)
+    seconds = accounts().number("STAFFROOM_SEARCH_TIMEOUT", 30)
 
     async def together() -> list[list[Page] | StaffroomError]:
         return await asyncio.gather(*(_ask(call, subject, seconds) for subject in subjects))
@@ -147,7 +148,7 @@ def _explain(error: Exception) -> StaffroomError:
     status = _status(error)
     if status in (400, 422):
         return BadInput("Tavily refused that query or address as invalid. Reword it.")
-    if status in (401, 403, 429, 432, 433) and not settings.text("TAVILY_API_KEY"):
+    if status in (401, 403, 429, 432, 433) and not accounts().text("TAVILY_API_KEY"):
         pause = getattr(error, "retry_after_seconds", None)
         when = say(f"in {pause} seconds", f" {pause} 秒后") if pause else say("later", "稍后")
         english = f"Tavily's keyless search is at its limit. Set TAVILY_API_KEY, or try again {when}."

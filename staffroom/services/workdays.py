@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, get_args
 
-from staffroom import settings
+from staffroom.accounts import accounts
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.dates import Weekday
@@ -84,7 +84,7 @@ def working_days(country: str = "") -> WorkingDays:
         if (code := _code(country)) is None:
             raise BadInput(f"No holidays are known for {country[:40]!r}. Give a code such as CN, US or GB-SCT.")
         return WorkingDays(code, None)
-    if chosen := settings.text("STAFFROOM_COUNTRY"):
+    if chosen := accounts().text("STAFFROOM_COUNTRY"):
         if (code := _code(chosen)) is None:
             raise ServiceError(f"STAFFROOM_COUNTRY must be a code such as CN or GB-SCT, or none, not {chosen[:40]!r}.")
         return WorkingDays(code, _own_week())
@@ -145,7 +145,7 @@ def _country_of_zone(zone: str) -> str:
 
 
 def _own_week() -> frozenset[int] | None:
-    text, names, week = settings.text("STAFFROOM_WORKING_DAYS").lower(), get_args(Weekday), set[int]()
+    text, names, week = accounts().text("STAFFROOM_WORKING_DAYS").lower(), get_args(Weekday), set[int]()
     for part in filter(None, re.split(r"[,，\s]+", re.sub(r"\s*[-–]\s*", "-", text))):
         ends = [each[:3] for each in part.split("-")]
         if not set(ends) <= set(names):

@@ -144,11 +144,11 @@ def test_with_no_key_every_graph_is_described_and_drawn_and_a_run_names_the_sett
     drawn = MEMBERS | {"supervisor": NESTED, "swarm": NESTED, "report": ["research_expert", "writer", "editor"]}
     with langgraph_dev(tmp_path, {}) as server, get_sync_client(url=server.url, api_key=None) as client:
         assistants = client.assistants.search(limit=20)
-        assert {assistant["graph_id"] for assistant in assistants} == set(drawn)
+        assert {assistant["graph_id"] for assistant in assistants} == {*drawn, "inbox_watch"}
         for assistant in assistants:
             assert assistant["description"]
             nodes = {node["id"] for node in client.assistants.get_graph(assistant["assistant_id"], xray=True)["nodes"]}
-            assert {f"{member}:model" for member in drawn[assistant["graph_id"]]} <= nodes
+            assert {f"{member}:model" for member in drawn.get(assistant["graph_id"], ())} <= nodes
         assert "DEEPSEEK_API_KEY" in ask(client, "supervisor", "Hi")
 
 

@@ -88,7 +88,7 @@ def test_studio_and_the_page_are_served(server):
     )
     assert preflight.status_code == 200 and preflight.headers["access-control-allow-private-network"] == "true"
     found = server.http.post("/assistants/search", json={}, headers={"Origin": STUDIO})
-    assert len(found.json()) == 7 and found.headers["access-control-allow-origin"] in (STUDIO, "*")
+    assert len(found.json()) == 8 and found.headers["access-control-allow-origin"] in (STUDIO, "*")
     assert server.http.post("/threads/search", json={}, headers={"Origin": server.url}).status_code == 200
     link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
     assert server.http.get("/app/", headers=link).status_code == 200

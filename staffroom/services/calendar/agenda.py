@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 
-from staffroom import settings
+from staffroom.accounts import accounts
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.calendar import index, reading
@@ -35,11 +35,11 @@ class Calendars:
     def __init__(self) -> None:
         local, account, feeds = Folder(), list[Source](), list[Source]()
         # httpx is imported only for users who need it: it doubles the time that a command takes to start.
-        if settings.text("STAFFROOM_CALDAV_URL"):
+        if accounts().text("STAFFROOM_CALDAV_URL"):
             from staffroom.services.calendar import caldav
 
             account += caldav.calendars()
-        if addresses := settings.text("STAFFROOM_ICS_URLS").strip(","):
+        if addresses := accounts().text("STAFFROOM_ICS_URLS").strip(","):
             from staffroom.services.calendar.subscription import Subscription
 
             parts = re.split(r",?\s+|,(?=\w+://)", addresses)
@@ -69,9 +69,9 @@ class Calendars:
         return Agenda(events, problems, self.failures + index.failures(self.sources), more)
 
     def for_new_events(self, name: str = "") -> Source:
-        name = name or settings.text("STAFFROOM_CALENDAR")
+        name = name or accounts().text("STAFFROOM_CALENDAR")
         choices = [source for source in self.sources.values() if source.writable]
-        if not name and choices[0].key == "local" and settings.text("STAFFROOM_CALDAV_URL"):
+        if not name and choices[0].key == "local" and accounts().text("STAFFROOM_CALDAV_URL"):
             raise ServiceError("None of the server's calendars can be written to.")
         for source in choices:
             if not name or source.name.casefold() == name.casefold():

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from itertools import islice
 from typing import Any
 
-from staffroom import settings
+from staffroom.accounts import accounts
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.calendar.event import Event
@@ -20,7 +20,7 @@ _HALF_HOUR = timedelta(minutes=30)
 
 
 def working_hours(given: str = "") -> Hours:
-    text = given or desk().preferences.get("working_hours") or settings.text("STAFFROOM_WORKING_HOURS", "9-18")
+    text = given or desk().preferences.get("working_hours") or accounts().text("STAFFROOM_WORKING_HOURS", "9-18")
     if found := re.fullmatch(r"\s*(\d\d?)(?::([0-5]\d))?\s*[-–]\s*(\d\d?)(?::([0-5]\d))?\s*", text):
         opens, closes = (timedelta(hours=int(found[at]), minutes=int(found[at + 1] or 0)) for at in (1, 3))
         if opens < closes <= DAY:

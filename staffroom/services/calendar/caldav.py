@@ -11,7 +11,7 @@ from xml.sax.saxutils import escape
 
 import httpx
 
-from staffroom import settings
+from staffroom.accounts import accounts
 from staffroom.errors import OutcomeUnknown, ServiceError
 from staffroom.services.calendar import web
 from staffroom.services.calendar.ical import digest
@@ -226,7 +226,7 @@ class Collection:
 
 
 def calendars() -> list[Collection]:
-    return _account(*(settings.text(f"STAFFROOM_CALDAV_{name}") for name in ("URL", "USER", "PASSWORD"))).calendars()
+    return _account(*(accounts().text(f"STAFFROOM_CALDAV_{name}") for name in ("URL", "USER", "PASSWORD"))).calendars()
 
 
 _account = cache(Account)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from staffroom import settings
+from staffroom.accounts import accounts
 
 
 def ids(calendars: Collection[str]) -> set[str]:
@@ -28,4 +28,4 @@ def _rows() -> list[tuple[str, str]]:
 
 
 def _path() -> Path:
-    return settings.folder("calendar") / ".departed"
+    return accounts().folder("calendar") / ".departed"

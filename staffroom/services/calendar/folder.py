@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from staffroom import settings
+from staffroom.accounts import accounts
 from staffroom.errors import ServiceError
 from staffroom.services.calendar import index
 from staffroom.services.calendar.ical import MAX_BYTES
@@ -22,7 +22,7 @@ class Folder:
     addresses: frozenset[str] = frozenset()
 
     def __init__(self) -> None:
-        self.path = settings.folder("calendar")
+        self.path = accounts().folder("calendar")
         stamp = self.path / ".format"
         if not stamp.exists():
             _write(stamp, b"%d\n" % FORMAT)

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 
-from staffroom import settings
+from staffroom.accounts import accounts
 from staffroom.services.calendar import departed
 from staffroom.services.calendar.copies import Copy
 from staffroom.services.calendar.database import transaction
@@ -44,7 +44,7 @@ CREATE TABLE own_changes (id TEXT, scope TEXT, before TEXT, after TEXT, fields T
 
 
 def exclusive() -> AbstractContextManager[sqlite3.Connection]:
-    return transaction(settings.folder("cache") / "calendar.sqlite3", _TABLES, FORMAT, is_cache=True)
+    return transaction(accounts().folder("cache") / "calendar.sqlite3", _TABLES, FORMAT, is_cache=True)
 
 
 def refresh(source: Source) -> None:

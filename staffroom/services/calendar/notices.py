@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from uuid import uuid4
 
-from staffroom import settings
+from staffroom.accounts import accounts
 from staffroom.desk import desk, say
 from staffroom.errors import OutcomeUnknown, ServiceError, StaffroomError
 from staffroom.services.calendar import index, times
@@ -200,7 +200,7 @@ def _write(db: sqlite3.Connection, notice: Notice) -> None:
 
 
 def _path() -> Path:
-    return settings.folder("calendar") / ".notices.sqlite3"
+    return accounts().folder("calendar") / ".notices.sqlite3"
 
 
 def _open() -> AbstractContextManager[sqlite3.Connection]:

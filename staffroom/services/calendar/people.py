@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from email.utils import parseaddr, quote
 from urllib.parse import unquote
 
-from staffroom import settings
+from staffroom.accounts import accounts
 from staffroom.services.calendar.ical import Component, Property
 
 USER_MARK = "X-STAFFROOM-USER"
@@ -33,7 +33,7 @@ def address_in(entry: str) -> str:
 
 
 def own_address() -> str:
-    return settings.text("STAFFROOM_EMAIL").lower().rpartition("<")[2].rstrip(">")
+    return accounts().text("STAFFROOM_EMAIL").lower().rpartition("<")[2].rstrip(">")
 
 
 def is_among(person: Property | None, addresses: Collection[str]) -> bool:

@@ -11,7 +11,7 @@ from functools import cache
 
 import httpx
 
-from staffroom import settings
+from staffroom.accounts import accounts
 from staffroom.errors import OutcomeUnknown, ServiceError
 from staffroom.services.calendar.ical import MAX_BYTES, TOO_LARGE
 
@@ -75,7 +75,7 @@ def request(
 def _exchange(
     method: str, url: httpx.URL, auth: httpx.Auth | None, body: bytes, headers: Mapping[str, str] | None
 ) -> Reply:
-    limit = settings.number("STAFFROOM_CALENDAR_TIMEOUT", 30)
+    limit = accounts().number("STAFFROOM_CALENDAR_TIMEOUT", 30)
     client, deadline, token = _client(is_loopback(url)), time.monotonic() + limit, _private.set(True)
     try:
         outgoing = client.build_request(method, url, content=body, headers=headers, timeout=limit)

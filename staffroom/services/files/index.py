@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
-from staffroom import disk, settings
+from staffroom import disk
+from staffroom.accounts import accounts
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.documents import reading
 from staffroom.services.files import opening
@@ -36,7 +37,7 @@ class Hit:
 @contextmanager
 def open_index(folder: Folder) -> Iterator["Index"]:
     name = hashlib.sha256(bytes(folder.root)).hexdigest()[:16]
-    path = settings.folder("files-index") / f"{name}-format-{FORMAT}.sqlite"
+    path = accounts().folder("files-index") / f"{name}-format-{FORMAT}.sqlite"
     try:
         with closing(sqlite3.connect(path, timeout=60)) as db:
             db.executescript(_TABLES)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
-from staffroom import settings
+from staffroom.accounts import accounts
 from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.mail import address
@@ -124,7 +124,7 @@ class Server:
 
 def server(protocol: str) -> Server | None:
     setting = f"STAFFROOM_{protocol.upper()}_URL"
-    if not (value := settings.text(setting)):
+    if not (value := accounts().text(setting)):
         return None
     try:
         url = urlsplit(value)
@@ -137,24 +137,24 @@ def server(protocol: str) -> Server | None:
             f"{setting} must look like {protocol}s://host or {protocol}://host:port, any password percent-encoded."
         ) from None
     own = me()
-    user = unquote(url.username or "") or settings.text("STAFFROOM_MAIL_USER", own.address if own else "")
-    password = unquote(url.password or "") or settings.text("STAFFROOM_MAIL_PASSWORD")
+    user = unquote(url.username or "") or accounts().text("STAFFROOM_MAIL_USER", own.address if own else "")
+    password = unquote(url.password or "") or accounts().text("STAFFROOM_MAIL_PASSWORD")
     if password and not re.fullmatch("[ -~]*", user + password):
         raise ServiceError("STAFFROOM_MAIL_USER and STAFFROOM_MAIL_PASSWORD must be printable ASCII.")
-    timeout, authority = settings.number("STAFFROOM_MAIL_TIMEOUT", 60), settings.text("STAFFROOM_MAIL_CA_FILE")
+    timeout, authority = accounts().number("STAFFROOM_MAIL_TIMEOUT", 60), accounts().text("STAFFROOM_MAIL_CA_FILE")
     return Server(setting, host, port, url.scheme != protocol, user, password, timeout, authority)
 
 
 def me() -> address.Person | None:
     try:
-        return address.parse(value) if (value := settings.text("STAFFROOM_EMAIL")) else None
+        return address.parse(value) if (value := accounts().text("STAFFROOM_EMAIL")) else None
     except BadInput as error:
         raise ServiceError(f"STAFFROOM_EMAIL: {error}") from None
 
 
 def own_addresses() -> list[str]:
     """The user's address and their log-in name, without any +tag."""
-    names = (me(), address.Person("", settings.text("STAFFROOM_MAIL_USER")))
+    names = (me(), address.Person("", accounts().text("STAFFROOM_MAIL_USER")))
     return sorted({each.untagged for each in names if each and each.address})
 
 
@@ -163,7 +163,7 @@ def is_own(person: address.Person) -> bool:
 
 
 def can_send() -> bool:
-    return bool(settings.text("STAFFROOM_SMTP_URL") and settings.text("STAFFROOM_EMAIL"))
+    return bool(accounts().text("STAFFROOM_SMTP_URL") and accounts().text("STAFFROOM_EMAIL"))
 
 
 def sending() -> tuple[Server, address.Person]:

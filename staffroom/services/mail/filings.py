@@ -5,7 +5,7 @@ import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from staffroom import settings
+from staffroom.accounts import accounts
 from staffroom.errors import ServiceError
 from staffroom.services.mail.store import check_format
 
@@ -38,7 +38,7 @@ class Filing:
 
 class Filings:
     def __init__(self, account: str) -> None:
-        self._folder, self._account = settings.folder("mail-undo"), account
+        self._folder, self._account = accounts().folder("mail-undo"), account
 
     def save(self, filing: Filing) -> None:
         unfinished = self._path(filing).with_suffix(".tmp")

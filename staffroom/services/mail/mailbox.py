@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from staffroom import settings
+from staffroom.accounts import accounts
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.mail import account, words
 from staffroom.services.mail.account import Server
@@ -71,7 +71,7 @@ class Mailbox:
 
     @cached_property
     def _index_path(self) -> Path:
-        return settings.folder("mail-index") / f"{self.name}.sqlite"
+        return accounts().folder("mail-index") / f"{self.name}.sqlite"
 
     def folder_called(self, title: str) -> str | None:
         folders, role = self.store.folders(), role_by_name(title)
@@ -90,7 +90,7 @@ class Mailbox:
     ) -> Gaps:
         """It gets a few seconds. What is left is indexed in the background, and counted in the answer."""
         busy = _catching_up.setdefault(self._index_path, threading.Lock())
-        seconds = 0 if busy.locked() else settings.number("STAFFROOM_MAIL_SYNC_SECONDS", 15)
+        seconds = 0 if busy.locked() else accounts().number("STAFFROOM_MAIL_SYNC_SECONDS", 15)
         gaps = sync(self.store, self.index, seconds, exact_flags=exact_flags, all_flags=all_flags, only=only)
         if gaps.waiting and not gaps.paused and busy.acquire(blocking=False):
             threading.Thread(target=self._catch_up, args=(busy, only), name="staffroom-mail-index", daemon=True).start()

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from staffroom import settings
+from staffroom.accounts import accounts
 from staffroom.errors import BadInput
 from staffroom.services.mail.folders import Role, is_discarded, role_by_name
 from staffroom.services.mail.message import MOST_BYTES
@@ -35,7 +35,7 @@ class Maildir:
     daily_bytes = math.inf
 
     def __init__(self) -> None:
-        self.root = settings.folder("mail")
+        self.root = accounts().folder("mail")
         marker = self.root / "staffroom-format"
         if not marker.exists():
             for folder in _FOLDERS.values():

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from staffroom import settings
+from staffroom.accounts import accounts
 from staffroom.errors import BadInput, OutcomeUnknown, ServiceError
 from staffroom.services.mail import account, address, smtp, text
 from staffroom.services.mail.letter import Letter
@@ -87,7 +87,7 @@ def post(link: str) -> None:
 
 
 def _allows_loopback() -> bool:
-    return settings.switch("STAFFROOM_UNSUBSCRIBE_LOOPBACK")
+    return accounts().switch("STAFFROOM_UNSUBSCRIBE_LOOPBACK")
 
 
 def _is_allowed(number: str) -> bool:
