@@ -7,17 +7,18 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+VENV = ROOT / os.environ.get("VENV_FOLDER", ".venv")
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
 def set_up(extras: str) -> None:
-    stamp = ROOT / ".venv" / f"installed{extras}"
+    stamp = VENV / f"installed{extras}"
     wanted = (ROOT / "pyproject.toml").read_bytes() + (ROOT / "constraints.txt").read_bytes()
     if stamp.is_file() and stamp.read_bytes() == wanted:
         return
-    print("Installing into .venv ...", file=sys.stderr)
+    print(f"Installing into {VENV.name} ...", file=sys.stderr)
     if not PYTHON.exists():
-        venv.create(ROOT / ".venv", with_pip=True)
+        venv.create(VENV, with_pip=True)
     subprocess.run([PYTHON, "-m", "pip", "install", "-q", "uv"], check=True)
     install = ["-m", "uv", "pip", "install", "-q", "--compile-bytecode", "-c", "constraints.txt", "-e", f".{extras}"]
     subprocess.run([str(PYTHON), *install, "--python", str(PYTHON)], cwd=ROOT, check=True)
