@@ -41,7 +41,7 @@ def watch_inbox(on: bool = True, drafts: bool = True) -> Result:
     consent.refuse_unattended()
     args = {"on": on, "drafts": drafts}
     if not on:
-        if consent.is_plain("pause") or consent.is_plain("cancel"):
+        if consent.is_plain("unwatch"):
             return Result(args, shown=_stop(), final=True)
         return Result(args, proposal=Proposal(args, say("**Stop watching your inbox**", "**停止关注收件箱**")))
     lines = [

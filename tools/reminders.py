@@ -36,7 +36,7 @@ def _add(proposal: Proposal) -> str:
 
 def _set(entry: Entry, args: dict[str, Any], wrote: str) -> Result:
     consent.refuse_unattended()
-    if entry.runs_a_model or not consent.is_plain("set", wrote):
+    if entry.runs_a_model or not consent.is_plain("set", wrote, repeats=entry.repeats):
         entry.plan()
         proposal = Proposal(args, wording.card(entry), asdict(entry), label=wording.label(entry))
         return Result(args, proposal=proposal, notice=wording.no_server(entry))
@@ -143,6 +143,7 @@ def change_reminder(
     unapproved = new.runs_a_model and (edits or (new.state != old.state and old.state in ("done", "cancelled")))
     asked = [*([action] if action else []), *["change"] * edits]
     names = f"{old.text} {old.awaited.person if old.awaited else ''}"
-    if unapproved or not all(consent.is_plain(kind, text, names) for kind in asked):
+    repeats = bool(every) and new.repeats
+    if unapproved or not all(consent.is_plain(kind, text, names, repeats=repeats) for kind in asked):
         return Result(args, proposal=Proposal(args, wording.card(new, old), label=wording.label(old)))
     return wording.made(_store_change(**args), say("Changed: ", "已更改：") if edits or action == "resume" else "")
