@@ -12,6 +12,7 @@ from staffroom.later.waiting import Item
 from staffroom.markdown import plain
 from staffroom.services.mail import address, recipients, words
 from staffroom.services.mail.entry import Entry as Mail
+from staffroom.services.mail.folders import DISCARDED
 from staffroom.services.mail.mailbox import Mailbox, open_mailbox
 from staffroom.services.mail.query import Query, Term
 
@@ -50,10 +51,14 @@ def check() -> None:
     with store.transaction() as run:
         held, now = _open(run), time.time()
     with open_mailbox() as box:
-        box.refresh()
+        gaps = box.refresh()
+        # After a long time off, the answer may be among the mail that is still being fetched.
+        is_whole = gaps.paused or not gaps.waiting
         for entry in held:
             assert entry.awaited
             new = _new_mail(box, entry.awaited, entry.made)
+            if is_due := is_whole and entry.due is not None and entry.due <= now:
+                new += _thrown_away(box, entry.awaited, entry.made)
             asked = _asked(box, entry.awaited, entry.made) if entry.kind == "follow_up" else None
             with store.transaction() as run, at(user.desk_of(run, entry.language)):
                 # It may have been changed while the mailbox was read.
@@ -62,18 +67,25 @@ def check() -> None:
                 if entry.kind == "watch":
                     _tell(run, entry, new)
                 else:
-                    _follow_up(run, entry, [mail for mail in new if not _is_automatic(mail)], asked, now)
+                    _follow_up(run, entry, [mail for mail in new if not _is_automatic(mail)], asked, is_due)
 
 
 def _open(run: Run) -> list[Entry]:
     return [entry for entry in entries.in_state(run, "active") if entry.awaited]
 
 
-def _new_mail(box: Mailbox, awaited: Awaited, made: float) -> list[Mail]:
+def _thrown_away(box: Mailbox, awaited: Awaited, made: float) -> list[Mail]:
+    """An answer may have been read on a phone and deleted while the server was off."""
+    box.refresh(only=DISCARDED)
+    found = (mail for role in DISCARDED for mail in _new_mail(box, awaited, made, role))
+    return [mail for mail in found if mail.date.timestamp() >= made]
+
+
+def _new_mail(box: Mailbox, awaited: Awaited, made: float, role: str | None = None) -> list[Mail]:
     since, sender = datetime.fromtimestamp(made - _LONGEST_DELAY, UTC), awaited.address or awaited.person
     # The address may have a +tag between its two halves.
     terms = tuple((Term("sender", part),) for part in sender.split("@") if part.strip())
-    found = box.index.search(Query(terms, since=since, limit=_MOST_MAILS))
+    found = box.index.search(Query(terms, since=since, role=role, limit=_MOST_MAILS))
     theirs = (mail for mail in found if awaited.address in ("", mail.author) and mail.folder not in ("drafts", "sent"))
     return [mail for mail in theirs if mail.id not in awaited.seen]
 
@@ -106,13 +118,13 @@ def _tell(run: Run, entry: Entry, new: list[Mail]) -> None:
         entries.keep(run, entry)
 
 
-def _follow_up(run: Run, entry: Entry, new: list[Mail], asked: Mail | None, now: float) -> None:
+def _follow_up(run: Run, entry: Entry, new: list[Mail], asked: Mail | None, is_due: bool) -> None:
     assert entry.awaited
     person, id = entry.awaited.person, f"{entry.id}/{entry.due}"
     if answers := [mail for mail in new if not asked or mail.conversation == asked.conversation]:
         title = say(f"{person} has answered", f"{person} 已回复")
         waiting.post(run, Item(f"{id}/answer", "mail", title, _line(answers[0]), source=entry.id), push=False)
-    elif entry.due is None or entry.due > now:
+    elif entry.due is None or not is_due:
         return
     elif entry.runs_a_model:
         which = say(f" It is about mail {asked.id}.", f"相关邮件是 {asked.id}。") if asked else ""
@@ -126,7 +138,7 @@ def _follow_up(run: Run, entry: Entry, new: list[Mail], asked: Mail | None, now:
         lines = [say("Your mail: ", "你的邮件：") + _line(asked)] if asked else []
         lines += [say("They wrote about something else: ", "对方另有来信：") + _line(mail) for mail in new[:3]]
         item = Item(id, "reminder", wording.unanswered(entry), "\n\n".join(lines), source=entry.id, due=entry.due)
-        item.late = now - entry.due > runs.LATE_SECONDS
+        item.late = time.time() - entry.due > runs.LATE_SECONDS
         waiting.post(run, item)
     entry.state, entry.due = "done", None
     entries.keep(run, entry)

@@ -49,7 +49,8 @@ def _rescheduled(old: Entry, at: str, every: str) -> schedule.Schedule:
     coming = datetime.fromtimestamp(old.due, ZoneInfo(before.zone)) if old.due else before.first
     # "Make it eight" keeps the day, and "make it Friday" the time.
     if len(at.strip()) <= 5 and ":" in at and (old.due or before.every):
-        at = f"{before.first if before.every and not every else coming:%Y-%m-%d} {at.strip():0>5}"
+        keeps_start = before.every and not every and not before.is_interval
+        at = f"{before.first if keeps_start else coming:%Y-%m-%d} {at.strip():0>5}"
     return schedule.read(at or coming.isoformat(), every or before.every, zone, default=before.first.time())
 
 

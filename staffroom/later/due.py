@@ -8,12 +8,13 @@ from itertools import islice, pairwise, takewhile
 from zoneinfo import ZoneInfo
 
 from staffroom.database import Run
-from staffroom.desk import at, desk
+from staffroom.desk import at, desk, say
 from staffroom.errors import ServiceError
 from staffroom.later import entries, runs, store, user, waiting, wording
 from staffroom.later.entries import Entry
 from staffroom.later.runs import LATE_SECONDS, Request
 from staffroom.later.waiting import Item
+from staffroom.markdown import plain
 
 _LEAST_GRACE, _MOST_GRACE = 600, 86_400
 
@@ -27,7 +28,6 @@ def fire() -> None:
     """Any process may call it at any time: an occurrence and its effect are one transaction."""
     with store.transaction() as run:
         found = entries.due_by(run, now := time.time())
-    faults = []
     for entry in found:
         try:
             with store.transaction() as run, at(user.desk_of(run, entry.language)):
@@ -36,9 +36,14 @@ def fire() -> None:
                     _fire(run, entry, now)
         except ServiceError as error:
             # A wrong STAFFROOM_COUNTRY stops what comes on working days, and must not stop the rest.
-            faults.append(error)
-    if faults:
-        raise faults[0]
+            _tell_of_fault(entry, error)
+
+
+def _tell_of_fault(entry: Entry, error: ServiceError) -> None:
+    """Once a day. The entry stays due, and comes when the fault is mended."""
+    with store.transaction() as run, at(user.desk_of(run, entry.language)):
+        id, title = f"fault/{entry.id}/{desk().now().date()}", say("Held up: ", "受阻：") + wording.title(entry)
+        waiting.replace(run, Item(id, "notice", title, plain(str(error)), source=entry.id))
 
 
 def _fire(run: Run, entry: Entry, now: float) -> None:
@@ -51,12 +56,12 @@ def _fire(run: Run, entry: Entry, now: float) -> None:
         request = Request(id, title, entry.text, source=entry.id, language=entry.language, due=due)
         runs.enqueue(run, replace(request, stale_at=due + _grace(entry, due)))
     else:
-        waiting.dismiss_from(run, entry.id, "reminder")
-        waiting.post(run, Item(id, "reminder", title, source=entry.id, due=due, late=now - due > LATE_SECONDS))
+        waiting.replace(run, Item(id, "reminder", title, source=entry.id, due=due, late=now - due > LATE_SECONDS))
     entry.due = next(entry.schedule.after(now), None)
     if entry.due is None and entry.kind != "todo":
         entry.state = "done"
     entries.keep(run, entry)
+    store.keep_note(run, "fired", now)
 
 
 def _grace(entry: Entry, due: float) -> float:
@@ -66,8 +71,15 @@ def _grace(entry: Entry, due: float) -> float:
     return max(_LEAST_GRACE, min([_MOST_GRACE, *(gap / 4 for gap in gaps)]))
 
 
-def has_entries() -> bool:
-    return bool(store.database.run("SELECT 1 FROM entries WHERE state = 'active' LIMIT 1"))
+def follow_clock() -> None:
+    """A clock that ran ahead has planned too far ahead. What has come already is claimed, and does not come again."""
+    with store.transaction() as run, at(user.desk_of(run)):
+        if store.note(run, "fired", 0) > time.time() + LATE_SECONDS:
+            store.keep_note(run, "fired", 0)
+            for entry in entries.in_state(run, "active"):
+                if entry.repeats and entry.due and entry.due > time.time():
+                    entry.plan()
+                    entries.keep(run, entry)
 
 
 def follow_user(preferences: Mapping[str, str]) -> None:
@@ -78,6 +90,7 @@ def follow_user(preferences: Mapping[str, str]) -> None:
             zone = desk().zone
         for entry in entries.in_state(run, "active", "paused"):
             if (old := entry.schedule) and old.every and old.follows_user and old.zone != zone.key and entry.due:
-                entry.due = datetime.fromtimestamp(entry.due, ZoneInfo(old.zone)).replace(tzinfo=zone).timestamp()
-                entry.schedule = replace(old, zone=zone.key)
+                if not old.is_interval:
+                    entry.due = datetime.fromtimestamp(entry.due, ZoneInfo(old.zone)).replace(tzinfo=zone).timestamp()
+                entry.schedule = old.moved_to(zone)
                 entries.keep(run, entry)

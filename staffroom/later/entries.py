@@ -65,7 +65,8 @@ def add(run: Run, entry: Entry) -> Entry:
     """A retried step or a repeated request gives the entry that is already there."""
     held = in_state(run, "active", "paused")
     for other in held:
-        if other.state == "active" and _meaning(other) == _meaning(entry):
+        same_words = other.text.casefold() == entry.text.casefold()
+        if other.state == "active" and same_words and _meaning(other) == _meaning(entry):
             return other
     if len(held) >= MOST_OPEN:
         raise BadInput(
@@ -79,7 +80,11 @@ def add(run: Run, entry: Entry) -> Entry:
 
 def _meaning(entry: Entry) -> tuple:
     awaited = entry.awaited and (entry.awaited.person, entry.awaited.about, entry.awaited.every_time)
-    return entry.kind, entry.text.casefold(), entry.schedule, awaited
+    when: object = entry.schedule
+    if entry.schedule and entry.repeats:
+        # Asked for again on another day, it has another start and the same times.
+        when = entry.schedule.every, entry.schedule.follows_user, entry.schedule.coming()
+    return entry.kind, when, awaited
 
 
 def keep(run: Run, entry: Entry) -> None:

@@ -19,6 +19,17 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 # A fault that passes, such as a network that is not up yet, is not worth the user's attention.
 FAILURES_BEFORE_TELLING = 3
+# Many tries with a wrong password could lock the account.
+MOST_REFUSALS, _AFTER_REFUSAL_SECONDS = 2, 3600
+
+
+def is_refused_log_in(error: Exception) -> bool:
+    """A connection that broke during the log-in, or a mail server that is busy, has refused nothing."""
+    from imapclient.exceptions import LoginError
+
+    cause = error.__context__
+    passing = any(word in str(cause) for word in ("UNAVAILABLE", "LIMIT", "INUSE", "socket error", "Errno"))
+    return isinstance(cause, LoginError) and not passing
 
 
 @dataclass(frozen=True)
@@ -31,32 +42,40 @@ class Job:
     wanted: Callable[[], bool] = lambda: True
     """Whether there is anything to do. It is asked before each round, so it must be cheap. It may block."""
 
-    async def round(self, server: "LangGraphClient") -> None:
+    async def round(self, server: "LangGraphClient") -> bool:
+        """Whether any work was done."""
         if await in_thread(self.wanted):
             turn = ExitStack()
             try:
                 if await in_thread(turn.enter_context, store.database.alone(self.name)):
                     await self.work(server)
+                    return True
             finally:
                 await asyncio.shield(in_thread(turn.close))
+        return False
 
     async def keep_going(self, server: "LangGraphClient") -> None:
         failures = 0
         with alarm.listening(self.name) as woken:
             while True:
                 woken.clear()
+                pause = self.every
                 try:
-                    await self.round(server)
-                    failures = 0
+                    # Work that failed may have been put off, so an idle round says nothing about the fault.
+                    if await self.round(server):
+                        failures = 0
                 except Exception as error:
                     failures += 1
                     if failures == 1:
                         _log.error("The job %s failed", self.name, exc_info=error)
-                    if failures >= FAILURES_BEFORE_TELLING:
-                        with suppress(StaffroomError):
+                    if locked_out := failures >= MOST_REFUSALS and is_refused_log_in(error):
+                        pause = _AFTER_REFUSAL_SECONDS
+                    if locked_out or failures >= FAILURES_BEFORE_TELLING:
+                        # Every job would end with this one.
+                        with suppress(Exception):
                             await in_thread(self._tell, error)
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(self.every):
+                    async with asyncio.timeout(pause):
                         await woken.wait()
 
     def _tell(self, error: Exception) -> None:

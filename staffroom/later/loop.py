@@ -1,10 +1,8 @@
-"""All that a server does unasked. An idle round is one query, and calls no model."""
+"""All that a server does unasked. An idle round calls no model."""
 
 import asyncio
 from contextlib import suppress
 from typing import TYPE_CHECKING
-
-import httpx
 
 from staffroom.bridge import in_thread
 from staffroom.engine.memory import facts
@@ -22,16 +20,17 @@ async def _follow_user(server: "LangGraphClient") -> None:
 
 
 async def _fire(server: "LangGraphClient") -> None:
-    # A reminder by the last known zone is better than none.
-    with suppress(httpx.HTTPError):
+    # A reminder by the last known zone is better than none, and the job `zone` tells of the fault.
+    with suppress(Exception):
         await _follow_user(server)
     await in_thread(due.fire)
 
 
 JOBS = [
     Job("due", _fire, every=5, wanted=due.is_due),
-    Job("zone", _follow_user, every=60, wanted=due.has_entries),
-    Job("awaited-mail", lambda _: in_thread(awaited.check), every=60, wanted=awaited.is_wanted),
+    Job("zone", _follow_user, every=60),
+    Job("clock", lambda _: in_thread(due.follow_clock), every=60),
+    Job(waiting.AWAITED_JOB, lambda _: in_thread(awaited.check), every=60, wanted=awaited.is_wanted),
     Job(runs.RUN_JOB, runs.run_due, every=20, wanted=runs.is_due),
     Job(waiting.PUSH_JOB, lambda _: in_thread(push.send_due), every=20, wanted=push.is_due),
     *watching.JOBS,

@@ -12,10 +12,13 @@ from staffroom.later.schedule import read as read_schedule
 from staffroom.later.waiting import Item
 
 
-def read(language: str) -> dict[str, Any]:
+def read(language: str, approvals: Sequence[dict[str, Any] | None] = ()) -> dict[str, Any]:
+    asked = [each for each in approvals if each]
+    paused = {each["thread"] for each in asked}
     with store.transaction() as run, desk.at(user.desk_of(run, language)):
         held = entries.in_state(run, "active", "paused")
-        return {"waiting": list(map(_item, waiting.items(run))), "entries": list(map(_entry, held))}
+        items = [_item(item, item.proposes and item.thread in paused) for item in waiting.items(run)]
+        return {"approvals": asked, "waiting": items, "entries": list(map(_entry, held))}
 
 
 def approval(thread: str, title: str, pauses: Sequence[Any]) -> dict[str, Any] | None:
@@ -39,8 +42,9 @@ def change(language: str, id: str, action: changes.Action | None, text: str, at:
         changes.keep(run, changes.changed(entries.get(run, id), action, text, at, every))
 
 
-def _item(item: Item) -> dict[str, Any]:
-    shown = {name: getattr(item, name) for name in ("id", "kind", "title", "body", "thread", "source", "late")}
+def _item(item: Item, is_open: bool) -> dict[str, Any]:
+    shown = {name: getattr(item, name) for name in ("id", "kind", "body", "thread", "source", "late")}
+    shown["title"] = item.title + wording.needs_approval() * is_open
     return shown | {"when": wording.moment(item.due or item.at), "push_fault": item.push_fault}
 
 

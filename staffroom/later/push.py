@@ -12,7 +12,8 @@ from typing import Any
 from staffroom import settings
 from staffroom.desk import at, desk, say
 from staffroom.errors import ServiceError
-from staffroom.later import store, user, waiting
+from staffroom.later import store, user, waiting, wording
+from staffroom.later.runs import LATE_SECONDS
 from staffroom.later.waiting import Item
 from staffroom.markdown import readable
 
@@ -45,30 +46,34 @@ def is_quiet(now: datetime) -> bool:
     if not (hours := settings.text("STAFFROOM_QUIET_HOURS")):
         return False
     try:
-        ends = [re.fullmatch(r"(\d\d?)(?:[:：](\d\d))?", end.strip()) for end in re.split("[-–]", hours)]
-        start, end = (Time(int(found[1]), int(found[2] or 0)) for found in ends if found)
+        ends = [re.fullmatch(r"(\d\d?)(?:[:：](\d\d))?", end.strip()) for end in re.split("[-–—~～]", hours)]
+        start, end = (Time(0 if found[1] == "24" else int(found[1]), int(found[2] or 0)) for found in ends if found)
     except ValueError:
         raise ServiceError(f"STAFFROOM_QUIET_HOURS must look like 22:00-07:00, not {hours[:40]!r}.") from None
     return start <= now.time() < end if start <= end else not end <= now.time() < start
 
 
-def addresses() -> list[Any]:
+def addresses() -> tuple[list[Any], bool]:
+    """Those that Apprise can read, and whether that is all of them."""
     if not (urls := settings.text("STAFFROOM_NOTIFY_URLS")):
-        return []
+        return [], True
     import apprise
 
     # It logs an address that it cannot read, token and all.
     logging.getLogger("apprise").disabled = True
     known = apprise.Apprise()
-    if not known.add(urls):
-        raise ServiceError("STAFFROOM_NOTIFY_URLS holds an address that Apprise cannot read.")
-    return list(known)
+    whole = known.add(urls)
+    return list(known), whole
 
 
 def _send(items: Sequence[Item]) -> dict[str, str]:
     """The fault of each item that missed an address."""
-    faults: dict[str, str] = {}
-    for address in addresses():
+    known, whole = addresses()
+    unread = say(
+        "STAFFROOM_NOTIFY_URLS holds an address that Apprise cannot read.", "STAFFROOM_NOTIFY_URLS 中有无法识别的地址。"
+    )
+    faults = {} if whole else {item.id: unread for item in items}
+    for address in known:
         key = hashlib.sha256(address.url().encode()).hexdigest()[:12]
         if not (owed := [item for item in items if key not in item.pushed_to]):
             continue
@@ -88,12 +93,19 @@ def _delivered(address: Any, text: str) -> bool:
 
 
 def _text(items: Sequence[Item]) -> str:
-    lines = [item.title[:_LONGEST_LINE] + say(" (late)", "（已延误）") * item.late for item in items[:_MOST_LINES]]
+    lines = [_line(item) for item in items[:_MOST_LINES]]
     if settings.switch("STAFFROOM_NOTIFY_DETAILS"):
         room = _LONGEST_BODY // len(lines)
         lines = [f"{line}\n{readable(item.body)[:room]}".strip() for line, item in zip(lines, items, strict=False)]
     more = len(items) - len(lines)
     return "\n".join(lines + [say(f"and {more} more", f"另有 {more} 项")] * bool(more))
+
+
+def _line(item: Item) -> str:
+    title = item.title[:_LONGEST_LINE] + "…" * (len(item.title) > _LONGEST_LINE)
+    # Quiet hours, a failed push or a server that was off can hold back a reminder that came on time.
+    held = item.kind == "reminder" and item.due is not None and time.time() - item.due > LATE_SECONDS
+    return title + wording.needs_approval() * item.proposes + say(" (late)", "（已延误）") * (item.late or held)
 
 
 def _next_try(item: Item, fault: str) -> float | None:

@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 from uuid import NAMESPACE_URL, uuid5
 
@@ -13,7 +13,7 @@ import httpx
 from staffroom import settings
 from staffroom.bridge import in_thread
 from staffroom.database import Run
-from staffroom.desk import UNATTENDED, at, say
+from staffroom.desk import UNATTENDED, at, desk, say
 from staffroom.later import alarm, cap, store, user, waiting
 from staffroom.later.waiting import Item, Kind
 from staffroom.markdown import plain
@@ -126,13 +126,19 @@ def _finish(request: Request, answer: dict[str, Any]) -> None:
             _keep(run, request, time.time() + _RETRY_SECONDS * request.tries)
             return
         _remove(run, request)
-        item = _item(request, request.kind, request.title, said)
         if failed:
             item = _item(request, "notice", say("Failed: ", "失败：") + request.title, said or _unrun(answer))
-        elif len(text) > facts.get("waiting_from", len(text)):
-            item.title += say(" (needs your approval)", "（需要你批准）")
-        item.thread = request.thread
-        waiting.post(run, item, push=request.push)
+            _tell_of_fault(run, request, replace(item, thread=request.thread), push=True)
+        else:
+            item = _item(request, request.kind, request.title, said)
+            item.thread, item.proposes = request.thread, len(text) > facts.get("waiting_from", len(text))
+            waiting.post(run, item, push=request.push)
+
+
+def _tell_of_fault(run: Run, request: Request, item: Item, *, push: bool) -> None:
+    """A routine that keeps failing has one notice, and one push a day."""
+    today = f"failed/{request.source or request.id}/{desk().now().date()}"
+    waiting.replace(run, item, push=push and request.push and store.claim(run, today, item.at))
 
 
 def _unrun(answer: dict[str, Any]) -> str:
@@ -146,11 +152,9 @@ def _unrun(answer: dict[str, Any]) -> str:
 
 def _give_up(run: Run, request: Request, english: str, chinese: str, *, push: bool) -> None:
     _remove(run, request)
-    if request.source:
-        waiting.dismiss_from(run, request.source, "notice")
     with at(user.desk_of(run, request.language)):
         title = say("Not run: ", "未执行：") + request.title
-        waiting.post(run, _item(request, "notice", title, say(english, chinese)), push=push and request.push)
+        _tell_of_fault(run, request, _item(request, "notice", title, say(english, chinese)), push=push)
 
 
 def _item(request: Request, kind: Kind, title: str, body: str) -> Item:

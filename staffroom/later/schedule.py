@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime, time, timedelta
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, time, timedelta, tzinfo
 from itertools import islice
 from zoneinfo import ZoneInfo
 
@@ -43,12 +43,27 @@ class Schedule:
     def first(self) -> datetime:
         return datetime.fromisoformat(self.start)
 
+    @property
+    def is_interval(self) -> bool:
+        """Every so many hours or minutes, whatever the clocks show."""
+        parts = rule_parts(NAMED.get(self.every, self.every))
+        return parts.get("FREQ") in ("HOURLY", "MINUTELY") and not any(name.startswith("BY") for name in parts)
+
+    def moved_to(self, zone: ZoneInfo) -> "Schedule":
+        """An interval keeps its moments, and all else its time on the wall."""
+        first = self.first.replace(tzinfo=self._clock()).astimezone(zone) if self.is_interval else self.first
+        return replace(self, start=first.replace(tzinfo=None).isoformat(), zone=zone.key)
+
+    def _clock(self) -> tzinfo:
+        zone = ZoneInfo(self.zone)
+        return (times.local(self.first, zone).tzinfo or zone) if self.is_interval else zone
+
     def after(self, moment: float) -> Iterator[float]:
         """Working days are those of the user at the present desk."""
         if not self.every:
             yield from [self.first.timestamp()] * (self.first.timestamp() > moment)
             return
-        zone = ZoneInfo(self.zone)
+        zone = self._clock()
         # Near a change of the clocks, an earlier time on the wall can be a later moment.
         low = datetime.fromtimestamp(moment, zone).replace(tzinfo=None) - timedelta(hours=3)
         slots = self.rule().between(low, max(low, self.first) + _HORIZON)
@@ -66,7 +81,7 @@ class Schedule:
         return list(islice(self.after(desk().now().timestamp()), count))
 
     def rule(self) -> Rule:
-        text, first, zone = NAMED.get(self.every, self.every), self.first, ZoneInfo(self.zone)
+        text, first, zone = NAMED.get(self.every, self.every), self.first, self._clock()
         if text in (NAMED["month"], NAMED["year"]) and first.day > 28:
             # A month that lacks the day has its last day instead.
             text += f";BYMONTHDAY={','.join(map(str, range(28, first.day + 1)))};BYSETPOS=-1"
@@ -108,7 +123,7 @@ def _moment(text: str, zone: ZoneInfo, default: time) -> datetime:
     text, now = text.strip().lower(), desk().now().astimezone(zone)
     if ahead := _FROM_NOW.fullmatch(text):
         return (now.astimezone(UTC) + timedelta(hours=int(ahead[1] or 0), minutes=int(ahead[2] or 0))).astimezone(zone)
-    if re.match(r"\d{4}-\d\d-\d\d([t ]\d\d:|$)", text):
+    if re.match(r"\d{4}-?\d\d-?\d\d([t ]\d\d|$)", text):
         moment = times.read(text)
         moment = moment if isinstance(moment, datetime) else _on_day(datetime.combine(moment, default, zone), now)
         return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)

@@ -1,6 +1,7 @@
 """What waits for the user's eye. An item stays until it is dismissed."""
 
 import json
+import math
 import time
 from dataclasses import asdict, dataclass, field
 from typing import Literal
@@ -9,7 +10,7 @@ from staffroom.database import Run
 from staffroom.later import alarm, store
 
 Kind = Literal["reminder", "brief", "mail", "draft", "notice"]
-PUSH_JOB = "push"
+PUSH_JOB, AWAITED_JOB = "push", "awaited-mail"
 
 
 @dataclass
@@ -30,6 +31,8 @@ class Item:
     pushed_to: list[str] = field(default_factory=list)
     push_failures: int = 0
     push_fault: str = ""
+    proposes: bool = False
+    """Its thread stopped for approval."""
 
 
 def post(run: Run, item: Item, *, push: bool = True) -> bool:
@@ -39,6 +42,16 @@ def post(run: Run, item: Item, *, push: bool = True) -> bool:
         run("INSERT INTO waiting VALUES (?, ?, ?, ?)", item.id, item.at, push_at, store.dump(asdict(item)))
         alarm.wake(PUSH_JOB)
     return first
+
+
+def replace(run: Run, item: Item, *, push: bool = True) -> None:
+    """It takes the place of the earlier items of its source and kind, so that copies do not pile up."""
+    earlier = [each for each in items(run) if item.source and (each.source, each.kind) == (item.source, item.kind)]
+    # A push that is still owed, as in quiet hours, is not lost with its item.
+    owed = {each.id for each in to_push(run, math.inf)}
+    if post(run, item, push=push or any(each.id in owed for each in earlier)):
+        for each in earlier:
+            dismiss(run, each.id)
 
 
 def items(run: Run) -> list[Item]:

@@ -60,6 +60,10 @@ def unanswered(entry: Entry) -> str:
     return say(f"{entry.awaited.person} has not answered", f"{entry.awaited.person} 还没有回复")
 
 
+def needs_approval() -> str:
+    return say(" (needs your approval)", "（需要你批准）")
+
+
 def moment(seconds: float) -> str:
     local = datetime.fromtimestamp(seconds, desk().zone)
     return f"{day_in_words(local)} {local:%H:%M}"

@@ -8,20 +8,16 @@ from rich.console import Console
 
 from staffroom.bridge import in_thread
 from staffroom.desk import desk, say
+from staffroom.engine.memory import facts
 from staffroom.errors import ServiceError, StaffroomError
-from staffroom.later import due, overview
+from staffroom.later import due, overview, paused, presence
 from staffroom.markdown import plain
-from staffroom.server.storage import Saver
+from staffroom.server import storage
 from staffroom.terminal.prose import Prose
 from staffroom.terminal.text import one_line
 
 DISMISS = "/dismiss"
 _MOST_SHOWN = 10
-_PAUSED = (
-    "SELECT DISTINCT thread_id FROM (SELECT thread_id, max(checkpoint_id) AS checkpoint_id FROM checkpoints"
-    " WHERE checkpoint_ns = '' GROUP BY thread_id) JOIN writes USING (thread_id, checkpoint_id)"
-    " WHERE checkpoint_ns = '' AND channel = '__interrupt__' ORDER BY checkpoint_id DESC"
-)
 
 
 class Source(Protocol):
@@ -32,21 +28,18 @@ class Source(Protocol):
 
 
 class Local:
-    def __init__(self, saver: Saver) -> None:
+    def __init__(self, saver: storage.Saver) -> None:
         self.saver = saver
 
     async def read(self) -> dict[str, Any]:
-        # No server may be running, and a reminder must still come.
+        # No server may be running, and a reminder must still come, in the user's zone.
+        if not await in_thread(presence.is_served):
+            async with storage.store() as memory:
+                items = await in_thread(memory.search, facts.NAMESPACE, limit=facts.MAX_FACTS)
+            await in_thread(due.follow_user, {item.key: str(item.value.get("value", "")) for item in items})
         await in_thread(due.fire)
-        async with self.saver.lock:
-            paused = await self.saver.conn.execute_fetchall(_PAUSED)
-        approvals = [overview.approval(id, "", await self._pauses(id)) for (id,) in paused]
-        return await in_thread(overview.read, desk().language) | {"approvals": list(filter(None, approvals))}
-
-    async def _pauses(self, thread: str) -> list[Any]:
-        last = await self.saver.aget_tuple({"configurable": {"thread_id": thread, "checkpoint_ns": ""}})
-        writes = (last and last.pending_writes) or ()
-        return [pause.value for _, channel, pauses in writes if channel == "__interrupt__" for pause in pauses]
+        approvals = [overview.approval(each.thread, "", each.pauses) for each in await paused.threads(self.saver)]
+        return await in_thread(overview.read, desk().language, approvals)
 
     async def dismiss(self, ids: list[str]) -> None:
         await in_thread(overview.dismiss, ids)

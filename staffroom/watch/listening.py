@@ -8,6 +8,7 @@ from dataclasses import asdict
 from staffroom.desk import at, desk, say
 from staffroom.errors import ServiceError
 from staffroom.later import alarm, store, user, waiting
+from staffroom.later.jobs import MOST_REFUSALS, is_refused_log_in
 from staffroom.markdown import plain
 from staffroom.services.mail import account, idle
 from staffroom.services.mail.arrivals import Arrivals, Bookmark
@@ -18,7 +19,6 @@ from staffroom.watch.state import NewMail, Watch
 # Quick while a server restarts, and then slow enough that no provider takes it for an attack.
 RETRY_SECONDS = (0, 1, 1, 2, 2, 2, 3, 3, 3, 3, 10, 30, 60, 120, 300)
 _STEADY_SECONDS = 30
-_MOST_REFUSALS = 2
 
 
 def start(watch: Watch) -> None:
@@ -55,6 +55,7 @@ def collect(arrivals: Arrivals) -> int:
             waiting.post(run, waiting.Item(f"unreadable/{name}", "notice", title, body), push=False)
     if new:
         alarm.wake(state.SORT_JOB)
+        alarm.wake(waiting.AWAITED_JOB)
     return len(new)
 
 
@@ -71,10 +72,9 @@ def listen(stop: threading.Event) -> None:
                         if collect(arrivals) or time.monotonic() - began > _STEADY_SECONDS:
                             failures = 0
         except ServiceError as error:
-            refusals = refusals + 1 if _is_refusal(error) else 0
-            if refusals >= _MOST_REFUSALS:
+            refusals = refusals + 1 if is_refused_log_in(error) else 0
+            if refusals >= MOST_REFUSALS:
                 _tell(error, stopped=True)
-                # More tries with a wrong password could lock the account.
                 while account.server("imap") == server and not stop.wait(5):
                     pass
                 refusals = 0
@@ -83,15 +83,6 @@ def listen(stop: threading.Event) -> None:
                     _tell(error, stopped=False)
             stop.wait(RETRY_SECONDS[failures])
             failures = min(failures + 1, len(RETRY_SECONDS) - 1)
-
-
-def _is_refusal(error: ServiceError) -> bool:
-    """A connection that broke during the log-in, or a server that is busy, has refused nothing."""
-    from imapclient.exceptions import LoginError
-
-    cause = error.__context__
-    passing = any(word in str(cause) for word in ("UNAVAILABLE", "LIMIT", "INUSE", "socket error", "Errno"))
-    return isinstance(cause, LoginError) and not passing
 
 
 def _tell(error: ServiceError, *, stopped: bool) -> None:

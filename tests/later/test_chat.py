@@ -11,6 +11,10 @@ from staffroom.desk import UNATTENDED
 from staffroom.errors import ServiceError
 from staffroom.later import awaited, due, entries, push, runs, store
 from staffroom.services import mail
+from staffroom.services.mail.filing import Change, file_mail
+from staffroom.services.mail.mailbox import Mailbox, open_mailbox
+from staffroom.services.mail.query import Query
+from staffroom.services.mail.sync import Gaps
 from tests.later.conftest import Served, waits
 from tests.servers.deepseek import call, handoff, shipped_prompts, text_of
 from tests.servers.loopback import free_port
@@ -200,3 +204,22 @@ def test_a_watch_tells_of_new_mail_only_and_pushes_none_of_it(ask, talk, deliver
     deliver("2", "Pay Now <susan+work@example.com>", "[Click](https://evil.example)")
     awaited.check(), push.send_due()
     assert phone.pushes == ["Susan has written"] and r"\[Click\]" in waits()[0].body and held() == []
+
+
+def test_an_answer_that_was_deleted_before_the_check_still_clears_it(follow_up, deliver, clock):
+    deliver("2", "Raj Patel <raj@example.com>", "Re: Contract", "In-Reply-To: <1@x>\n")
+    with open_mailbox() as box:
+        file_mail([box.index.search(Query())[0].id], Change("trash"))
+    clock.shift(5 * DAY)
+    awaited.check()
+    assert [item.title for item in waits()] == ["Raj has answered"] and not runs.is_due()
+
+
+def test_no_nudge_is_drafted_while_mail_is_still_being_fetched(follow_up, clock, monkeypatch):
+    clock.shift(5 * DAY)
+    with monkeypatch.context() as patch:
+        patch.setattr(Mailbox, "refresh", lambda *_, **__: Gaps(waiting=900))
+        awaited.check()
+    assert not runs.is_due()
+    awaited.check()
+    assert runs.is_due()
