@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 from typing import Annotated, Any
+from uuid import UUID
 
 import httpx
 from langgraph_sdk import get_client
@@ -18,11 +19,10 @@ from starlette.routing import Route
 from staffroom import settings
 from staffroom.bridge import in_thread
 from staffroom.errors import BadInput, StaffroomError
-from staffroom.later import changes, entries, overview, store
+from staffroom.later import changes, entries, overview, paused, store
 from staffroom.server import runtime
+from staffroom.server.storage import Saver, open_savers
 from staffroom.toolkit import explain
-
-_MOST_APPROVALS = 100
 
 
 class _Change(BaseModel):
@@ -79,9 +79,36 @@ def _route(path: str, method: str, answer: Callable[[Request, str], Awaitable[An
 
 async def _overview(request: Request, language: str) -> dict[str, Any]:
     server: LangGraphClient = request.app.state.own_client
-    paused = await server.threads.search(status="interrupted", limit=_MOST_APPROVALS)
-    approvals = [await _approval(server, thread) for thread in paused]
-    return await in_thread(overview.read, language) | {"approvals": list(filter(None, approvals))}
+    if open_savers:
+        approvals = await _stored_approvals(server, open_savers[0])
+    else:
+        listed = await server.threads.search(status="interrupted", limit=paused.MOST_THREADS)
+        approvals = [await _approval(server, thread) for thread in listed]
+    return await in_thread(overview.read, language, approvals)
+
+
+async def _stored_approvals(server: LangGraphClient, saver: Saver) -> list[dict[str, Any] | None]:
+    """The dev server's own list misses what was proposed or decided in the terminal."""
+    found = [each for each in await paused.threads(saver) if each.graph and _is_uuid(each.thread)]
+    ids = [each.thread for each in found]
+    fields: Any = ["thread_id", "metadata", "status"]
+    listed = await server.threads.search(ids=ids, limit=len(ids), select=fields) if ids else []
+    records, approvals = {record["thread_id"]: record for record in listed}, []
+    for each in found:
+        # The page can open only a thread that the server lists.
+        record = records.get(each.thread) or await server.threads.create(
+            thread_id=each.thread, graph_id=each.graph, if_exists="do_nothing"
+        )
+        if record["status"] != "busy":
+            approvals.append(overview.approval(each.thread, (record["metadata"] or {}).get("title", ""), each.pauses))
+    return approvals
+
+
+def _is_uuid(id: str) -> bool:
+    """A program may keep threads of its own in the file, under ids that no server takes."""
+    with suppress(ValueError):
+        return str(UUID(id)) == id
+    return False
 
 
 async def _approval(server: LangGraphClient, thread: Any) -> dict[str, Any] | None:

@@ -1,5 +1,6 @@
 """A real `staffroom serve`, killed outright in the middle of a routine."""
 
+import asyncio
 import subprocess
 import sys
 import threading
@@ -7,6 +8,8 @@ import threading
 import httpx
 
 from staffroom.later import presence
+from staffroom.server import storage
+from staffroom.terminal.local import local_thread
 from tests.later.conftest import add, add_due, until, waits
 from tests.server.office import serving
 from tests.servers.deepseek import call, handoff, shipped_prompts
@@ -16,6 +19,14 @@ from tests.servers.smtp import smtp_server
 def chat(*arguments, typed=""):
     command = [sys.executable, "-m", "staffroom", "chat", *arguments]
     return subprocess.run(command, input=typed, capture_output=True, text=True, check=True, timeout=120).stdout
+
+
+async def decline_in_the_terminal(id):
+    """A chat takes no decision from a pipe."""
+    async with storage.checkpointer() as saver, local_thread(saver, None, id) as thread:
+        (pause,) = (await thread.standing()).pauses
+        async for _ in thread.run(resume={pause: {"decisions": [{"type": "reject"}]}}):
+            pass
 
 
 def test_work_outlives_a_kill_and_then_waits_for_the_user(tmp_path, model, phone, monkeypatch):
@@ -50,9 +61,18 @@ def test_work_outlives_a_kill_and_then_waits_for_the_user(tmp_path, model, phone
                 for wrong in ({}, {"at": "soon"}, {"action": "run"}, {"text": "x" * 2001}, {"every": "day"}, []):
                     assert api.post(f"/later/entries/{todo.id}", json=wrong).status_code == 422
                 assert api.post("/later/entries/none", json={"action": "cancel"}).status_code == 422
-            monkeypatch.setenv("STAFFROOM_TOKEN", "token")
+            for name, value in settings.items():
+                monkeypatch.setenv(name, value)
             told = chat("--url", server.url)
             assert "Call Li" in told and "late" in told and approval["thread"] in told
+
+            # The terminal writes to SQLite and tells the server nothing.
+            model.script(supervisor=[handoff("email_agent", "a", "Send it.")], email_agent=[mail])
+            chat(typed="Mail ann@example.com the report\n")
+            new, old = httpx.get(f"{server.url}/later", headers=server.headers, timeout=60).json()["approvals"]
+            assert old == approval and server.client.threads.get_state(new["thread"])["interrupts"]
+            asyncio.run(decline_in_the_terminal(new["thread"]))
+            assert httpx.get(f"{server.url}/later", headers=server.headers, timeout=60).json()["approvals"] == [old]
         assert smtp.received == []
 
     add_due("reminder", "Pay rent")
