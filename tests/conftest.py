@@ -12,6 +12,7 @@ from tests.servers.deepseek import deepseek_server  # noqa: E402
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=3, help="how often the crash test kills the server")
+    parser.addoption("--calendars", action="append", help="a back end for all the calendar behaviour tests")
     parser.addoption("--seed", type=int, default=1, help="the seed of the random tests")
 
 

@@ -1,16 +1,23 @@
+import os
+from contextvars import Context
+from dataclasses import replace
 from datetime import UTC, datetime
 from email.message import EmailMessage
 
 import pytest
 
 from staffroom import settings
+from staffroom.accounts import accounts, handed, values
 from staffroom.desk import Desk
 from staffroom.services import mail
 from staffroom.services.calendar import import_file
+from staffroom.settings import Settings
 from tests.calendar.samples import ME, calendar, unfolded
 from tests.servers.caldav import Account, radicale, relay
 from tests.servers.smtp import smtp_server
 from tools.mail import search_email
+
+VENDORS = []
 
 
 class Files:
@@ -79,9 +86,44 @@ def files(home):
     return Store(Files())
 
 
-@pytest.fixture(params=["files", "radicale"])
+@pytest.fixture
+def radicale_calendar(account):
+    return account
+
+
+@pytest.fixture
+def files_calendar(home):
+    return Files()
+
+
+@pytest.fixture
 def store(request):
-    return request.getfixturevalue("files") if request.param == "files" else Store(request.getfixturevalue("account"))
+    """A back end NAME is a fixture NAME_calendar, whose value has `put(name, ics)` and `text()`."""
+    return Store(request.getfixturevalue(f"{request.param}_calendar"))
+
+
+def pytest_generate_tests(metafunc):
+    """`--calendars google` runs every test that takes `store` there. Otherwise only those marked `vendors` do."""
+    if "store" in metafunc.fixturenames:
+        usual = ["files", "radicale", *(VENDORS if metafunc.definition.get_closest_marker("vendors") else ())]
+        metafunc.parametrize("store", metafunc.config.getoption("calendars") or usual, indirect=True)
+
+
+@pytest.fixture
+def add_account():
+    """Adds an account after the settings' own. With `replaces`, the fields change the settings' own instead."""
+    added, changed = [], {}
+
+    class Both(Settings):
+        @property
+        def listed(self):
+            return (*(replace(each, **changed) for each in Context().run(accounts).listed), *added)
+
+    def add(*, replaces=False, **fields):
+        changed.update(fields) if replaces else added.append(values.Account(**fields))
+
+    with handed(Both(os.environ)):
+        yield add
 
 
 @pytest.fixture

@@ -122,7 +122,7 @@ async def test_a_failing_server_is_never_free_time(provider, status, message):
 
 
 def test_no_password_goes_in_clear_beyond_loopback(monkeypatch):
-    monkeypatch.setattr(web, "_exchange", lambda *_: pytest.fail("a request was made"))
+    monkeypatch.setattr(web, "exchange", lambda *_: pytest.fail("a request was made"))
     monkeypatch.setenv("STAFFROOM_CALDAV_URL", "http://me:secret@dav.invalid/")
     with pytest.raises(ServiceError, match="in clear"):
         diagnose()

@@ -1,14 +1,14 @@
 """All of the user's calendars, read as one."""
 
-import re
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextvars import copy_context
+from dataclasses import dataclass, field
 from datetime import datetime
 
-from staffroom.accounts import accounts
+from staffroom.accounts import Account, accounts
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput, ServiceError
-from staffroom.services.calendar import index, reading
+from staffroom.services.calendar import index, kinds, reading
 from staffroom.services.calendar.event import Event
 from staffroom.services.calendar.folder import Folder
 from staffroom.services.calendar.search import Search
@@ -29,34 +29,61 @@ class Agenda:
     """Whether a search with an open end left some out."""
 
 
+@dataclass
+class _Read:
+    """What came of bringing one account up to date."""
+
+    account: Account
+    served: list[Source] = field(default_factory=list)
+    feeds: list[Source] = field(default_factory=list)
+    error: ServiceError | None = None
+    """Why its server fails altogether."""
+    errors: dict[Source, ServiceError] = field(default_factory=dict)
+
+    def failures(self, named: bool) -> list[str]:
+        whose = f"{self.account.name}: " if named else ""
+        single = [
+            f"{each.name}: {error}" for each, error in self.errors.items() if each in self.feeds or not self.error
+        ]
+        return [f"{whose}{text}" for text in filter(None, [self.error, *single])]
+
+
+def _read(account: Account) -> _Read:
+    read = _Read(account)
+    try:
+        read.feeds = kinds.subscriptions_of(account)
+        read.served = kinds.calendars_of(account) if kinds.has_server(account) else []
+    except ServiceError as error:
+        read.error = error
+    with ThreadPoolExecutor(8) as pool:
+        work = {each: pool.submit(copy_context().run, index.refresh, each) for each in read.served + read.feeds}
+        for source, refreshing in work.items():
+            try:
+                refreshing.result()
+            except ServiceError as error:
+                read.errors[source] = error
+    if read.served and read.errors.keys() >= set(read.served):
+        read.error = read.errors[read.served[0]]
+    return read
+
+
 class Calendars:
-    """The configured calendars, brought up to date. A CalDAV server that fails altogether raises ServiceError."""
+    """The calendars of every account, brought up to date. If no account can be read at all, ServiceError says why."""
 
     def __init__(self) -> None:
-        local, account, feeds = Folder(), list[Source](), list[Source]()
-        # httpx is imported only for users who need it: it doubles the time that a command takes to start.
-        if accounts().text("STAFFROOM_CALDAV_URL"):
-            from staffroom.services.calendar import caldav
-
-            account += caldav.calendars()
-        if addresses := accounts().text("STAFFROOM_ICS_URLS").strip(","):
-            from staffroom.services.calendar.subscription import Subscription
-
-            parts = re.split(r",?\s+|,(?=\w+://)", addresses)
-            feeds += [Subscription(text, number) for number, text in enumerate(parts, 1)]
-        self.sources = {source.key: source for source in [*account, local, *feeds]}
-        errors: dict[Source, ServiceError] = {}
-        with ThreadPoolExecutor(8) as pool:
-            remote = [(source, pool.submit(index.refresh, source)) for source in account + feeds]
+        local = Folder()
+        self.accounts = [each for each in accounts().listed if kinds.has_server(each) or each.ics_urls]
+        with ThreadPoolExecutor(len(self.accounts) or 1) as pool:
+            work = [pool.submit(copy_context().run, _read, account) for account in self.accounts]
             index.refresh(local)
-            for source, work in remote:
-                try:
-                    work.result()
-                except ServiceError as error:
-                    errors[source] = error
-        if account and errors.keys() >= set(account):
-            raise errors[account[0]]
-        self.failures = [f"{source.name}: {error}" for source, error in errors.items()]
+            self._read = [each.result() for each in work]
+        if len(self._read) == 1 and (error := self._read[0].error):
+            raise error
+        self.failures = [failure for each in self._read for failure in each.failures(named=len(self._read) > 1)]
+        if self._read and all(each.error for each in self._read):
+            raise ServiceError(" ".join(self.failures))
+        served, feeds = ([s for each in self._read for s in getattr(each, kind)] for kind in ("served", "feeds"))
+        self.sources: dict[str, Source] = {source.key: source for source in [*served, local, *feeds]}
 
     def between(self, start: datetime, end: datetime) -> Agenda:
         if end - start > MAX_YEARS * 366 * DAY:
@@ -71,7 +98,7 @@ class Calendars:
     def for_new_events(self, name: str = "") -> Source:
         name = name or accounts().text("STAFFROOM_CALENDAR")
         choices = [source for source in self.sources.values() if source.writable]
-        if not name and choices[0].key == "local" and accounts().text("STAFFROOM_CALDAV_URL"):
+        if not name and choices[0].key == "local" and any(map(kinds.has_server, self.accounts)):
             raise ServiceError("None of the server's calendars can be written to.")
         for source in choices:
             if not name or source.name.casefold() == name.casefold():

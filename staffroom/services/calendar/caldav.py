@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
+from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -11,11 +12,13 @@ from xml.sax.saxutils import escape
 
 import httpx
 
-from staffroom.accounts import accounts
+from staffroom.accounts import Account, accounts
 from staffroom.errors import OutcomeUnknown, ServiceError
 from staffroom.services.calendar import web
 from staffroom.services.calendar.ical import digest
 from staffroom.services.calendar.source import Document, changed_elsewhere
+from staffroom.services.calendar.times import Span
+from staffroom.services.exchange import Reply
 
 _SPACES = {"d": "DAV:", "c": "urn:ietf:params:xml:ns:caldav", "s": "http://calendarserver.org/ns/"}
 _DECLARED = " ".join(f'xmlns:{prefix}="{name}"' for prefix, name in _SPACES.items())
@@ -46,10 +49,11 @@ class User:
     default: list[str] = field(default_factory=list)
 
 
-class Account:
-    def __init__(self, text: str, user: str, password: str) -> None:
-        url = web.address(text, "STAFFROOM_CALDAV_URL")
-        self.user, self._password = user or url.username, password or url.password
+class Server:
+    def __init__(self, account: Account) -> None:
+        self.account, self._setting = account, web.setting(account, "STAFFROOM_CALDAV_URL", "CalDAV address")
+        url = web.address(account.caldav_url, self._setting)
+        self.user, self._password = account.caldav_user or url.username, account.caldav_password or url.password
         self.url = url.copy_with(userinfo=b"")
         self._auth: httpx.Auth | None = httpx.BasicAuth(self.user, self._password) if self.user else None
         self._found: User | None = None
@@ -70,7 +74,7 @@ class Account:
         found = [Collection(self, url, about, user) for url, about in listed if _holds_events(about)]
         if not found:
             self._found = None
-            raise ServiceError(f"{self.url.host} shows no calendar. Check STAFFROOM_CALDAV_URL and _USER, or make one.")
+            raise ServiceError(f"{self.url.host} shows no calendar. Check {self._setting} and the user, or make one.")
         return found
 
     def _discover(self) -> User:
@@ -121,13 +125,13 @@ class Account:
         except ElementTree.ParseError:
             root = Element("")
         if reply.status != 207 or root.tag != "{DAV:}multistatus":
-            raise _NotDav(f"{url.host} does not answer as CalDAV there ({reply.status}). Check STAFFROOM_CALDAV_URL.")
+            raise _NotDav(f"{url.host} does not answer as CalDAV there ({reply.status}). Check {self._setting}.")
         answers = root.findall("d:response", _SPACES)
         if any(" 507" in each.findtext("d:status", "", _SPACES) for each in answers):
             raise ServiceError(f"{url.host} gave only a part of the calendar.")
         return [(web.follow(reply.url, each.findtext("d:href", "", _SPACES).strip()), each) for each in answers]
 
-    def send(self, method: str, url: httpx.URL, body: bytes, headers: dict[str, str]) -> web.Reply:
+    def send(self, method: str, url: httpx.URL, body: bytes, headers: dict[str, str]) -> Reply:
         reply = web.request(method, url, self._auth, body, headers)
         if reply.status == 401 and reply.headers.get("WWW-Authenticate", "").lower().startswith("digest"):
             self._auth = httpx.DigestAuth(self.user, self._password)
@@ -138,11 +142,9 @@ class Account:
 
     def _hint(self) -> str:
         if "google" in self.url.host:
-            return "Google's CalDAV needs OAuth: put the calendar's secret iCal address in STAFFROOM_ICS_URLS instead."
-        return (
-            "Check STAFFROOM_CALDAV_USER and STAFFROOM_CALDAV_PASSWORD. "
-            "iCloud, Fastmail and Nextcloud take an app password, not the account's own."
-        )
+            return "Google's CalDAV takes no password. Sign in to Google with `staffroom connect` instead."
+        login = web.setting(self.account, "STAFFROOM_CALDAV_USER and STAFFROOM_CALDAV_PASSWORD", "user and password")
+        return f"Check {login}. iCloud, Fastmail and Nextcloud take an app password, not the account's own."
 
 
 class _NotDav(ServiceError):
@@ -150,11 +152,12 @@ class _NotDav(ServiceError):
 
 
 class Collection:
-    def __init__(self, account: Account, url: httpx.URL, about: Element, user: User) -> None:
-        self._account, self.addresses, self.schedules = account, user.addresses, user.schedules
+    def __init__(self, server: Server, url: httpx.URL, about: Element, user: User) -> None:
+        self._server, self.account = server, server.account
+        self.addresses, self.schedules = user.addresses, user.schedules
         self._outbox = user.outbox
         self.url = url if url.path.endswith("/") else url.join(f"{url}/")
-        self.key = digest(f"{account.user} {self.url}")
+        self.key = digest(f"{server.user} {self.url}")
         self.name = _value(about, "d:displayname") or self.url.path.split("/")[-2]
         self.tag = _value(about, "s:getctag") or _value(about, "d:sync-token")
         rights = {right.tag.removeprefix("{DAV:}") for right in about.findall(".//d:privilege/*", _SPACES)}
@@ -164,7 +167,7 @@ class Collection:
         return {
             # No stored version is like this one, so a document without an ETag is fetched again.
             _name(url): _etag(_value(about, "d:getetag")) or "unknown"
-            for url, about in self._account.properties(self.url, 1, ["d:getetag", "d:resourcetype"])
+            for url, about in self._server.properties(self.url, 1, ["d:getetag", "d:resourcetype"])
             if about.find(".//d:collection", _SPACES) is None and url.path.rstrip("/") != self.url.path.rstrip("/")
         }
 
@@ -175,7 +178,7 @@ class Collection:
             asked = f"<d:prop><d:getetag/><c:calendar-data/></d:prop>{links}"
             body = f"<c:calendar-multiget {_DECLARED}>{asked}</c:calendar-multiget>"
             try:
-                answers = {_name(url): about for url, about in self._account.ask("REPORT", self.url, 1, body)}
+                answers = {_name(url): about for url, about in self._server.ask("REPORT", self.url, 1, body)}
             except _NotDav:
                 answers = {}
             for name in batch:
@@ -188,7 +191,7 @@ class Collection:
                     yield self._get(name)
 
     def _get(self, name: str) -> Document:
-        reply = self._account.send("GET", self._url(name), b"", {})
+        reply = self._server.send("GET", self._url(name), b"", {})
         if reply.status == 200:
             return _document(name, reply.headers.get("ETag", ""), reply.body)
         failure = "" if reply.status in (404, 410) else f"the server answered {reply.status} for one of its events"
@@ -204,9 +207,7 @@ class Collection:
             headers["Schedule-Reply"] = "T" if reply else "F"
         else:
             headers["Content-Type"] = "text/calendar; charset=utf-8"
-        status = self._account.send(
-            "DELETE" if data is None else "PUT", self._url(address), data or b"", headers
-        ).status
+        status = self._server.send("DELETE" if data is None else "PUT", self._url(address), data or b"", headers).status
         if status == 412 or (status == 404 and version):
             raise changed_elsewhere()
         if 400 <= status < 500 or status in (501, 503, 507):
@@ -214,9 +215,14 @@ class Collection:
         if status not in (200, 201, 204):
             raise OutcomeUnknown(f"{self.url.host} answered {status} to the change. Check the calendar.")
 
-    def post_to_outbox(self, request: bytes) -> bytes:
+    def busy_times(self, addresses: Sequence[str], span: Span) -> dict[str, list[Span]]:
+        from staffroom.services.calendar import freebusy
+
+        return freebusy.read(self._post_to_outbox(freebusy.request(self, addresses, span)), self.url.host)
+
+    def _post_to_outbox(self, request: bytes) -> bytes:
         kind = {"Content-Type": "text/calendar; charset=utf-8"}
-        reply = self._account.send("POST", self._outbox, request, kind) if self._outbox else None
+        reply = self._server.send("POST", self._outbox, request, kind) if self._outbox else None
         if not reply or reply.status != 200:
             raise ServiceError(f"{self.url.host} gave no free/busy times{f' ({reply.status})' if reply else ''}.")
         return reply.body
@@ -225,11 +231,13 @@ class Collection:
         return self.url.join("./" + quote(address, safe="@"))
 
 
-def calendars() -> list[Collection]:
-    return _account(*(accounts().text(f"STAFFROOM_CALDAV_{name}") for name in ("URL", "USER", "PASSWORD"))).calendars()
+def calendars(account: Account) -> list[Collection]:
+    return _server(accounts().folder("cache"), account).calendars()
 
 
-_account = cache(Account)
+@lru_cache(256)
+def _server(whose: Path, account: Account) -> Server:
+    return Server(account)
 
 
 def _document(name: str, etag: str, data: bytes) -> Document:

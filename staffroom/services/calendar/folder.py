@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from staffroom.accounts import accounts
+from staffroom.accounts import Account, accounts
 from staffroom.errors import ServiceError
 from staffroom.services.calendar import index
 from staffroom.services.calendar.ical import MAX_BYTES
@@ -16,6 +16,7 @@ FORMAT = 1
 
 class Folder:
     key = name = "local"
+    account = Account("")
     tag = ""
     writable = True
     schedules = False

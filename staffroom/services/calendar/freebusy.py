@@ -9,21 +9,23 @@ from icalendar import vDuration
 
 from staffroom.errors import ServiceError
 from staffroom.services.calendar import audience
-from staffroom.services.calendar.caldav import Collection
 from staffroom.services.calendar.ical import Component, Property, new_calendar, parse
 from staffroom.services.calendar.people import address, person
+from staffroom.services.calendar.source import Source
 from staffroom.services.calendar.times import Span, zoned
 from staffroom.services.calendar.zones import in_utc
 
 _SPACES = {"c": "urn:ietf:params:xml:ns:caldav"}
 
 
-def busy_times(calendar: Collection, addresses: Sequence[str], span: Span) -> dict[str, list[Span]]:
-    """Someone whom the server does not know, or may not tell of, is left out."""
-    request = Component("VFREEBUSY").add(Property("UID", str(uuid4())), Property("DTSTAMP", in_utc(datetime.now(UTC))))
-    request.add(Property("DTSTART", in_utc(span[0])), Property("DTEND", in_utc(span[1])))
-    audience.organize(calendar, request.add(*(person("ATTENDEE", each) for each in addresses)))
-    answer = calendar.post_to_outbox(new_calendar([request]).add(Property("METHOD", "REQUEST")).render())
+def request(calendar: Source, addresses: Sequence[str], span: Span) -> bytes:
+    asked = Component("VFREEBUSY").add(Property("UID", str(uuid4())), Property("DTSTAMP", in_utc(datetime.now(UTC))))
+    asked.add(Property("DTSTART", in_utc(span[0])), Property("DTEND", in_utc(span[1])))
+    audience.organize(calendar, asked.add(*(person("ATTENDEE", each) for each in addresses)))
+    return new_calendar([asked]).add(Property("METHOD", "REQUEST")).render()
+
+
+def read(answer: bytes, host: str) -> dict[str, list[Span]]:
     found = {}
     try:
         for each in ElementTree.fromstring(answer).findall("c:response", _SPACES):
@@ -32,7 +34,7 @@ def busy_times(calendar: Collection, addresses: Sequence[str], span: Span) -> di
             if data and each.findtext("c:request-status", "", _SPACES).strip().startswith("2."):
                 found[address(Property("ATTENDEE", who))] = _periods(data)
     except (ElementTree.ParseError, ValueError, OverflowError):
-        raise ServiceError(f"{calendar.url.host} gave free/busy times that cannot be read.") from None
+        raise ServiceError(f"{host} gave free/busy times that cannot be read.") from None
     return found
 
 

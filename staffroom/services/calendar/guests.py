@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -11,6 +12,7 @@ from staffroom.services.calendar import correspondence, remarks
 from staffroom.services.calendar.agenda import Calendars
 from staffroom.services.calendar.people import address_in, own_address
 from staffroom.services.calendar.remarks import Remark
+from staffroom.services.calendar.source import KnowsOthers
 from staffroom.services.calendar.times import Span, local
 
 MOST_GUESTS = 50
@@ -40,7 +42,7 @@ def look_up(calendars: Calendars, entries: Sequence[str], span: Span) -> tuple[l
     mails: dict[str, list[correspondence.Written]] = {}
     if addresses:
         with ThreadPoolExecutor(1) as pool:
-            asked = pool.submit(_from_server, calendars, addresses, span)
+            asked = pool.submit(copy_context().run, _from_server, calendars, addresses, span)
             try:
                 mails, whole = correspondence.recent(addresses)
                 troubles += [] if whole else [say("Not all mail is indexed yet.", "部分邮件尚未建立索引。")]
@@ -59,9 +61,7 @@ def look_up(calendars: Calendars, entries: Sequence[str], span: Span) -> tuple[l
 
 
 def _from_server(calendars: Calendars, addresses: Sequence[str], span: Span) -> dict[str, list[Span]]:
-    for source in (each for each in calendars.sources.values() if each.schedules):
-        from staffroom.services.calendar import caldav, freebusy
-
-        if isinstance(source, caldav.Collection):
-            return freebusy.busy_times(source, addresses, span)
+    for source in calendars.sources.values():
+        if source.schedules and isinstance(source, KnowsOthers):
+            return source.busy_times(addresses, span)
     return {}

@@ -1,11 +1,13 @@
-"""What the local folder, a CalDAV collection and a subscription have in common."""
+"""What the local folder, a calendar on a server and a subscription have in common."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
+from staffroom.accounts import Account
 from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
+from staffroom.services.calendar.times import Span
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Source(Protocol):
     key: str
     """Stands for the calendar in the index. It holds no secret."""
     name: str
+    account: Account
+    """Whose it is. The local folder's has no name."""
     tag: str
     """While this stays the same, nothing has changed. Empty if the source cannot tell."""
     writable: bool
@@ -38,8 +42,17 @@ class Source(Protocol):
     def save(self, address: str, data: bytes | None, version: str | None, *, reply: bool = False) -> None:
         """Write, or delete if `data` is None, only if the document still has `version` (None: it does not exist).
 
-        With `reply`, a server that schedules tells the organiser when the user deletes their copy.
+        `reply` is set if the user was shown that the server mails someone. Without it, a server that schedules does
+        not tell the organiser when the user deletes their copy.
         """
+
+
+@runtime_checkable
+class KnowsOthers(Protocol):
+    """A source whose server tells when other people are busy."""
+
+    def busy_times(self, addresses: Sequence[str], span: Span) -> dict[str, list[Span]]:
+        """Someone whom the server does not know, or may not tell of, is left out."""
 
 
 def changed_elsewhere() -> ServiceError:

@@ -1,9 +1,10 @@
-"""A read-only `.ics` address, which is how Google and Outlook calendars get in."""
+"""A read-only `.ics` address."""
 
 import os
 import time
 from collections.abc import Iterator, Sequence
 
+from staffroom.accounts import Account
 from staffroom.errors import ServiceError
 from staffroom.services.calendar import web
 from staffroom.services.calendar.ical import digest
@@ -15,8 +16,9 @@ class Subscription:
     schedules = False
     addresses: frozenset[str] = frozenset()
 
-    def __init__(self, text: str, number: int) -> None:
-        self._url = web.address(text, "STAFFROOM_ICS_URLS")
+    def __init__(self, account: Account, text: str, number: int) -> None:
+        self.account, self._setting = account, web.setting(account, "STAFFROOM_ICS_URLS", "subscriptions")
+        self._url = web.address(text, self._setting)
         self._data = b""
         self.key = digest(text)
         self.name = f"subscription {number} ({self._url.host})"
@@ -26,7 +28,7 @@ class Subscription:
     def versions(self) -> dict[str, str]:
         reply = web.request("GET", self._url, None)
         if reply.status != 200:
-            raise ServiceError(f"it answered {reply.status}. Check its address in STAFFROOM_ICS_URLS.")
+            raise ServiceError(f"it answered {reply.status}. Check its address in {self._setting}.")
         self._data = reply.body
         return {"": digest(self._data)}
 

@@ -1,0 +1,32 @@
+"""Which back end serves an account's calendars.
+
+Each is imported only for users who need it: httpx doubles the time that a command takes to start.
+"""
+
+import re
+
+from staffroom.accounts import Account
+from staffroom.errors import ServiceError
+from staffroom.services.calendar.source import Source
+
+
+def has_server(account: Account) -> bool:
+    return account.kind != "standard" or bool(account.caldav_url)
+
+
+def calendars_of(account: Account) -> list[Source]:
+    """Of an account that has a server. The one for new events comes first."""
+    if account.kind == "standard":
+        from staffroom.services.calendar import caldav
+
+        return [*caldav.calendars(account)]
+    raise ServiceError(f"The calendars of a {account.kind} account cannot be read.")
+
+
+def subscriptions_of(account: Account) -> list[Source]:
+    if not (addresses := account.ics_urls.strip().strip(",")):
+        return []
+    from staffroom.services.calendar.subscription import Subscription
+
+    parts = re.split(r",?\s+|,(?=\w+://)", addresses)
+    return [Subscription(account, text, number) for number, text in enumerate(parts, 1)]
