@@ -29,7 +29,7 @@ def unsubscribe(id: str) -> Result:
         sealed["link"] = target = ways.one_click
         how = say("One request goes to this address:", "将向以下地址发送一次请求：") + f"\n\n{block(target)}"
     elif ways.by_mail and (account.can_send() or not ways.page):
-        own, (target, subject, body) = account.sending()[1], ways.by_mail
+        own, (target, subject, body) = account.sender(account.first()), ways.by_mail
         sealed["mail"] = ways.by_mail._asdict()
         letter = block(f"From: {own}\nTo: {target}\nSubject: {subject}\n\n{body}")
         how = say("This mail is sent:", "将发送以下邮件：") + f"\n\n{letter}"

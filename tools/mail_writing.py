@@ -114,7 +114,7 @@ def send_email(
     clear: Clear = None,
 ) -> Result:
     """Propose to send a mail. It goes out only once the user approves."""
-    _, sender = account.sending()
+    sender = account.sender(account.first())
     people = _listed(to), _listed(cc), _listed(bcc)
     request = Request(*people, subject, body, reply_to, reply_all, forward, quote, attachments, draft)
     with open_mailbox() as box:

@@ -63,11 +63,11 @@ def listen(stop: threading.Event) -> None:
     """Until `stop` is set. It blocks."""
     failures = refusals = 0
     while not stop.is_set():
-        server, began = account.server("imap"), time.monotonic()
+        watched, began = account.first(), time.monotonic()
         try:
-            with Mailbox(server) as box:
+            with Mailbox(watched) as box:
                 arrivals, refusals = Arrivals(box), 0
-                with closing(idle.changes(server, box.store, arrivals.folder, stop)) as changes:
+                with closing(idle.changes(box, arrivals.folder, stop)) as changes:
                     for _ in changes:
                         if collect(arrivals) or time.monotonic() - began > _STEADY_SECONDS:
                             failures = 0
@@ -75,7 +75,7 @@ def listen(stop: threading.Event) -> None:
             refusals = refusals + 1 if is_refused_log_in(error) else 0
             if refusals >= MOST_REFUSALS:
                 _tell(error, stopped=True)
-                while account.server("imap") == server and not stop.wait(5):
+                while account.first() == watched and not stop.wait(5):
                     pass
                 refusals = 0
             elif failures == len(RETRY_SECONDS) - 1:

@@ -9,7 +9,7 @@ import pytest
 import trustme
 
 from staffroom.errors import PartlyDone, ServiceError
-from staffroom.services.mail import account, diagnose
+from staffroom.services.mail import account, diagnose, servers
 from staffroom.services.mail.imap import Imap
 from tests.mail.accounts import finish_indexing, id_of, subjects
 from tests.mail.samples import DANA, mail
@@ -128,7 +128,7 @@ async def test_a_server_that_files_its_own_copy_gets_no_second(imap, smtp):
 
 
 async def test_gmail_gets_no_copy_though_its_own_comes_late(imap, smtp, monkeypatch):
-    monkeypatch.setattr(account.Server, "provider", account.PROVIDERS[0])
+    monkeypatch.setattr(servers.Server, "provider", servers.PROVIDERS[0])
     assert (await send()).startswith("Sent")
     assert imap.relay.sent("APPEND") == []
 
@@ -203,7 +203,7 @@ def test_tls_is_verified_with_truststore_injected_as_langgraph_dev_does(imap_por
 
 
 def test_no_password_goes_in_clear_beyond_loopback(imap, monkeypatch):
-    monkeypatch.setattr(account.Server, "on_loopback", False)
+    monkeypatch.setattr(servers.Server, "on_loopback", False)
     with smtp_server(password=PASSWORD) as smtp:
         monkeypatch.setenv("STAFFROOM_SMTP_URL", smtp.url)
         with pytest.raises(ServiceError, match=r"(offers no TLS.*){2}"):
@@ -216,7 +216,7 @@ def test_a_refused_login_gives_hints_and_no_secret(imap, monkeypatch, caplog):
     with smtp_server(password=PASSWORD) as smtp:
         monkeypatch.setenv("STAFFROOM_MAIL_PASSWORD", "wr0ng-one")
         monkeypatch.setenv("STAFFROOM_SMTP_URL", smtp.url)
-        with pytest.raises(ServiceError, match=r"(refused the log-in.*Gmail.*iCloud.*QQ.*163.*OAuth.*){2}") as caught:
+        with pytest.raises(ServiceError, match=r"(refused the log-in.*Gmail.*iCloud.*QQ.*163.*staffroom connect.*){2}") as caught:
             diagnose()
     assert "wr0ng" not in str(caught.value) + caplog.text
 
@@ -244,16 +244,16 @@ def test_credentials_may_be_in_the_url(monkeypatch):
 def test_a_malformed_url_is_named_but_not_repeated(monkeypatch, url):
     monkeypatch.setenv("STAFFROOM_IMAP_URL", url)
     with pytest.raises(ServiceError, match="STAFFROOM_IMAP_URL must look like") as caught:
-        account.server("imap")
+        servers.server(account.first(), "imap")
     assert "s3cret" not in str(caught.value)
 
 
 @pytest.mark.parametrize(
     ("host", "hint", "files_copy"),
-    [("smtp.gmail.com", "app password", True), ("smtp.qq.com", "授权码", False), ("smtp.office365.com", "OAuth", True)],
+    [("smtp.gmail.com", "app password", True), ("smtp.qq.com", "授权码", False), ("smtp.office365.com", "staffroom connect", True)],
 )
 def test_providers_are_known_by_host(monkeypatch, host, hint, files_copy):
     monkeypatch.setenv("STAFFROOM_SMTP_URL", f"smtps://{host}")
-    server = account.server("smtp")
+    server = servers.server(account.first(), "smtp")
     assert hint in str(server.refused_login("no"))
     assert (server.provider.files_sent_mail, server.on_loopback) == (files_copy, False)

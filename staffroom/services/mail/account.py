@@ -1,178 +1,98 @@
-"""The user's address and servers, from the settings."""
+"""Which of the user's accounts hold mail or send it, and the user's addresses."""
 
-import ipaddress
-import re
-import ssl
-from contextlib import suppress
-from dataclasses import dataclass, field
-from urllib.parse import unquote, urlsplit
-
-from staffroom.accounts import accounts
+from staffroom.accounts import Account, accounts
 from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.mail import address
-from staffroom.services.mail.text import one_line
+from staffroom.services.mail.address import Person
 
-_PORTS = {"imap": 143, "imaps": 993, "smtp": 587, "smtps": 465}
+LOCAL = Account("local", from_settings=True)
+"""The Maildir, which belongs to no server."""
 
-
-@dataclass(frozen=True)
-class Provider:
-    domains: tuple[str, ...]
-    hint: tuple[str, str]
-    """In English and Chinese."""
-    files_sent_mail: bool = False
-
-
-PROVIDERS = [
-    Provider(
-        ("gmail.com", "googlemail.com"),
-        ("Gmail takes an app password, not the account's own.", "Gmail 要用应用专用密码，而不是账号密码。"),
-        True,
-    ),
-    Provider(("me.com", "icloud.com"), ("iCloud takes an app-specific password.", "iCloud 要用 App 专用密码。")),
-    Provider(
-        ("qq.com",),
-        (
-            "QQ takes an authorisation code (授权码), with IMAP/SMTP switched on in its settings.",
-            "QQ 邮箱要用授权码，并在设置中开启 IMAP/SMTP。",
-        ),
-    ),
-    Provider(
-        ("163.com", "126.com", "yeah.net"),
-        ("163 takes an authorisation code (授权码), with IMAP switched on.", "163 邮箱要用授权码，并开启 IMAP。"),
-    ),
-    Provider(
-        ("outlook.com", "office365.com"),
-        ("Outlook takes only OAuth, which Staffroom lacks.", "Outlook 只接受 OAuth，Staffroom 不支持。"),
-        True,
-    ),
-]
+_PARTS = {
+    "STAFFROOM_EMAIL": ("the address", "邮件地址"),
+    "STAFFROOM_ALIASES": ("the aliases", "别名"),
+    "STAFFROOM_IMAP_URL": ("the IMAP server", " IMAP 服务器"),
+    "STAFFROOM_SMTP_URL": ("the SMTP server", " SMTP 服务器"),
+    "STAFFROOM_MAIL_USER": ("the user name", "用户名"),
+    "STAFFROOM_MAIL_PASSWORD": ("the password", "密码"),
+}
 
 
-@dataclass(frozen=True)
-class Server:
-    setting: str
-    host: str
-    port: int
-    tls_at_once: bool
-    user: str
-    password: str = field(repr=False)
-    timeout: float
-    authority: str
-
-    def __str__(self) -> str:
-        return f"{self.host}:{self.port}"
-
-    @property
-    def provider(self) -> Provider | None:
-        return next((p for p in PROVIDERS if any(f".{self.host}".endswith(f".{name}") for name in p.domains)), None)
-
-    @property
-    def on_loopback(self) -> bool:
-        with suppress(ValueError):
-            return ipaddress.ip_address(self.host).is_loopback
-        return self.host == "localhost"
-
-    def tls(self) -> ssl.SSLContext:
-        try:
-            return ssl.create_default_context(cafile=self.authority or None)
-        except OSError as error:
-            raise ServiceError(f"STAFFROOM_MAIL_CA_FILE must name a PEM file of certificates: {error}") from None
-
-    def starts_tls(self, offered: bool) -> bool:
-        """Whether to upgrade a plain connection. One that leaves this machine must be."""
-        if not (offered or self.on_loopback):
-            raise ServiceError(
-                say(
-                    f"{self} offers no TLS, so nothing was sent to it. Check {self.setting}.",
-                    f"{self} 不支持 TLS，因此未向它发送任何内容。请检查 {self.setting}。",
-                )
-            )
-        return offered
-
-    def quote(self, reply: object) -> str:
-        """A server's words, which may echo the password."""
-        said = one_line(reply.decode(errors="replace") if isinstance(reply, bytes) else str(reply))
-        return (re.sub(rf"(?<!\w){re.escape(self.password)}(?!\w)", "***", said) if self.password else said)[:300]
-
-    def failure(self, error: Exception) -> ServiceError:
-        advice = say(f"Check {self.setting}.", f"请检查 {self.setting}。")
-        if isinstance(error, ssl.SSLCertVerificationError):
-            advice = say(
-                "If it has a private certificate authority, name that in STAFFROOM_MAIL_CA_FILE.",
-                "如果它使用私有证书机构，请在 STAFFROOM_MAIL_CA_FILE 中指定。",
-            )
-        return ServiceError(
-            say(
-                f"The mail server {self} failed: {self.quote(error)}. ",
-                f"邮件服务器 {self} 出错：{self.quote(error)}。",
-            )
-            + advice
-        )
-
-    def refused_login(self, reply: object) -> ServiceError:
-        hints = say(" ", "").join(say(*provider.hint) for provider in ([self.provider] if self.provider else PROVIDERS))
-        return ServiceError(
-            say(
-                f"{self} refused the log-in: {self.quote(reply)}. "
-                f"Check STAFFROOM_MAIL_USER and STAFFROOM_MAIL_PASSWORD. {hints}",
-                f"{self} 拒绝登录：{self.quote(reply)}。请检查 STAFFROOM_MAIL_USER 和 STAFFROOM_MAIL_PASSWORD。{hints}",
-            )
-        )
+def named(account: Account, *settings: str) -> str:
+    """Those settings, or what stands for them in an account that was connected."""
+    if account.from_settings:
+        return say(" and ", " 和 ").join(settings)
+    parts = say(" and ", "和").join(say(*_PARTS[name]) for name in settings)
+    return say(
+        f"{parts} of the account “{account.name}” (`staffroom connect`)",
+        f"账户“{account.name}”的{parts}（`staffroom connect`）",
+    )
 
 
-def server(protocol: str) -> Server | None:
-    setting = f"STAFFROOM_{protocol.upper()}_URL"
-    if not (value := accounts().text(setting)):
-        return None
+def is_on_server(account: Account) -> bool:
+    return bool(account.imap_url) or account.kind == "microsoft"
+
+
+def sends(account: Account) -> bool:
+    return bool(account.address and (account.smtp_url or account.kind == "microsoft"))
+
+
+def with_mail() -> list[Account]:
+    """Without those that have only a calendar, unless there are no others."""
+    listed = accounts().listed
+    return [each for each in listed if is_on_server(each) or each.smtp_url] or [*listed[:1]] or [LOCAL]
+
+
+def first() -> Account:
+    """New mail goes from it."""
+    return next(filter(sends, with_mail()), with_mail()[0])
+
+
+def address_of(account: Account) -> Person | None:
+    return _parsed(account, account.address, "STAFFROOM_EMAIL") if account.address else None
+
+
+def addresses_of(account: Account) -> list[Person]:
+    """Its address, then its aliases. One without a name takes the account's."""
+    own = address_of(account)
+    aliases = (_parsed(account, each, "STAFFROOM_ALIASES") for each in account.aliases)
+    return [own, *(each._replace(name=each.name or own.name) for each in aliases)] if own else [*aliases]
+
+
+def _parsed(account: Account, value: str, setting: str) -> Person:
     try:
-        url = urlsplit(value)
-        if url.scheme not in (protocol, f"{protocol}s") or url.path.strip("/") or url.query or url.fragment:
-            raise ValueError
-        host, port = (url.hostname or ".").encode("idna").decode(), url.port or _PORTS[url.scheme]
-    except ValueError:
-        # The value is not repeated, since it may hold a password.
-        raise ServiceError(
-            f"{setting} must look like {protocol}s://host or {protocol}://host:port, any password percent-encoded."
-        ) from None
-    own = me()
-    user = unquote(url.username or "") or accounts().text("STAFFROOM_MAIL_USER", own.address if own else "")
-    password = unquote(url.password or "") or accounts().text("STAFFROOM_MAIL_PASSWORD")
-    if password and not re.fullmatch("[ -~]*", user + password):
-        raise ServiceError("STAFFROOM_MAIL_USER and STAFFROOM_MAIL_PASSWORD must be printable ASCII.")
-    timeout, authority = accounts().number("STAFFROOM_MAIL_TIMEOUT", 60), accounts().text("STAFFROOM_MAIL_CA_FILE")
-    return Server(setting, host, port, url.scheme != protocol, user, password, timeout, authority)
-
-
-def me() -> address.Person | None:
-    try:
-        return address.parse(value) if (value := accounts().text("STAFFROOM_EMAIL")) else None
+        return address.parse(value)
     except BadInput as error:
-        raise ServiceError(f"STAFFROOM_EMAIL: {error}") from None
+        raise ServiceError(f"{named(account, setting)}: {error}") from None
+
+
+def me() -> Person | None:
+    return address_of(first())
 
 
 def own_addresses() -> list[str]:
-    """The user's address and their log-in name, without any +tag."""
-    names = (me(), address.Person("", accounts().text("STAFFROOM_MAIL_USER")))
-    return sorted({each.untagged for each in names if each and each.address})
+    """Every account's address, aliases and log-in name, without any +tag."""
+    written = (text for each in accounts().listed for text in (each.address, *each.aliases))
+    people = [person for text in written for person in address.in_header(text)]
+    people += [Person("", each.mail_user) for each in accounts().listed]
+    return sorted({each.untagged for each in people if each.address})
 
 
-def is_own(person: address.Person) -> bool:
+def is_own(person: Person) -> bool:
     return person.untagged in own_addresses()
 
 
-def can_send() -> bool:
-    return bool(accounts().text("STAFFROOM_SMTP_URL") and accounts().text("STAFFROOM_EMAIL"))
+def can_send(account: Account | None = None) -> bool:
+    return sends(account or first())
 
 
-def sending() -> tuple[Server, address.Person]:
-    smtp, own = server("smtp"), me()
-    if smtp and own:
-        return smtp, own
-    missing = say(" and ", " 和 ").join(
-        name for name, value in (("STAFFROOM_SMTP_URL", smtp), ("STAFFROOM_EMAIL", own)) if not value
-    )
+def sender(account: Account) -> Person:
+    """Its address, if it can send."""
+    if sends(account) and (own := address_of(account)):
+        return own
+    given = {"STAFFROOM_SMTP_URL": account.smtp_url or account.kind == "microsoft", "STAFFROOM_EMAIL": account.address}
+    missing = named(account, *(name for name, value in given.items() if not value))
     raise ServiceError(
         say(
             f"Mail cannot be sent until the user sets {missing}. Nothing was sent; a draft can be saved.",

@@ -40,7 +40,7 @@ class _Step(NamedTuple):
 
 def file_mail(mail_ids: Sequence[str], change: Change) -> Filing:
     """The result's `id` is what `undo` takes. Its `mails` leave out those that needed no change."""
-    with _Changing(account.server("imap")) as box:
+    with _Changing(account.first()) as box:
         entries = current(box, mail_ids)
         target = change.to and (box.folder_called(change.to) or box.store.make_folder(_title(change.to)))
         folders = {copy.place.folder for entry in entries for copy in entry.copies}
@@ -65,7 +65,7 @@ def file_mail(mail_ids: Sequence[str], change: Change) -> Filing:
 
 
 def undo(filing_id: str) -> Undone:
-    with _Changing(account.server("imap")) as box:
+    with _Changing(account.first()) as box:
         filing = recorded(box, filing_id)
         box.refresh()
         _index_until_found(box, [filing.target], [each.id for each in filing.mails if each.origins])

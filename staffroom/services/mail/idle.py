@@ -2,11 +2,12 @@
 
 import threading
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import TYPE_CHECKING, cast
 
-from staffroom.services.mail.account import Server
+from staffroom.services.mail.mailbox import Mailbox
 from staffroom.services.mail.maildir import Maildir
+from staffroom.services.mail.servers import server
 from staffroom.services.mail.store import Store
 
 if TYPE_CHECKING:
@@ -20,26 +21,30 @@ _TICK_SECONDS = 1
 _RENEW_SECONDS = 240
 
 
-def changes(server: Server | None, store: Store, folder: str, stop: threading.Event) -> Generator[None, None, None]:
+def changes(box: Mailbox, folder: str, stop: threading.Event) -> Generator[None, None, None]:
     """Yields at once, and then whenever the folder may have changed. It raises if a connection is lost."""
-    if isinstance(store, Maildir) or not server:
+    store = box.store
+    if isinstance(store, Maildir):
         yield from _polled(store, folder, stop, _TICK_SECONDS)
-    elif not cast("Imap", store)._client.has_capability("IDLE"):
+    elif not box.account.imap_url:
         yield from _polled(store, folder, stop, POLL_SECONDS)
+    elif not (client := cast("Imap", store)._client).has_capability("IDLE"):
+        # A server may give old counts for the open folder until it is asked for news.
+        yield from _polled(store, folder, stop, POLL_SECONDS, client.noop)
     else:
         from staffroom.services.mail import imap
 
         # With a connection of its own, IDLE is on while the caller looks, so no mail can come between the two.
-        with imap.connect(server) as listener:
+        with imap.connect(server(box.account, "imap")) as listener:
             yield from _idling(listener._client, folder, stop)
 
 
-def _polled(store: Store, folder: str, stop: threading.Event, seconds: float) -> Iterator[None]:
+def _polled(
+    store: Store, folder: str, stop: threading.Event, seconds: float, ask: Callable[[], object] = lambda: None
+) -> Iterator[None]:
     last = ""
     while not stop.is_set():
-        if not isinstance(store, Maildir):
-            # A server may give old counts for the open folder until it is asked for news.
-            cast("Imap", store)._client.noop()
+        ask()
         if not (stamp := store.stamp(folder)) or stamp != last:
             last = stamp
             yield

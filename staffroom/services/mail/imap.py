@@ -15,9 +15,10 @@ from imapclient.response_parser import parse_fetch_response
 
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.mail import contents, imap_folders
-from staffroom.services.mail.account import Server
+from staffroom.services.mail.account import named
 from staffroom.services.mail.folders import DISCARDED, EVERYTHING, LABEL, Role, role_by_name
 from staffroom.services.mail.message import MOST_BYTES, Mail
+from staffroom.services.mail.servers import Server
 from staffroom.services.mail.store import FolderClosed, Marks, Place, Preview
 
 _FLAG_NAMES = {Marks.UNREAD: SEEN, Marks.FLAGGED: FLAGGED, Marks.ANSWERED: ANSWERED}
@@ -32,7 +33,7 @@ GMAIL_DAILY_BYTES = 1_000_000_000
 @contextmanager
 def connect(server: Server) -> Iterator["Imap"]:
     if not (server.user and server.password):
-        raise ServiceError("IMAP needs STAFFROOM_MAIL_PASSWORD, and STAFFROOM_EMAIL or STAFFROOM_MAIL_USER.")
+        raise ServiceError(f"IMAP needs {named(server.account, 'STAFFROOM_EMAIL', 'STAFFROOM_MAIL_PASSWORD')}.")
     try:
         tls = server.tls() if server.tls_at_once else None
         with IMAPClient(server.host, server.port, ssl=bool(tls), ssl_context=tls, timeout=server.timeout) as client:

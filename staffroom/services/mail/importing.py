@@ -12,6 +12,7 @@ from typing import BinaryIO, NamedTuple
 
 from staffroom.errors import BadInput
 from staffroom.services.mail import folders, mime
+from staffroom.services.mail.account import LOCAL
 from staffroom.services.mail.entry import Rows
 from staffroom.services.mail.filings import Filings
 from staffroom.services.mail.folders import DISCARDED
@@ -44,7 +45,7 @@ def import_file(path: Path, report: Callable[[Progress], None] = lambda _: None)
         file = path.open("rb")
     except OSError as error:
         return 0, 0, [f"{path}: {error.strerror}"]
-    with file, Mailbox(None) as box:
+    with file, Mailbox(LOCAL) as box:
         sync(box.store, box.index, math.inf, progress=lambda left: report(Progress(0, 0, left)))
         size, is_mbox = path.stat().st_size, path.suffix.lower() != ".eml"
         if filed := {each.id for filing in Filings(box.name).latest_first() for each in filing.mails}:

@@ -1,24 +1,22 @@
 """The user's mail, wherever it is kept: a store with its index."""
 
-import hashlib
 import logging
 import math
 import threading
 from collections.abc import Collection
 from contextlib import ExitStack
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from staffroom.accounts import accounts
+from staffroom.accounts import Account, accounts
 from staffroom.errors import BadInput, ServiceError
-from staffroom.services.mail import account, words
-from staffroom.services.mail.account import Server
+from staffroom.services.mail import account, backends, words
 from staffroom.services.mail.entry import Entry
 from staffroom.services.mail.folders import DISCARDED, EVERYTHING, ON_REQUEST, role_by_name
 from staffroom.services.mail.index import Index, open_index
-from staffroom.services.mail.maildir import Maildir
 from staffroom.services.mail.message import Mail
 from staffroom.services.mail.query import Query
 from staffroom.services.mail.store import Store
@@ -39,8 +37,8 @@ class Found:
 class Mailbox:
     """For one call in one thread. Nothing is opened until it is needed."""
 
-    def __init__(self, server: Server | None) -> None:
-        self._server = server
+    def __init__(self, account: Account) -> None:
+        self.account = account
         self._opened = ExitStack()
 
     def __enter__(self) -> Self:
@@ -53,11 +51,7 @@ class Mailbox:
 
     @cached_property
     def store(self) -> Store:
-        if not self._server:
-            return Maildir()
-        from staffroom.services.mail import imap
-
-        return self._opened.enter_context(imap.connect(self._server))
+        return self._opened.enter_context(backends.open_store(self.account))
 
     @cached_property
     def index(self) -> Index:
@@ -65,9 +59,7 @@ class Mailbox:
 
     @cached_property
     def name(self) -> str:
-        """Tells this account's files from another's."""
-        server = self._server
-        return hashlib.sha256(f"{server.user}@{server}".encode()).hexdigest()[:16] if server else "maildir"
+        return backends.store_name(self.account)
 
     @cached_property
     def _index_path(self) -> Path:
@@ -93,14 +85,15 @@ class Mailbox:
         seconds = 0 if busy.locked() else accounts().number("STAFFROOM_MAIL_SYNC_SECONDS", 15)
         gaps = sync(self.store, self.index, seconds, exact_flags=exact_flags, all_flags=all_flags, only=only)
         if gaps.waiting and not gaps.paused and busy.acquire(blocking=False):
-            threading.Thread(target=self._catch_up, args=(busy, only), name="staffroom-mail-index", daemon=True).start()
+            work = self._catch_up, busy, only
+            threading.Thread(target=copy_context().run, args=work, name="staffroom-mail-index", daemon=True).start()
         return gaps
 
     def _catch_up(self, busy: threading.Lock, only: Collection[str] | None) -> None:
         try:
-            with Mailbox(self._server) as box:
+            with Mailbox(self.account) as box:
                 box._index_path = self._index_path
-                if not self._server:
+                if not account.is_on_server(self.account):
                     box.store = self.store
                 sync(box.store, box.index, math.inf, only=only)
         except ServiceError as error:
@@ -156,7 +149,7 @@ class Mailbox:
 
 
 def open_mailbox() -> Mailbox:
-    return Mailbox(account.server("imap"))
+    return Mailbox(account.first())
 
 
 def invitations(mail_id: str) -> list[bytes]:

@@ -4,10 +4,10 @@ import logging
 from dataclasses import dataclass
 from email.message import EmailMessage
 
+from staffroom.accounts import Account
 from staffroom.desk import say
 from staffroom.errors import BadInput
-from staffroom.services.mail import account, address, smtp, text
-from staffroom.services.mail.account import Server
+from staffroom.services.mail import account, address, backends, text
 from staffroom.services.mail.entry import Entry
 from staffroom.services.mail.filing import mark_answered
 from staffroom.services.mail.letter import DRAFT_MARK, Letter, draft_mark
@@ -57,7 +57,7 @@ def send(letter: Letter, message_id: str, draft_id: str | None = None) -> Sent:
             raise BadInput(
                 say(f"Mail {draft_id} is no longer a draft. Nothing was sent.", f"邮件 {draft_id} 已不是草稿，未发送。")
             )
-    sent = _post(letter, letter.as_message(message_id), message_id)
+    sent = _post(account.first(), letter, letter.as_message(message_id), message_id)
     if draft:
         try:
             with open_mailbox() as box:
@@ -74,39 +74,42 @@ def send(letter: Letter, message_id: str, draft_id: str | None = None) -> Sent:
     return sent
 
 
-def send_calendar(to: list[str], subject: str, body: str, ics: bytes, method: str) -> dict[str, str]:
+def send_calendar(
+    to: list[str], subject: str, body: str, ics: bytes, method: str, through: Account | None = None
+) -> dict[str, str]:
     """Sends an iMIP mail (RFC 6047): the calendar is an alternative to the text, and names its method.
 
     Returns the server's reason for each address that it refused. The others got the mail.
     """
+    through = through or account.first()
     people = distinct(map(address.parse, to))
-    letter = Letter(account.sending()[1], people, text.one_line(subject), text.tidy(body))
+    letter = Letter(account.sender(through), people, text.one_line(subject), text.tidy(body))
     if not (method.isascii() and method.isalpha()):
         raise BadInput(f"{method!r} is not a calendar method.")
     message = letter.as_message(message_id := letter.new_message_id())
     message.add_alternative(ics, "text", "calendar", params={"method": method.upper(), "charset": "utf-8"})
-    return _post(letter, message, message_id).refused
+    return _post(through, letter, message, message_id).refused
 
 
-def _post(letter: Letter, message: EmailMessage, message_id: str) -> Sent:
-    server, sender = account.sending()
+def _post(through: Account, letter: Letter, message: EmailMessage, message_id: str) -> Sent:
+    sender = account.sender(through)
     if not letter.everyone:
         raise BadInput("The mail has no recipient.")
     raw = letter.as_bytes(message)
-    sent = Sent(smtp.deliver(server, sender.address, [person.address for person in letter.everyone], raw))
+    sent = Sent(backends.deliver(through, sender.address, [person.address for person in letter.everyone], raw))
     try:
         raw = letter.bcc_header() + raw
-        _keep_copy(server, raw, message_id)
+        _keep_copy(through, raw, message_id)
     except Exception as error:  # The mail has gone: nothing that fails now may make it look unsent.
         sent.copy_problem = str(error)
         _log.warning("A mail was sent, but no copy is in Sent. %s", error)
     return sent
 
 
-def _keep_copy(server: Server, raw: bytes, message_id: str) -> None:
-    if account.server("imap") and server.provider and server.provider.files_sent_mail:
+def _keep_copy(through: Account, raw: bytes, message_id: str) -> None:
+    if backends.files_sent_mail(through):
         return
-    with open_mailbox() as box:
+    with Mailbox(through) as box:
         # Other servers file a copy or not as the account is set.
         sync(box.store, box.index, 0, only=["sent"])
         if not box.index.has_sent(message_id):

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 from staffroom.desk import say
 from staffroom.errors import OutcomeUnknown, ServiceError
-from staffroom.services.mail.account import Server
+from staffroom.services.mail.servers import Server
 
 # Without a name, smtplib asks DNS for this machine's and tells it to the server.
 _NAME = "[127.0.0.1]"

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from staffroom.accounts import accounts
 from staffroom.errors import BadInput, OutcomeUnknown, ServiceError
-from staffroom.services.mail import account, address, smtp, text
+from staffroom.services.mail import account, address, backends, text
 from staffroom.services.mail.letter import Letter
 from staffroom.services.mail.message import Mail
 
@@ -49,9 +49,9 @@ def offered(mail: Mail) -> Ways:
 
 def send(request: ListRequest) -> None:
     """No copy is filed in Sent, where it would count as waiting for a reply."""
-    server, sender = account.sending()
+    sender = account.sender(through := account.first())
     letter = Letter(sender, [address.parse(request.to)], request.subject, request.body)
-    smtp.deliver(server, sender.address, [request.to], letter.as_bytes(letter.as_message(letter.new_message_id())))
+    backends.deliver(through, sender.address, [request.to], letter.as_bytes(letter.as_message(letter.new_message_id())))
 
 
 def post(link: str) -> None:

@@ -1,0 +1,153 @@
+"""An account's IMAP or SMTP server, and how its failures are told."""
+
+import ipaddress
+import re
+import ssl
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Literal
+from urllib.parse import unquote, urlsplit
+
+from staffroom.accounts import Account, accounts
+from staffroom.desk import say
+from staffroom.errors import ServiceError
+from staffroom.services.mail.account import address_of, named
+from staffroom.services.mail.text import one_line
+
+_PORTS = {"imap": 143, "imaps": 993, "smtp": 587, "smtps": 465}
+_LOG_IN = "STAFFROOM_MAIL_USER", "STAFFROOM_MAIL_PASSWORD"
+
+
+@dataclass(frozen=True)
+class Provider:
+    domains: tuple[str, ...]
+    hint: tuple[str, str]
+    """In English and Chinese."""
+    files_sent_mail: bool = False
+
+
+PROVIDERS = [
+    Provider(
+        ("gmail.com", "googlemail.com"),
+        ("Gmail takes an app password, not the account's own.", "Gmail 要用应用专用密码，而不是账号密码。"),
+        True,
+    ),
+    Provider(("me.com", "icloud.com"), ("iCloud takes an app-specific password.", "iCloud 要用 App 专用密码。")),
+    Provider(
+        ("qq.com",),
+        (
+            "QQ takes an authorisation code (授权码), with IMAP/SMTP switched on in its settings.",
+            "QQ 邮箱要用授权码，并在设置中开启 IMAP/SMTP。",
+        ),
+    ),
+    Provider(
+        ("163.com", "126.com", "yeah.net"),
+        ("163 takes an authorisation code (授权码), with IMAP switched on.", "163 邮箱要用授权码，并开启 IMAP。"),
+    ),
+    Provider(
+        ("outlook.com", "office365.com"),
+        (
+            "Outlook takes no password: sign in with `staffroom connect`.",
+            "Outlook 不接受密码，请用 `staffroom connect` 登录。",
+        ),
+        True,
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Server:
+    account: Account
+    setting: str
+    """What to mend, in words for the user."""
+    host: str
+    port: int
+    tls_at_once: bool
+    user: str
+    password: str = field(repr=False)
+    timeout: float
+    authority: str
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"
+
+    @property
+    def provider(self) -> Provider | None:
+        return next((p for p in PROVIDERS if any(f".{self.host}".endswith(f".{name}") for name in p.domains)), None)
+
+    @property
+    def on_loopback(self) -> bool:
+        with suppress(ValueError):
+            return ipaddress.ip_address(self.host).is_loopback
+        return self.host == "localhost"
+
+    def tls(self) -> ssl.SSLContext:
+        try:
+            return ssl.create_default_context(cafile=self.authority or None)
+        except OSError as error:
+            raise ServiceError(f"STAFFROOM_MAIL_CA_FILE must name a PEM file of certificates: {error}") from None
+
+    def starts_tls(self, offered: bool) -> bool:
+        """Whether to upgrade a plain connection. One that leaves this machine must be."""
+        if not (offered or self.on_loopback):
+            raise ServiceError(
+                say(
+                    f"{self} offers no TLS, so nothing was sent to it. Check {self.setting}.",
+                    f"{self} 不支持 TLS，因此未向它发送任何内容。请检查 {self.setting}。",
+                )
+            )
+        return offered
+
+    def quote(self, reply: object) -> str:
+        """A server's words, which may echo the password."""
+        said = one_line(reply.decode(errors="replace") if isinstance(reply, bytes) else str(reply))
+        return (re.sub(rf"(?<!\w){re.escape(self.password)}(?!\w)", "***", said) if self.password else said)[:300]
+
+    def failure(self, error: Exception) -> ServiceError:
+        advice = say(f"Check {self.setting}.", f"请检查 {self.setting}。")
+        if isinstance(error, ssl.SSLCertVerificationError):
+            advice = say(
+                "If it has a private certificate authority, name that in STAFFROOM_MAIL_CA_FILE.",
+                "如果它使用私有证书机构，请在 STAFFROOM_MAIL_CA_FILE 中指定。",
+            )
+        return ServiceError(
+            say(
+                f"The mail server {self} failed: {self.quote(error)}. ",
+                f"邮件服务器 {self} 出错：{self.quote(error)}。",
+            )
+            + advice
+        )
+
+    def refused_login(self, reply: object) -> ServiceError:
+        hints = say(" ", "").join(say(*provider.hint) for provider in ([self.provider] if self.provider else PROVIDERS))
+        log_in = named(self.account, *_LOG_IN)
+        return ServiceError(
+            say(
+                f"{self} refused the log-in: {self.quote(reply)}. Check {log_in}. {hints}",
+                f"{self} 拒绝登录：{self.quote(reply)}。请检查 {log_in}。{hints}",
+            )
+        )
+
+
+def server(account: Account, protocol: Literal["imap", "smtp"]) -> Server:
+    value, setting = account.imap_url if protocol == "imap" else account.smtp_url, f"STAFFROOM_{protocol.upper()}_URL"
+    try:
+        url = urlsplit(value)
+        if url.scheme not in (protocol, f"{protocol}s") or url.path.strip("/") or url.query or url.fragment:
+            raise ValueError
+        host, port = (url.hostname or ".").encode("idna").decode(), url.port or _PORTS[url.scheme]
+    except ValueError:
+        # The value is not repeated, since it may hold a password.
+        raise ServiceError(
+            f"{named(account, setting)} must look like {protocol}s://host or {protocol}://host:port, "
+            "any password percent-encoded."
+        ) from None
+    own = address_of(account)
+    user = unquote(url.username or "") or account.mail_user or (own.address if own else "")
+    password = unquote(url.password or "") or account.mail_password
+    if password and not re.fullmatch("[ -~]*", user + password):
+        raise ServiceError(f"{named(account, *_LOG_IN)} must be printable ASCII.")
+    timeout, authority = accounts().number("STAFFROOM_MAIL_TIMEOUT", 60), accounts().text("STAFFROOM_MAIL_CA_FILE")
+    return Server(
+        account, named(account, setting), host, port, url.scheme != protocol, user, password, timeout, authority
+    )
