@@ -71,7 +71,10 @@ def check() -> None:
 
 
 def _open(run: Run) -> list[Entry]:
-    return [entry for entry in entries.in_state(run, "active") if entry.awaited]
+    """A nudge that is held up, by the cap or a model that is down, can still be spared by an answer."""
+    held_up = (entries.find(run, request.source) for request in runs.queued(run))
+    ended = [entry for entry in held_up if entry and entry.state == "done"]
+    return [entry for entry in [*entries.in_state(run, "active"), *ended] if entry.awaited]
 
 
 def _thrown_away(box: Mailbox, awaited: Awaited, made: float) -> list[Mail]:
@@ -123,7 +126,9 @@ def _follow_up(run: Run, entry: Entry, new: list[Mail], asked: Mail | None, is_d
     person, id = entry.awaited.person, f"{entry.id}/{entry.due}"
     if answers := [mail for mail in new if not asked or mail.conversation == asked.conversation]:
         title = say(f"{person} has answered", f"{person} 已回复")
-        waiting.post(run, Item(f"{id}/answer", "mail", title, _line(answers[0]), source=entry.id), push=False)
+        item = Item(f"{entry.id}/{answers[0].id}", "mail", title, _line(answers[0]), source=entry.id)
+        waiting.post(run, item, push=False)
+        runs.withdraw(run, entry.id)
     elif entry.due is None or not is_due:
         return
     elif entry.runs_a_model:

@@ -61,9 +61,13 @@ def enqueue(run: Run, request: Request) -> bool:
 
 
 def withdraw(run: Run, source: str) -> None:
-    for (record,) in run("SELECT record FROM requests"):
-        if (request := Request(**json.loads(record))).source == source:
+    for request in queued(run):
+        if request.source == source:
             _remove(run, request)
+
+
+def queued(run: Run) -> list[Request]:
+    return [Request(**json.loads(record)) for (record,) in run("SELECT record FROM requests")]
 
 
 def is_due() -> bool:

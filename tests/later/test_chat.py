@@ -9,7 +9,7 @@ import pytest
 from graphs import supervisor
 from staffroom.desk import UNATTENDED
 from staffroom.errors import ServiceError
-from staffroom.later import awaited, due, entries, push, runs, store
+from staffroom.later import awaited, cap, due, entries, push, runs, store
 from staffroom.services import mail
 from staffroom.services.mail.filing import Change, file_mail
 from staffroom.services.mail.mailbox import Mailbox, open_mailbox
@@ -223,3 +223,16 @@ def test_no_nudge_is_drafted_while_mail_is_still_being_fetched(follow_up, clock,
     assert not runs.is_due()
     awaited.check()
     assert runs.is_due()
+
+
+async def test_an_answer_spares_a_nudge_that_the_cap_holds_up(follow_up, deliver, clock):
+    clock.shift(5 * DAY)
+    with store.transaction() as run:
+        cap.spend(run, cap.limit())
+    awaited.check()
+    await runs.run_due(None)
+    awaited.check()
+    assert runs.is_due() and awaited.is_wanted()
+    deliver("2", "Raj Patel <raj@example.com>", "Re: Contract", "In-Reply-To: <1@x>\n")
+    awaited.check()
+    assert "Raj has answered" in [item.title for item in waits()] and not (runs.is_due() or awaited.is_wanted())
