@@ -9,8 +9,6 @@ from staffroom.database import Run
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput
 from staffroom.later import alarm, cap, consent, presence, store, waiting
-from staffroom.services.mail import text
-from staffroom.services.mail.folders import DISCARDED, role_by_name
 from staffroom.services.mail.words import fold
 from staffroom.toolkit import Proposal, Result, tool
 from staffroom.watch import listening, rules, state, wording
@@ -98,16 +96,11 @@ def list_all_set() -> Result:
 
 def _setting(run: Run) -> Result:
     watch, known = state.watch(run), rules.read(run)
-    if watch:
-        drafts = say("with drafts", "并起草回复") if watch.drafts else say("without drafts", "不起草回复")
-        heading = say(f"Your inbox is watched, {drafts}.", f"正在关注收件箱，{drafts}。")
-    else:
-        heading = say("Your inbox is not watched.", "未关注收件箱。")
     lines = "\n".join(f"- {wording.rule(rule)}" for rule in known) or say("It has no rules.", "还没有规则。")
     data = {"watching": bool(watch), "drafts": bool(watch and watch.drafts)}
     return Result(
         data | {"rules": [_given(asdict(rule)) for rule in known]},
-        shown=f"{heading}\n\n{lines}",
+        shown=f"{wording.watching(watch)}\n\n{lines}",
         refs={rule.id: f"mail rule: {wording.name(rule)[:80]}" for rule in known},
     )
 
@@ -158,9 +151,8 @@ def set_mail_rule(
         args: dict[str, Any] = {"id": id, "remove": True}
         card = f"**{say('Remove this mail rule', '删除这条邮件规则')}**\n\n{wording.rule(old)}"
         return Result(args, proposal=Proposal(args, card, {"rule": asdict(old)}))
-    words, sender, subject, move_to = map(text.one_line, (words, sender, subject, move_to))
-    sender = wrong.author if wrong and not (words or sender or subject) else sender
-    rule = _checked(Rule(words, rules.checked_sender(sender), subject, sort, move_to.strip("/"), mark_read))
+    sender = wrong.author if wrong and not (words + sender + subject).strip() else sender
+    rule = rules.checked(Rule(words, sender, subject, sort, move_to, mark_read))
     rule = replace(rule, id=old.id) if old else rule
     heading = say("Change a mail rule", "修改邮件规则") if old else say("Add a mail rule", "添加邮件规则")
     parts = [f"**{heading}**", wording.rule(rule)]
@@ -170,21 +162,6 @@ def set_mail_rule(
     args = _given(asdict(rule) | {"id": id, "corrects": wrong and wrong.id})
     idle = "" if watched else say("Rules apply only while your inbox is watched.", "规则只在关注收件箱时生效。")
     return Result(args, proposal=Proposal(args, "\n\n".join(parts), {"rule": asdict(rule)}), notice=idle)
-
-
-def _checked(rule: Rule) -> Rule:
-    if not (rule.sort or rule.files):
-        raise BadInput("Say what the rule does: give sort, move_to or mark_read.")
-    if rule.is_judged and not rule.words:
-        raise BadInput("Say which mail the rule is for: give words, sender or subject.")
-    if role_by_name(rule.move_to) in ("sent", "drafts", "inbox"):
-        raise BadInput("A rule cannot move mail to Sent, Drafts or the inbox.")
-    if rule.is_judged and role_by_name(rule.move_to) in DISCARDED:
-        raise BadInput(
-            "A model can misjudge a mail, so only a rule with a sender or subject may throw mail away. "
-            "Give one, or offer a folder."
-        )
-    return rule
 
 
 def _sorted_mail(run: Run, which: str) -> Sorted:

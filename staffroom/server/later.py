@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from importlib import import_module
+from types import ModuleType
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -23,6 +24,9 @@ from staffroom.later import changes, entries, overview, paused, store
 from staffroom.server import runtime
 from staffroom.server.storage import Saver, open_savers
 from staffroom.toolkit import explain
+from staffroom.watch.state import Kind
+
+_Short = Annotated[str, Field(max_length=200)]
 
 
 class _Change(BaseModel):
@@ -30,8 +34,26 @@ class _Change(BaseModel):
 
     action: changes.Action | None = None
     text: Annotated[str, Field(max_length=entries.LONGEST_TEXT)] = ""
-    at: Annotated[str, Field(max_length=200)] = ""
-    every: Annotated[str, Field(max_length=200)] = ""
+    at: _Short = ""
+    every: _Short = ""
+
+
+class _Rule(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    words: Annotated[str, Field(max_length=500)] = ""
+    sender: _Short = ""
+    subject: _Short = ""
+    sort: Kind | None = None
+    move_to: _Short = ""
+    mark_read: bool = False
+
+
+class _RuleChange(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    id: _Short | None = None
+    rule: _Rule | None
 
 
 class _Dismissal(BaseModel):
@@ -84,7 +106,13 @@ async def _overview(request: Request, language: str) -> dict[str, Any]:
     else:
         listed = await server.threads.search(status="interrupted", limit=paused.MOST_THREADS)
         approvals = [await _approval(server, thread) for thread in listed]
-    return await in_thread(overview.read, language, approvals)
+    watch = await _watch_overview()
+    return await in_thread(overview.read, language, approvals) | await in_thread(watch.read, language)
+
+
+async def _watch_overview() -> ModuleType:
+    """Late, since it brings the mail libraries."""
+    return await in_thread(import_module, "staffroom.watch.overview")
 
 
 async def _stored_approvals(server: LangGraphClient, saver: Saver) -> list[dict[str, Any] | None]:
@@ -135,8 +163,15 @@ async def _change(request: Request, language: str) -> dict[str, Any]:
     return await _overview(request, language)
 
 
+async def _change_rule(request: Request, language: str) -> dict[str, Any]:
+    asked = _RuleChange.model_validate_json(await request.body())
+    await in_thread((await _watch_overview()).change, language, asked.id, asked.rule and asked.rule.model_dump())
+    return await _overview(request, language)
+
+
 routes = [
     _route("/later", "GET", _overview),
     _route("/later/dismiss", "POST", _dismiss),
     _route("/later/entries/{id}", "POST", _change),
+    _route("/later/rules", "POST", _change_rule),
 ]

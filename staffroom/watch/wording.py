@@ -3,7 +3,14 @@
 from staffroom.desk import say
 from staffroom.markdown import plain
 from staffroom.watch.rules import Rule
-from staffroom.watch.state import Kind, Sorted
+from staffroom.watch.state import Kind, Sorted, Watch
+
+
+def watching(watch: Watch | None) -> str:
+    if not watch:
+        return say("Your inbox is not watched.", "未关注收件箱。")
+    drafts = say("with drafts", "并起草回复") if watch.drafts else say("without drafts", "不起草回复")
+    return say(f"Your inbox is watched, {drafts}.", f"正在关注收件箱，{drafts}。")
 
 
 def kind(which: Kind) -> str:

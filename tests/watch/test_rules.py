@@ -112,6 +112,7 @@ async def test_a_rule_that_cannot_file_is_told_and_the_mail_stays(maildir, watch
         {"sort": "ignore"},
         {"words": "Spam", "move_to": "trash"},
         {"sender": "Raj", "move_to": "Sent"},
+        {"subject": "\u0301", "move_to": "trash"},
         {"remove": True},
         {"corrects": "nobody", "sort": "know"},
     ],

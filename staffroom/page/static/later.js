@@ -2,12 +2,14 @@
 
 import { get, post } from "./api.js";
 import { byId, el, fill, icon } from "./dom.js";
+import { mailRules, RULE_WORDS } from "./mail-rules.js";
 import { markdown } from "./markdown.js";
 import { inLanguage, language } from "./words.js";
 
 const REFRESH_MS = 5000;
 const BELL = "M4 11V7a4 4 0 0 1 8 0v4l1 1.5H3zM6.8 14.5h2.4";
 const WORDS = {
+  ...RULE_WORDS,
   waiting: ["Waiting for you", "等你处理"],
   nothing: ["Nothing waits for you.", "没有等你处理的事项。"],
   later: ["Set for later", "已安排"],
@@ -54,7 +56,7 @@ const bell = el("button", { id: "bell", "aria-haspopup": "dialog", onclick: open
 const [fault, content] = [el("p", { class: "fault", role: "alert" }), el("div")];
 const dialog = el("dialog", { id: "later", "aria-label": say("waiting") });
 let known = { approvals: [], waiting: [], entries: [] };
-/** The id of the entry whose form is open, and the entry that was last ended here. */
+/** The id of the entry or rule whose form is open, and the one that was last ended here. */
 let editing, ended;
 /** Counts changes, so that a listing that was asked for before one is not shown after it. */
 let changes = 0;
@@ -170,7 +172,7 @@ function draw() {
   bell.ariaLabel = bell.title = `${say("waiting")}${number ? ` (${number})` : ""}`;
   if (!dialog.open) return;
   const list = (rows, empty) => (rows.length ? el("ul", {}, rows) : el("p", { class: "hint" }, say(empty)));
-  const undo = ended && button("undo", ended.id, () => change(ended, { action: "resume" }));
+  const undo = ended?.id && button("undo", ended.id, () => change(ended, { action: "resume" }));
   fill(
     content,
     list([...approvals.map(approval), ...waiting.map(item)], "nothing"),
@@ -178,6 +180,7 @@ function draw() {
     el("h2", {}, say("later")),
     undo && el("p", { class: "ended" }, el("s", {}, ended.title), undo),
     list(entries.map(entry), "nothingSet"),
+    mailRules(known, { editing, ended, say, button, row, edit, send }),
   );
 }
 

@@ -14,6 +14,8 @@ import { recordOf } from "./turn.js";
 import { labelPage, named, say } from "./words.js";
 
 const FIRST_GRAPH = "supervisor";
+/** It takes no requests. The picker only names it, on the threads that the server has made with it. */
+const BACKGROUND_GRAPH = "inbox_watch";
 const NEAR_END = 120;
 const REFRESH_MS = 2000;
 
@@ -177,7 +179,8 @@ function openThread() {
   const id = location.hash.match(/^#([\da-f-]{36})$/i)?.[1];
   if (!id) history.replaceState(null, "", location.pathname);
   conversation?.close();
-  conversation = new Conversation(id, picker.value || assistants[0]?.assistant_id, changed, giveBack);
+  const chosen = picker.querySelector(":checked:not([hidden])")?.value;
+  conversation = new Conversation(id, chosen ?? assistants[0]?.assistant_id, changed, giveBack);
   [picked, fault] = [{}, null];
   composeIn(conversation);
   changed("thread");
@@ -208,12 +211,14 @@ function listen() {
 }
 
 async function begin() {
-  const rank = ({ graph_id: id }) => Number(id !== FIRST_GRAPH);
+  const rank = ({ graph_id: id }) => Number(id !== FIRST_GRAPH) + Number(id === BACKGROUND_GRAPH);
   assistants = await post("assistants/search", { limit: 200 });
   assistants.sort((one, other) => rank(one) - rank(other) || one.name.localeCompare(other.name));
   fill(
     picker,
-    assistants.map(({ assistant_id: value, name }) => el("option", { value }, named(name))),
+    assistants.map(({ assistant_id: value, graph_id: graph, name }) =>
+      el("option", { value, hidden: graph === BACKGROUND_GRAPH, disabled: graph === BACKGROUND_GRAPH }, named(name)),
+    ),
   );
   openThread();
   listen();
