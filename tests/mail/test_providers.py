@@ -216,7 +216,9 @@ def test_a_refused_login_gives_hints_and_no_secret(imap, monkeypatch, caplog):
     with smtp_server(password=PASSWORD) as smtp:
         monkeypatch.setenv("STAFFROOM_MAIL_PASSWORD", "wr0ng-one")
         monkeypatch.setenv("STAFFROOM_SMTP_URL", smtp.url)
-        with pytest.raises(ServiceError, match=r"(refused the log-in.*Gmail.*iCloud.*QQ.*163.*staffroom connect.*){2}") as caught:
+        with pytest.raises(
+            ServiceError, match=r"(refused the log-in.*Gmail.*iCloud.*QQ.*163.*staffroom connect.*){2}"
+        ) as caught:
             diagnose()
     assert "wr0ng" not in str(caught.value) + caplog.text
 
@@ -250,7 +252,11 @@ def test_a_malformed_url_is_named_but_not_repeated(monkeypatch, url):
 
 @pytest.mark.parametrize(
     ("host", "hint", "files_copy"),
-    [("smtp.gmail.com", "app password", True), ("smtp.qq.com", "授权码", False), ("smtp.office365.com", "staffroom connect", True)],
+    [
+        ("smtp.gmail.com", "app password", True),
+        ("smtp.qq.com", "授权码", False),
+        ("smtp.office365.com", "staffroom connect", True),
+    ],
 )
 def test_providers_are_known_by_host(monkeypatch, host, hint, files_copy):
     monkeypatch.setenv("STAFFROOM_SMTP_URL", f"smtps://{host}")
