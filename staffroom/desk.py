@@ -1,5 +1,6 @@
 """What a tool knows about the user and the turn that it runs in."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,6 +13,10 @@ from staffroom.accounts import accounts
 
 UNATTENDED = "unattended-"
 """The id of a message that a schedule sent begins so. The mark only takes powers away, so anyone may set it."""
+
+REFERENCE = re.compile(r"\{\{ ?([^{}\n]{1,80}?) ?\}\}")
+"""How a tool's argument names one of `Desk.texts`."""
+LAST_ANSWER = "last answer"
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from graphs import supervisor
 from staffroom.desk import desk
+from staffroom.services.files import opening
 from staffroom.services.folder import root
 from tests.graphs.test_report import PAGES, REPORT, facts, script
-from tests.servers.deepseek import call, handoff, text_of
+from tests.servers.deepseek import Reply, call, handoff, text_of
 from tests.talk import Talk, agent, decide
 
 
@@ -54,3 +55,39 @@ def test_it_is_saved_and_mailed_whole_without_being_typed_again(model, web, talk
     talk.resume(decide("approve"))
     assert (root() / "r.md").read_text("utf-8") == f"{REPORT}\n"
     assert smtp.received[0].get_body().get_content().splitlines() == f"Hi,\n\n{REPORT}".splitlines()
+
+
+def test_the_mail_that_follows_the_word_file_can_still_take_the_report(model, web, talk, smtp):
+    web.pages = PAGES
+    script(model)
+    plan = [handoff("report", "r"), handoff("file_agent", "f", after=["r"]), handoff("email_agent", "m", after=["f"])]
+    send = call("send_email", to="ana@example.com", body="{{report}}", attachments=["r.docx"], finished=True)
+    save = call("write_file", name="r.docx", text="{{report}}", finished=True)
+    model.script(supervisor=[plan], file_agent=[save], email_agent=[send])
+    talk.say("写一份 Skarvik 的报告，存成 Word，发给 ana@example.com")
+    talk.resume(decide("approve"))
+    assert smtp.received[0].get_body().get_content().splitlines() == REPORT.splitlines()
+    assert next(smtp.received[0].iter_attachments()).get_content() == (root() / "r.docx").read_bytes()
+    assert "24 turbines [2].\n\n## Sources\n\n1. Tide News (https:" in opening.read(opening.fetch("r.docx")).text
+
+
+def test_saving_and_mailing_it_leave_it_the_last_answer(model, web, talk, smtp):
+    web.pages = PAGES
+    script(model)
+    model.script(
+        supervisor=[handoff(member, "a") for member in ("report", "file_agent", "email_agent", "file_agent")],
+        file_agent=[call("write_file", name=name, text="{{last answer}}", finished=True) for name in ("a.md", "b.md")],
+        email_agent=[call("send_email", to="ana@example.com", body="{{last answer}}", finished=True)],
+    )
+    for words in ("Report on Skarvik", "Save it", "Mail it to ana@example.com", "yes", "Save it as b.md too"):
+        talk.say(words)
+    assert smtp.received[0].get_content().splitlines() == REPORT.splitlines()
+    assert (root() / "b.md").read_text("utf-8") == f"{REPORT}\n"
+
+
+def test_if_its_editor_fails_the_draft_is_not_folded_into_a_list(model, web, talk):
+    web.pages = PAGES
+    script(model, edits=Reply(status=402))
+    model.script(supervisor=[handoff("report", "r", "Report.")])
+    answer = talk.say("Report on Skarvik")
+    assert answer.startswith("# Skarvik\n\n") and "\n\nNot done:\n- Report.\n" in answer

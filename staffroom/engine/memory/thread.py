@@ -6,6 +6,7 @@ from zlib import crc32
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
+from staffroom.desk import LAST_ANSWER
 from staffroom.engine import links
 from staffroom.engine.job import Background
 from staffroom.engine.marks import SET_ASIDE, outside
@@ -82,7 +83,7 @@ def background(state: Mapping[str, Any], turn: Turn, preferences: Mapping[str, s
     said, read = spoken({**state, "aside": aside}), _as_read(state)
     place = place_of(said, turn["asked"])
     asked, earlier = said[place], said[:place]
-    answers = [said_in(message) for message in earlier if message.type == "ai"]
+    answers = [said_in(one) for one in earlier if one.type == "ai" and "passes_on" not in record(one)]
     older = [HumanMessage(outside(summary(state)))] if summary(state) else []
     return Background(
         turn=turn["id"],
@@ -95,7 +96,7 @@ def background(state: Mapping[str, Any], turn: Turn, preferences: Mapping[str, s
         evidence=_evidence(state, [*earlier, asked], [*preferences.values(), *turn["inputs"].values()], turn, private),
         settled=turn["settled"],
         inputs=turn["inputs"],
-        answers={"last answer": answers[-1]} if answers else {},
+        answers={LAST_ANSWER: answers[-1]} if answers else {},
     )
 
 

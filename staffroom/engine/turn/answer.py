@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage, RemoveMessage
 from langgraph.types import Overwrite
 
 from staffroom.claims import asks_for_action, asks_something
-from staffroom.desk import say
+from staffroom.desk import LAST_ANSWER, REFERENCE, say
 from staffroom.engine import links
 from staffroom.engine.approval import pause
 from staffroom.engine.job import Job
@@ -54,8 +54,18 @@ async def answer(state: State, team: Team, job: Job | None) -> Update:
     turn["answered"] = True
     known = await results.background(state, team, None, state["reports"])
     note = _what_was_not_done(turn, list(found.values()), team, known.request)
-    update: Update = {"messages": [*stale, *told, message.answer(turn, whole, team, known.evidence, note)]}
+    said = message.answer(turn, whole, team, known.evidence, note)
+    if _only_passes_on(list(found.values())):
+        said.response_metadata["staffroom"]["passes_on"] = True
+    update: Update = {"messages": [*stale, *told, said]}
     return update | ({"turn": turn} if turn["pause"] else {"turn": ended(turn), "reports": Overwrite([])})
+
+
+def _only_passes_on(found: list[Report]) -> bool:
+    """A turn that only saved or sent the last answer does not take its place: "now mail it" means the same text."""
+    calls = (call for result in found for entry in result["timeline"] for call in entry.get("tools", ()))
+    names_it = any(LAST_ANSWER in REFERENCE.findall(str(call["args"])) for call in calls)
+    return names_it and all(result["made"] or result["proposals"] for result in found)
 
 
 def _what_was_not_done(turn: Turn, found: list[Report], team: Team, request: str) -> str:
@@ -148,11 +158,14 @@ def _parts(result: Report, shown: bool, to_user: bool) -> list[str]:
 
 
 def _not_done(steps: list[Step], found: dict[str, Report]) -> str:
-    def line(step: Step) -> str:
-        why = found[step["id"]]["text"] if "status" in step else ""
-        return f"- {links.only_given(plain(title(step))[:200])} {why}".strip()
-
-    return "\n".join([say("Not done:", "未完成："), *map(line, steps)]) if steps else ""
+    """A short reason goes on its step's line. Anything longer, such as a team's draft, comes before the list."""
+    longer, lines = [], [say("Not done:", "未完成：")]
+    for step in steps:
+        text = found[step["id"]]["text"].strip() if "status" in step else ""
+        why = "" if "\n" in text else text
+        longer += [text] * (text != why)
+        lines.append(f"- {links.only_given(plain(title(step))[:200])} {why}".strip())
+    return "\n\n".join([*longer, "\n".join(lines)]) if steps else ""
 
 
 def _for_team_above(turn: Turn, found: dict[str, Report], job: Job) -> Report:

@@ -67,7 +67,9 @@ def for_step(known: Background, turn: Turn, step: Step, reports: Sequence[Report
     given = [f"{id} ({members[id]}):\n{brief.result(results[id], turn['receipts'])}" for id in step["after"]]
     before = [one for id in ancestors(turn, step) for one in results[id]["proposals"] if _is_open(one, turn)]
     earlier = "\n".join([known.earlier_steps, *given]).strip()
-    answers = {name: results[id]["text"] for id in step["after"] for name in (members[id], id)}
+    # Of two steps by one member, the nearer gets its name.
+    nearest_last = [*ancestors(turn, step)[len(step["after"]) :][::-1], *step["after"]]
+    answers = {name: results[id]["text"] for id in nearest_last for name in (members[id], id)}
     return replace(
         known, earlier_steps=earlier, pending=[*known.pending, *before], answers={**known.answers, **answers}
     )
