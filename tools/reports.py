@@ -7,12 +7,9 @@ from staffroom.desk import say
 from staffroom.engine.state import texts
 from staffroom.errors import ServiceError
 from staffroom.services.figures import unsupported
-from staffroom.services.reports import edits, pages, prose
+from staffroom.services.reports import drafts, edits, lengths, pages, prose
 from staffroom.services.reports.citations import Cited
 from staffroom.services.reports.notes import Reading
-
-LEEWAY = 0.1
-"""The share by which a draft may miss the length asked for before the editor is told to mend it."""
 
 
 def find_quotations(written: Written) -> Finished:
@@ -31,29 +28,30 @@ def find_quotations(written: Written) -> Finished:
 
 def check_draft(written: Written) -> Finished:
     """Its result is a whole report already, so the user gets one even if the editor fails."""
-    draft = written.text
+    draft = drafts.tidied(written.text)
     cited = _cited(draft, written)
     faults = [f"- “{doubt.sentence}”: {doubt.why}." for doubt in cited.doubts]
     faults += [
         f"- Give every side of this disagreement: {' / '.join(f'“{side.text}”' for side in sides)}"
         for sides in cited.one_sided
     ]
-    length, asked = prose.length(draft), prose.length_asked(written.request)
-    if asked and abs(length - asked) > LEEWAY * asked:
+    length, asked = prose.length(draft), lengths.asked(written.request)
+    if asked and not asked.least <= length <= (asked.most or length):
         faults.append(_about_length(length, asked))
     review = [f"It has {length} words, a Chinese character counting as one.", *(faults or ["Code found no fault."])]
     return replace(_finished(cited), for_models="\n".join([edits.numbered(draft), "", *review]), data=draft)
 
 
-def _about_length(length: int, asked: int) -> str:
-    least, most = round(asked * (1 - LEEWAY)), round(asked * (1 + LEEWAY))
+def _about_length(length: int, asked: lengths.Length) -> str:
+    words, least, most = asked
+    allowed = f"{least} to {most}" if most else f"{least} or more"
     mend = (
         f"Add at least {least - length} words of facts from unused passages. If none are left, stay short: never pad."
-        if length < asked
+        if length < least or not most
         else f"Cut at least {length - most} words."
     )
     return (
-        f"- The request names a length of {asked} words, and {least} to {most} will do. {mend} "
+        f"- The request names a length of {words} words, and {allowed} will do. {mend} "
         "Ignore this if that length is for only a part of the report."
     )
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from staffroom.services.reports import edits, pages, prose
+from staffroom.services.reports import drafts, edits, lengths, pages, prose
 from staffroom.services.reports.citations import Cited
 from staffroom.services.reports.notes import Reading
 from staffroom.services.reports.pages import Source
@@ -113,6 +113,9 @@ DRAFT = "# Title\n\nOne is here [P1].\n\n- a\n- b\n\nEnd."
         ("I read all of it and found that it is fine as it stands.", DRAFT),
         ("Here: <replace 2>¶2 Two [P2].</replace>", DRAFT.replace("One is here [P1]", "Two [P2]")),
         ("<replace ¶2></replace><after 3>- c</after>", "# Title\n\n- a\n- c\n- b\n\nEnd."),
+        ("I compared each claim with [P1], and all is in order.", DRAFT),
+        ("<replace 2-4>Two [P2].</replace>", "# Title\n\nTwo [P2].\n\nEnd."),
+        ("<replace 3>- c\n<replace 4>- d</replace><after 5>More.", DRAFT.replace("a\n- b", "c\n- d") + "\n\nMore."),
         ('<after line="99">More.</after>', f"{DRAFT}\n\nMore."),
         ("¶1 # New\n\n¶2 All of it, again [P1].", "# New\n\nAll of it, again [P1]."),
     ],
@@ -124,14 +127,41 @@ def test_edits(answer, expected):
 @pytest.mark.parametrize(
     ("request_", "length"),
     [
-        ("A 2,000-word report", 2000),
-        ("about 1.5k words", 1500),
-        ("写一份两千字的报告", 2000),
-        ("一千五百字左右", 1500),
-        ("3000 个字", 3000),
+        ("A 2,000-word report", (2000, 1800, 2200)),
+        ("about 1.5k words", (1500, 1350, 1650)),
+        ("two thousand words", (2000, 1800, 2200)),
+        ("写一份两千字的报告", (2000, 1800, 2200)),
+        ("一千五百字左右", (1500, 1350, 1650)),
+        ("一万五千字", (15000, 13500, 16500)),
+        ("五百字", (500, 450, 550)),
+        ("3000 个字", (3000, 2700, 3300)),
+        ("1,500-2,000 words", (2000, 1500, 2000)),
+        ("800到1000字", (1000, 800, 1000)),
+        ("in no more than 500 words", (500, 0, 500)),
+        ("500字以内", (500, 0, 500)),
+        ("at least 900 words", (900, 900, None)),
+        ("不少于一千二百字", (1200, 1200, None)),
         ("Tides in 2031", None),
         ("2,000 words, with a 100-word summary", None),
     ],
 )
 def test_the_length_asked_for(request_, length):
-    assert prose.length_asked(request_) == length
+    assert lengths.asked(request_) == length
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        f"```markdown\n{DRAFT}\n```",
+        *(DRAFT.replace("[P1]", label) for label in ("(P1)", "（P1）", "[^P1]")),
+        f"{DRAFT}\n\n## Sources\n\n- [P1] Port facts\n- [P2] News\n",
+        f"{DRAFT}\n\n---\n\n**参考资料**\n1. https://a.example/",
+    ],
+)
+def test_a_draft_in_another_form_is_still_checked(written):
+    assert drafts.tidied(written) == DRAFT
+
+
+@pytest.mark.parametrize("more", ["Its yield (P90) is low.", "## Sources\n\nThe river has two."])
+def test_what_only_looks_like_a_label_or_a_list_of_sources_stays(more):
+    assert drafts.tidied(f"{DRAFT}\n\n{more}") == f"{DRAFT}\n\n{more}"

@@ -3,9 +3,15 @@
 import re
 from collections import defaultdict
 
-from staffroom.services.reports import prose
+from staffroom.services.reports import drafts, prose
 
-_EDIT = re.compile(r"<(replace|after)\b[^\d>]*(\d+)[^>]*>(.*?)</\1\b[^>]*>", re.DOTALL)
+_EDIT = re.compile(
+    r"<(replace|after)\b[^\d>]*(\d+)(?: ?[-–] ?¶?(\d+))?[^>]*>"
+    r"(?:((?:(?!<(?:replace|after)\b).)*?)</(?:replace|after)\b[^>]*>|\n?([^\n]+?)(?=\n|\Z|<(?:replace|after)\b))",
+    re.DOTALL,
+)
+"""One that is never closed ends with its line."""
+_HEADING = re.compile(r"^#+ ", re.MULTILINE)
 _NUMBER = re.compile(r"^¶\d+ ?", re.MULTILINE)
 _LINE = re.compile(r"^.*\S.*$", re.MULTILINE)
 _ROW = re.compile(r"\s*(?:\||[-*] |\d+\. )")
@@ -19,16 +25,17 @@ def numbered(draft: str) -> str:
 def applied(draft: str, answer: str) -> str:
     """The editor's answer may also be the whole report. Anything else, such as "No changes", leaves the draft."""
     if not (edits := _EDIT.findall(answer)):
-        keeps_citing = re.search(rf"{prose.LABELS}|\]\(http", answer) or not re.search(prose.LABELS, draft)
-        return _NUMBER.sub("", answer) if keeps_citing and 2 * prose.length(answer) > prose.length(draft) else draft
+        answer = drafts.tidied(_NUMBER.sub("", answer))
+        return answer if _is_whole(answer, draft) else draft
     lines = list(_LINE.finditer(draft))
     replaced: dict[int, str] = {}
     added: dict[int, list[str]] = defaultdict(list)
-    for kind, number, text in edits:
+    for kind, first, last, closed, unclosed in edits:
+        text, end = _NUMBER.sub("", (closed or unclosed).strip("\n")), min(int(last or first), len(lines))
         if kind == "replace":
-            replaced[int(number)] = _NUMBER.sub("", text.strip("\n"))
+            replaced |= dict.fromkeys(range(int(first), end + 1), "") | {int(first): text}
         else:
-            added[min(max(int(number), 1), len(lines))].append(_NUMBER.sub("", text.strip("\n")))
+            added[max(end, 1)].append(text)
     parts, start = [], 0
     for number, line in enumerate(lines, 1):
         text = replaced.get(number, line[0])
@@ -38,3 +45,11 @@ def applied(draft: str, answer: str) -> str:
         parts += [draft[start : line.start()], text] if text.strip() else []
         start = line.end()
     return "".join(parts).strip() or draft
+
+
+def _is_whole(answer: str, draft: str) -> bool:
+    """Remarks on a short draft may be as long as it is, and name its labels."""
+    keeps_citing = re.search(rf"{prose.LABELS}|\]\(http", answer) or not re.search(prose.LABELS, draft)
+    keeps_headings = _HEADING.search(answer) or not _HEADING.search(draft)
+    is_long = 2 * prose.length(answer) > prose.length(draft)
+    return bool(keeps_citing and keeps_headings and is_long and not re.search(r"(?i)no changes\W*\Z", answer))

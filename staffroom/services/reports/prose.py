@@ -25,12 +25,6 @@ _GRAMMAR = frozenset(
         "with would",
     )
 )
-_LENGTH = re.compile(
-    r"(?P<number>\d[\d,]*(?:\.\d+)?|[一二两三四五六七八九])\s*(?P<scale>[k千万]?)(?P<hundreds>(?<=千)[五]百?)?"
-    r"[\s-]*(?:words?\b|(?:(?:chinese )?characters?\b)|个?[字词])",
-    re.IGNORECASE,
-)
-_DIGITS = dict(zip("一二两三四五六七八九", "1223456789", strict=True))
 
 
 def sentences(text: str) -> list[tuple[int, int]]:
@@ -61,15 +55,3 @@ def language(text: str) -> Language:
 def length(text: str) -> int:
     """In words, each Chinese character being one."""
     return len(_WORD.findall(re.sub(rf"{LABELS}|\]\(\S+\)", " ", text)))
-
-
-def length_asked(request: str) -> int | None:
-    """None unless the request names exactly one length."""
-    scales = {"": 1, "k": 1000, "千": 1000, "万": 10_000}
-    found = {
-        round(float(_DIGITS.get(one["number"], one["number"]).replace(",", "")) * scales[one["scale"].lower()])
-        + 500 * bool(one["hundreds"])
-        for one in _LENGTH.finditer(request)
-    }
-    lengths = [each for each in found if each >= 50]
-    return lengths[0] if len(lengths) == 1 else None
