@@ -20,7 +20,6 @@ PAGE = 20_000
 EXCERPT = 1200
 _AROUND = 300
 _FIRST_ROWS = 8
-_SHEETS = ("csv", "tsv", "xlsx", "xlsm", "xlsb", "xls", "ods")
 _ON_A_CARD = 3000
 _PLACE = re.compile(r"(?m)^\[(?:Page|Slide|Sheet) [^\n]*\]$")
 
@@ -85,8 +84,8 @@ def write_file(
     try:
         folder.create(name, data)
     except Exists:
-        if not folder.holds(name, data):
-            return _proposed(name, text, copy_of, folder.read(name), data)
+        if not writing.is_same(old := folder.read(name), data):
+            return _proposed(name, text, copy_of, old, data)
     saved = say(f"Saved **{plain(name)}** ({_size(data)}).", f"已保存 **{plain(name)}**（{_size(data)}）。")
     return Result({"file": name, "size": len(data), "status": "saved"}, shown=saved, refs={name: "saved file"})
 
@@ -135,7 +134,7 @@ def _day(match: Match) -> str:
 def _summary(match: Match, query: str) -> dict[str, Any]:
     """The start of the text says what a file is, and holds a sheet's header."""
     text, length = match.text, EXCERPT if query.strip() else EXCERPT // 6
-    if len(text) > length and opening.ending(match.reference) in _SHEETS:
+    if len(text) > length and opening.ending(match.reference) in opening.SHEETS:
         text = _few_rows(text, query, length)
     elif len(text) > length and (first := words.first_match(text, query)) > length * 3 // 4:
         text = f"{text[: length // 2]} … {text[first - length // 6 : first + length]}"

@@ -181,3 +181,38 @@ async def test_a_sheets_own_total_is_named_if_it_is_wrong(total, stated, is_wron
     result = await total(f"Item,Amount\nA,10.10\nB,20.30\nTotal,{stated}\n")
     assert only(result) == Decimal("30.40")
     assert (f"Its own total, {stated}, is not the sum" in result.notice) is is_wrong
+
+
+MONTHS = "Month,Amount\n2027-01,1\n2027年2月,2\nApril 2027,4\n"
+
+
+@pytest.mark.parametrize(
+    ("data", "args", "expected"),
+    [
+        ("姓名*,金额*\na,1\nb,2", {"column": "金额*"}, 3),
+        ("Qty,Qty × Price\n1,4\n2,5", {"column": "Qty × Price"}, 9),
+        ("Region,2026,2027\nN,1,2\nS,10,20\nTotal,11,22", {"column": "C"}, 22),
+        (MONTHS, {"where": "Month = 2027-Q1"}, 3),
+        (MONTHS, {"where": "Month = 2027"}, 7),
+        (MONTHS, {"where": "Month >= 2027年2月"}, 6),
+        (SALES, {"where": "Date = January 2027"}, "30.30"),
+        (SALES, {"where": "Region != south and Qty > 1"}, "10.10"),
+        (SALES, {"where": "Region＝south 且 Qty≥2"}, "1030.30"),
+        ("Land,Amount\nTrinidad and Tobago,1\nPeru,2", {"where": "Land = Trinidad and Tobago"}, 1),
+    ],
+)
+async def test_headings_months_and_conditions_as_people_write_them(total, data, args, expected):
+    assert only(await total(data, **args)) == Decimal(expected)
+
+
+async def test_two_conditions_joined_by_or_are_not_taken_for_one_value(total):
+    with pytest.raises(BadInput, match="a call for each"):
+        await total(SALES, where="Region != North or Qty > 2")
+
+
+async def test_a_second_table_on_the_sheet_is_pointed_out(total):
+    assert "may start at row 5" in (await total("Item,Amount\na,1\nb,2\n\nPerson,Age\nx,40")).notice
+
+
+async def test_a_sum_over_a_word_file_says_that_it_has_tracked_changes(total):
+    assert "tracked changes" in (await total(libreoffice("contract.docx"), column="")).notice

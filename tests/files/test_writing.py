@@ -4,12 +4,13 @@ import shutil
 import subprocess
 from datetime import datetime
 
+import docx
 import openpyxl
 import pytest
 
 from staffroom.desk import Desk, at
 from staffroom.errors import BadInput
-from tests.files.samples import libreoffice
+from tests.files.samples import altered, libreoffice, word
 from tools.files import find_files, read_file, write_file
 from tools.files_sums import sum_table
 from tools.mail import search_email
@@ -144,3 +145,44 @@ async def test_the_home_folder_stays_closed_inside_the_files_folder(home, tmp_pa
         await read_file.run({"file": "home/mcp.json"})
     with pytest.raises(BadInput, match=r"Nearest: \['budget 2027.md'\]"):
         await read_file.run({"file": "Budget.md"})
+
+
+async def test_bold_and_line_breaks_are_not_left_as_marks_in_chinese(folder):
+    await write("a.docx", "**结论：**成本高，用**“潮汐”**发电 `**x**`\n\n| a |\n|-|\n| 甲<br>乙 |")
+    document = docx.Document(folder / "a.docx")
+    assert document.paragraphs[0].text == "结论：成本高，用“潮汐”发电 **x**"
+    assert [run.text for run in document.paragraphs[0].runs if run.bold] == ["结论：", "“潮汐”"]
+    assert document.tables[0].cell(1, 0).text == "甲\n乙"
+
+
+async def test_amounts_of_money_are_numbers_that_a_sheet_can_add(folder):
+    await write("a.xlsx", "| Amount |\n| EUR 1,200.30 |\n| -5.50 元 |")
+    assert list(openpyxl.load_workbook(folder / "a.xlsx").active.values) == [("Amount",), (1200.3,), (-5.5,)]
+    totals = (await sum_table.run({"file": "a.xlsx", "column": "Amount"})).data["totals"]
+    assert {each["unit"]: each["sum"] for each in totals} == {"EUR": "1200.30", "CNY": "-5.50"}
+
+
+async def test_a_converted_sheet_keeps_its_numbers_and_its_table(folder):
+    (folder / "a.ods").write_bytes(libreoffice("invoice.ods"))
+    await write("a.xlsx", copy_of="a.ods")
+    await write("a.docx", copy_of="a.ods")
+    assert 1200.3 in [cell.value for cell in openpyxl.load_workbook(folder / "a.xlsx").active["E"]]
+    assert "1200.3 EUR" in [cell.text for cell in docx.Document(folder / "a.docx").tables[0].columns[4].cells]
+
+
+@pytest.mark.parametrize("name", ["a.docx", "a.xlsx"])
+async def test_a_cell_with_no_heading_is_not_dropped(name):
+    with pytest.raises(BadInput, match="more cells"):
+        await write(name, "| a | b |\n|-|-|\n| x \\| y | 1 |\n| x | y | 1 |")
+
+
+async def test_saving_the_same_word_file_again_later_needs_no_approval(folder):
+    (folder / "a.docx").write_bytes(altered(word("Hello"), "docProps/core.xml", b">20", b">19"))
+    assert not (await write("a.docx", "Hello")).proposal
+    assert (await write("a.docx", "Hello!")).proposal
+
+
+async def test_a_file_is_read_though_the_mail_settings_are_wrong(monkeypatch):
+    await write("a.md", "Hello")
+    monkeypatch.setenv("STAFFROOM_IMAP_URL", "nonsense")
+    assert (await read_file.run({"file": "a.md"})).data["text"].strip() == "Hello"

@@ -13,6 +13,9 @@ from staffroom.services.documents.content import Row
 from staffroom.services.documents.values import folded, label
 
 _CONDITION = re.compile(r"(.+?)\s*(>=|<=|!=|<>|==|!~|[=<>~])\s*(.*)", re.DOTALL)
+_SIGNS = str.maketrans({"＝": "=", "＜": "<", "＞": ">", "！": "!", "｜": "|", "≥": ">=", "≤": "<=", "≠": "!="})
+_AND = re.compile(r"(?i)\s+and\s+|&&|并且|且|[;；]")
+_OR = re.compile(r"(?i)(?:\sor\s|\||或)[^=<>~|]*[^=<>~|\s]\s*[=<>~]")
 _PERIOD = re.compile(r"(?i)(year|quarter|month|day)\((.+)\)")
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _A_PERIOD = re.compile(r"\d{4}-(?:(?P<quarter>q[1-4])|\d\d(?P<day>-\d\d)?)")
@@ -34,7 +37,8 @@ class Key:
         """None where a date is needed and the cell holds something else."""
         if not self.period or not column.text(row):
             return column.text(row)
-        if not (day := column.day(row)):
+        month = values.month(column.text(row)) if self.period != "day" else None
+        if not (day := month or column.day(row)):
             return None
         if self.period == "quarter":
             return f"{day.year}-Q{(day.month + 2) // 3}"
@@ -48,9 +52,17 @@ class Condition:
     choices: tuple[str, ...]
 
     @classmethod
-    def parse(cls, written: str) -> "Condition":
+    def all_in(cls, written: str) -> list["Condition"]:
+        """`A = 1 and B = 2` is two, and `Land = Trinidad and Tobago` is one."""
+        parts = _AND.split(written := written.translate(_SIGNS))
+        return list(map(cls._parse, parts if all(map(_CONDITION.fullmatch, parts)) else [written]))
+
+    @classmethod
+    def _parse(cls, written: str) -> "Condition":
         if not (found := _CONDITION.fullmatch(written.strip())):
             raise BadInput(f"Write a condition as COLUMN, one of = != < <= > >= ~ !~, and a value, not {written!r}.")
+        if _OR.search(found[3]):
+            raise BadInput(f"Write either of two values as COLUMN = A|B, or make a call for each, not {written!r}.")
         choices = tuple(folded(choice).strip("\"'") for choice in found[3].split("|"))
         return cls(Key.parse(found[1]), {"==": "=", "<>": "!="}.get(found[2], found[2]), choices)
 
@@ -69,12 +81,14 @@ class Condition:
             return lambda row: choice in folded(self.key.of(column, row) or "")
         compare: Callable[[Any, Any], bool] = _ORDERINGS.get(self.test, operator.eq)
         key, is_ordering = self.key, self.test in _ORDERINGS
-        if len(set(values.days(choice).values())) == 1 and not values.amount(choice, "."):
-            choice = next(iter(values.days(choice).values())).isoformat()
         sample = [column.text(row) for row in column.rows[:50]]
-        has_dates = any(values.days(text) and not values.readings(text) for text in sample)
+        if month := values.month(choice):
+            choice = f"{month:%Y-%m}" if any(map(_is_date, sample)) else choice
+        elif len(set(values.days(choice).values())) == 1 and not values.amount(choice, "."):
+            choice = next(iter(values.days(choice).values())).isoformat()
+        has_dates = any(_is_date(text) and not values.readings(text) for text in sample)
         if period := _A_PERIOD.fullmatch(choice):
-            if has_dates or any(map(values.days, sample)):
+            if any(map(_is_date, sample)):
                 key = Key(key.column, "quarter" if period["quarter"] else "day" if period["day"] else "month")
         elif re.fullmatch(r"\d{4}", choice) and (has_dates or key.period):
             key = Key(key.column, "year")
@@ -96,3 +110,7 @@ class Condition:
             return None if text is None else bool(text or not is_ordering) and compare(label(text), label(choice))
 
         return by_text
+
+
+def _is_date(text: str) -> bool:
+    return bool(values.days(text) or values.month(text))

@@ -1,5 +1,7 @@
 """Reads a PDF or an office file by what it holds, whatever it is called."""
 
+from dataclasses import replace
+
 from staffroom.desk import say
 from staffroom.errors import BadInput
 from staffroom.services.documents import limits, pdf, prose, workbooks
@@ -54,7 +56,9 @@ def sheets(data: bytes, kind: str) -> list[Sheet]:
         raise BadInput(say("A PDF has no cells. Read it, and calculate.", "PDF 没有单元格，请先读取再计算。"))
     with limits.damage_named():
         if kind not in _SHEETS:
-            return prose.tables(data)
+            tables = prose.tables(data)
+            notes = prose.read(data, kind).notes if tables else []
+            return [replace(table, notes=list(notes)) for table in tables]
         return workbooks.xlsx(data) if kind == "xlsx" else workbooks.other(data, kind)
 
 

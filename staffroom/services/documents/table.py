@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import pairwise
 
 from staffroom.errors import BadInput
 from staffroom.services.documents import values
@@ -36,7 +37,7 @@ class Table:
         header = max(
             top, key=lambda row: (sum(bool(_matches(row, name)) for name in names), min(_filled(row), max(usual, 2)))
         )
-        has_header = any(_matches(header, name) for name in names) or not any(map(_number, header.cells))
+        has_header = any(_matches(header, name) for name in names) or _is_headings(header)
         self.header = header if has_header else Row(header.number - 1, [])
         body = [row for row in sheet.rows if row.number > self.header.number and row.cells != self.header.cells]
         self.rows: list[Row] = []
@@ -61,6 +62,14 @@ class Table:
     def currency(self) -> Column | None:
         found = [at for at, cell in enumerate(self.header.cells) if _CURRENCY_COLUMN.fullmatch(folded(cell.text))]
         return self.column(_letters(found[0])) if len(found) == 1 else None
+
+    def later_headers(self) -> list[int]:
+        """Rows of words alone that follow a gap, with numbers under them: other tables may start there."""
+        return [
+            row.number
+            for before, row, after in zip(self.rows, self.rows[1:], self.rows[2:], strict=False)
+            if row.number > before.number + 1 and _filled(row) > 1 and _is_headings(row) and not _is_headings(after)
+        ]
 
     def check_widths(self) -> None:
         if not (self.sheet.is_csv and self.header.cells):
@@ -119,6 +128,16 @@ def _number(cell: Cell) -> Decimal | None:
     return found.value if found else None
 
 
+def _is_headings(row: Row) -> bool:
+    """Its only numbers, if it has any, are years that follow each other."""
+    years = sorted(number for number in map(_number, row.cells) if number)
+    return not years or (len(years) > 1 and 1990 <= years[0] <= 2100 and all(b - a == 1 for a, b in pairwise(years)))
+
+
+def has_heading(sheet: Sheet, name: str) -> bool:
+    return any(_matches(row, name) for row in sheet.rows[:_HEADER_WITHIN])
+
+
 def _filled(row: Row) -> int:
     return sum(bool(cell.text) for cell in row.cells)
 
@@ -137,7 +156,8 @@ def _matches(header: Row, name: str) -> list[int]:
 
 
 def _bare(name: str) -> str:
-    return re.sub(r"[\s_\"'`]", "", folded(name))
+    """A form marks the columns that must be filled in with a star."""
+    return re.sub(r"[\s_\"'`]", "", folded(name)).strip("*")
 
 
 def _letters(index: int) -> str:

@@ -12,7 +12,7 @@ from staffroom.services.documents import values
 from staffroom.services.documents.columns import Column, Style
 from staffroom.services.documents.conditions import Condition, Key
 from staffroom.services.documents.content import Row, Sheet, ranges
-from staffroom.services.documents.table import NoSuchColumn, Table
+from staffroom.services.documents.table import NoSuchColumn, Table, has_heading
 from staffroom.services.documents.values import Amount, folded
 
 ALL_SHEETS = "*"
@@ -56,8 +56,11 @@ class Answer:
 
 
 def answer(sheets: Sequence[Sheet], question: Question, style: Style) -> Answer:
-    conditions, keys = list(map(Condition.parse, question.where)), list(map(Key.parse, question.group_by))
+    conditions = [each for written in question.where for each in Condition.all_in(written)]
+    keys = list(map(Key.parse, question.group_by))
     factors = [name for name in question.column.replace("×", "*").split("*") if name.strip()]
+    if len(factors) > 1 and any(has_heading(sheet, question.column) for sheet in sheets):
+        factors = [question.column]
     names = [*factors, *(each.key.column for each in conditions), *(key.column for key in keys)]
     tables = _tables(sheets, question.sheet, names, style)
     entries: list[tuple[tuple[str, ...], Amount]] = []
@@ -75,7 +78,8 @@ def answer(sheets: Sequence[Sheet], question: Question, style: Style) -> Answer:
     groups.sort(key=lambda total: (total.group[0] if by_date else "", total.unit, -total.sum))
     if len(totals) > 1:
         notes.append(say("Currencies or units differ, so each has its own sum.", "币种或单位不同，已分别合计。"))
-    return Answer([table.sheet.name for table in tables], totals, groups, notes + list(style.guesses.values()))
+    notes = list(dict.fromkeys([*notes, *style.guesses.values()]))
+    return Answer([table.sheet.name for table in tables], totals, groups, notes)
 
 
 def _tables(sheets: Sequence[Sheet], wanted: str, names: list[str], style: Style) -> list[Table]:
@@ -168,6 +172,13 @@ def _notes(table: Table, doubtful: list[Row], unread: list[tuple[int, str]]) -> 
         notes.append(say(f"Left out as a total: row {rows}.", f"第 {rows} 行是合计行，未计入。"))
     if rows := ranges([row.number for row in doubtful]):
         notes.append(say(f"Counted, though it may be a total: row {rows}.", f"第 {rows} 行可能是合计行，但已计入。"))
+    if rows := ranges(table.later_headers()):
+        notes.append(
+            say(
+                f"Another table may start at row {rows}. The rows under it were not left out.",
+                f"第 {rows} 行起可能是另一张表，其下各行未被排除。",
+            )
+        )
     if unread:
         named = ", ".join(f"{number} ({text[:30]})" for number, text in unread[:10]) + ", …" * (len(unread) > 10)
         notes.append(

@@ -31,6 +31,10 @@ _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)(?!\d).*
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?:[ ,T].*)?")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _NAMED = re.compile(rf"(?i)(?:[a-z]+,? )?(?:(\d\d?)\w{{0,2}}[-. ]+)?({'|'.join(_MONTHS)})[a-z]*[-., ]+(.*)")
+_A_MONTH = re.compile(
+    rf"(?P<year>(?:19|20)\d\d) ?[-/年] ?(?P<number>0?[1-9]|1[0-2]) ?月?份?"
+    rf"|(?P<name>{'|'.join(_MONTHS)})[a-z]*[-., ]+(?P<of>(?:19|20)\d\d)"
+)
 
 
 class Amount(NamedTuple):
@@ -103,3 +107,11 @@ def day(text: str, order: Order) -> date | None:
 def days(text: str) -> dict[Order, date]:
     orders: tuple[Order, Order] = ("dmy", "mdy")
     return {order: found for order in orders if (found := day(text, order))}
+
+
+def month(text: str) -> date | None:
+    """The first day of a month that is written with no day: 2027-03, 2027年3月, March 2027."""
+    if not (found := _A_MONTH.fullmatch(folded(text))):
+        return None
+    number = _MONTHS.index(found["name"]) + 1 if found["name"] else int(found["number"])
+    return date(int(found["year"] or found["of"]), number, 1)

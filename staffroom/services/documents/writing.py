@@ -3,11 +3,14 @@
 import csv
 import io
 import re
+import zipfile
+import zlib
 from datetime import date
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from staffroom.errors import BadInput
+from staffroom.markdown import plain
 from staffroom.services.documents import limits, text_tables, values
 from staffroom.services.documents.content import Cell, Sheet
 
@@ -20,7 +23,15 @@ MOST_CHARACTERS = 1_000_000
 _LONGEST_CELL = 32_767
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Not a telephone number, a code with leading zeros or a long id, which would all lose digits.
-_NUMBER = re.compile(r"-?([$€£¥]?)(?:0|[1-9]\d{0,9}|[1-9]\d{0,2}(?:,\d{3}){1,4})(?:\.(\d+))?(%?)", re.ASCII)
+_NUMBER = re.compile(
+    rf"(?P<sign>-?)(?P<before>(?:{values.CURRENCY}|￥) ?)?"
+    r"(?P<digits>(?:0|[1-9]\d{0,9}|[1-9]\d{0,2}(?:,\d{3}){1,4})(?:\.(?P<decimals>\d+))?)"
+    rf"(?:(?P<percent>%)|(?P<after> ?(?:{values.CURRENCY}|万元)))?",
+    re.ASCII,
+)
+_BOLD = re.compile(r"\*\*([^\s*](?:[^*\n]*[^\s*])?)\*\*")
+_LETTER = "\ufffe"
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
 _STARTS_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@＝＋－＠])")
 
 
@@ -34,7 +45,43 @@ def from_markdown(text: str, ending: str) -> bytes:
         from staffroom.services.documents import word
 
         return word.write(_tree(text))
-    return from_sheets(markdown_tables(text) or [text_tables.delimited(text, "Sheet1")], ending)
+    tables = markdown_tables(text) or markdown_tables(_ruled(text))
+    return from_sheets(tables or [text_tables.delimited(text, "Sheet1")], ending)
+
+
+def _ruled(text: str) -> str:
+    """Rows between bars are meant as a table, though the rule under the first is missing or has the wrong width."""
+    rows = [line for line in text.splitlines() if line.strip("|:- \t")]
+    if not rows or not all(row.startswith("|") for row in rows):
+        return ""
+    return "\n".join([rows[0], "|" + "-|" * _width(rows[0]), *rows[1:]])
+
+
+def _width(row: str) -> int:
+    return len(_CELL_BORDER.split(row.lstrip("> \t").removeprefix("|").rstrip("| \t")))
+
+
+def as_markdown(sheets: list[Sheet]) -> str:
+    parts = []
+    for sheet in (each for each in sheets if each.rows):
+        width = max(len(row.cells) for row in sheet.rows)
+        lines = [f"| {' | '.join(plain(row.cell(at).text) for at in range(width))} |" for row in sheet.rows]
+        parts += [f"## {plain(sheet.name)}", *map(plain, sheet.notes)]
+        parts.append("\n".join([lines[0], "|" + " --- |" * width, *lines[1:]]))
+    return "\n\n".join(parts)
+
+
+def is_same(old: bytes, new: bytes) -> bool:
+    """An office file also holds the time at which it was written, which does not count."""
+
+    def parts(data: bytes) -> dict[str, bytes]:
+        archive = limits.unpack(data)
+        return {name: archive.read(name) for name in archive.namelist() if name != "docProps/core.xml"}
+
+    try:
+        return old == new or (old[:2] == new[:2] == b"PK" and parts(old) == parts(new))
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, BadInput):
+        return False
 
 
 def from_sheets(sheets: list[Sheet], ending: str) -> bytes:
@@ -59,7 +106,26 @@ def _tree(text: str) -> "SyntaxTreeNode":
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 
-    return SyntaxTreeNode(MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).parse(text))
+    # CommonMark sees no bold in **结论：**正文, for want of a space. A letter inside the stars makes it do so.
+    marked = _BOLD.sub(rf"**{_LETTER}\1{_LETTER}**", text)
+    tokens = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).parse(marked)
+    lines, width = re.split(r"\r\n?|\n", text), 0
+    for token in tokens:
+        for part in (token, *(token.children or ())):
+            part.content = part.content.replace(_LETTER, "")
+            part.content = re.sub(r"<br ?/?>", "\n", part.content) if part.type == "text" else part.content
+        width = 0 if token.type == "table_open" else width + (token.type == "th_open")
+        if width and token.type == "tr_open" and token.map:
+            _check_width(lines[token.map[0]], width)
+    return SyntaxTreeNode(tokens)
+
+
+def _check_width(row: str, width: int) -> None:
+    """Markdown drops the cells that have no heading."""
+    if _width(row) > width:
+        raise BadInput(
+            f"This row has more cells than its table has headings: {row[:200]!r}. In a cell, write \\| for |."
+        )
 
 
 def markdown_tables(text: str) -> list[Sheet]:
@@ -113,11 +179,15 @@ def _put(target: Any, cell: Cell) -> Any:
     text = _NOT_IN_XML.sub("", cell.text)
     if len(text) > _LONGEST_CELL:
         raise BadInput(f"A cell of a sheet can hold {_LONGEST_CELL:,} characters, and {text[:30]!r}… has more.")
-    if (number := _NUMBER.fullmatch(text)) and len(digits := re.sub(r"[^-\d.]", "", text)) <= 16:
-        currency, decimals, percent = number.groups("")
+    if (found := _NUMBER.fullmatch(text)) and len(digits := found["sign"] + found["digits"].replace(",", "")) <= 16:
+        decimals, percent = found["decimals"] or "", found["percent"] or ""
+        before, after = (f'"{found[side]}"' if found[side] else "" for side in ("before", "after"))
         target.value = Decimal(digits).scaleb(-2 * bool(percent))
-        whole = f'"{currency}"' * bool(currency) + ("#,##0" if "," in text else "0")
-        target.number_format = whole + f".{'0' * len(decimals)}" * bool(decimals) + percent
+        form = ("#,##0" if "," in text else "0") + f".{'0' * len(decimals)}" * bool(decimals)
+        target.number_format = before + form + percent + after
+    elif cell.amount:
+        target.value = cell.amount.value.scaleb(-2 * (cell.amount.unit == "%"))
+        target.number_format = {"": "General", "%": "0.00%"}.get(cell.amount.unit, f'#,##0.00" {cell.amount.unit}"')
     elif re.fullmatch(r"(?:19|2\d)\d\d-\d\d-\d\d", text, re.ASCII) and values.days(text):
         target.value = date.fromisoformat(text)
     else:

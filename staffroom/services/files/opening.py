@@ -5,9 +5,12 @@ from dataclasses import replace
 from staffroom.errors import BadInput
 from staffroom.services.documents import reading, text_tables, writing
 from staffroom.services.documents.content import Reading, Sheet
+from staffroom.services.folder import Folder
 from staffroom.services.mail import attached, charsets, text
 from staffroom.services.mail.mailbox import open_mailbox
 from staffroom.services.mail.message import Attachment
+
+SHEETS = ("csv", "tsv", "xlsx", "xlsm", "xlsb", "xls", "ods")
 
 # A stranger's script or program is never saved on a model's word.
 _COPIED = {
@@ -18,6 +21,9 @@ _COPIED = {
 
 
 def fetch(reference: str) -> Attachment:
+    """A file in the folder needs no mail account."""
+    if not attached.is_in_mail(reference):
+        return Attachment.of_file(name := Folder().name_of(reference), Folder().read(name))
     with open_mailbox() as box:
         return next(iter(attached.named(box, [reference]).values()))
 
@@ -49,7 +55,8 @@ def copied(file: Attachment, name: str) -> bytes:
         )
     if wanted in ("csv", "xlsx"):
         return writing.from_sheets(sheets(file), wanted)
-    return writing.from_markdown(read(file).whole(), wanted)
+    is_table = wanted != "txt" and ending(file.name) in SHEETS
+    return writing.from_markdown(writing.as_markdown(sheets(file)) if is_table else read(file).whole(), wanted)
 
 
 def ending(name: str) -> str:
