@@ -26,7 +26,7 @@ class Database:
 
     def transaction(self) -> AbstractContextManager[Run]:
         """One at a time, across all processes. It is on disk when the block ends, and undone by any error."""
-        return self._on_postgres() if _url() else self._on_sqlite()
+        return self._on_postgres() if settings.database_url() else self._on_sqlite()
 
     def run(self, statement: str, *values: object) -> list[tuple]:
         with self.transaction() as run:
@@ -35,7 +35,7 @@ class Database:
     @contextmanager
     def alone(self, task: str) -> Iterator[bool]:
         """True for one caller at a time, and False at once for the others. A killed process gives up its turn."""
-        if _url():
+        if settings.database_url():
             with self._connection(autocommit=True) as database:
                 lock = "SELECT pg_try_advisory_lock(hashtextextended(%s, 0))"
                 yield database.execute(lock, [f"staffroom.{self.name}.{task}"]).fetchone()[0]
@@ -96,7 +96,7 @@ class Database:
         except ImportError:
             raise ServiceError("STAFFROOM_DATABASE_URL needs Staffroom's `postgres` extra.") from None
         try:
-            with psycopg.connect(_url(), connect_timeout=10, autocommit=autocommit) as database:
+            with psycopg.connect(settings.database_url(), connect_timeout=10, autocommit=autocommit) as database:
                 yield database
         except psycopg.Error as error:
             # Its text can repeat the address, password and all.
@@ -108,7 +108,3 @@ class Database:
     def _check(self, version: int) -> None:
         if version > self.format:
             raise ServiceError(f"{self.title} was written by a newer Staffroom. Upgrade Staffroom.")
-
-
-def _url() -> str:
-    return settings.text("STAFFROOM_DATABASE_URL")

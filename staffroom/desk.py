@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from staffroom import speech
 from staffroom.accounts import accounts
 
 UNATTENDED = "unattended-"
@@ -61,12 +62,12 @@ def desk() -> Desk:
 
 @contextmanager
 def at(place: Desk) -> Iterator[None]:
-    token = _current.set(place)
+    token, spoken = _current.set(place), speech.language.set(place.language)
     try:
         yield
     finally:
         _current.reset(token)
+        speech.language.reset(spoken)
 
 
-def say(english: str, chinese: str) -> str:
-    return chinese if desk().language == "zh" else english
+say = speech.say

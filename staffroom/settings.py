@@ -37,9 +37,12 @@ class Settings:
             raise ServiceError(f"{name} must be on or off, not {value!r}.")
         return value in ("on", "true", "1", "yes")
 
+    def home(self) -> Path:
+        return Path(self.text("STAFFROOM_HOME") or user_data_path("staffroom")).expanduser()
+
     def folder(self, name: str) -> Path:
         """A folder under the home folder, made on first use and closed to other users."""
-        home = Path(self.text("STAFFROOM_HOME") or user_data_path("staffroom")).expanduser().absolute()
+        home = self.home().absolute()
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
             (home / name).mkdir(mode=0o700, exist_ok=True)
@@ -64,3 +67,9 @@ class Settings:
 
 PROCESS = Settings(os.environ)
 text, number, switch, folder, zone = PROCESS.text, PROCESS.number, PROCESS.switch, PROCESS.folder, PROCESS.zone
+home = PROCESS.home
+
+
+def database_url() -> str:
+    """The PostgreSQL database that processes share, if any."""
+    return text("STAFFROOM_DATABASE_URL")

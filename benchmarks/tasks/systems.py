@@ -19,7 +19,7 @@ from benchmarks.tasks.score import Card
 from benchmarks.tasks.task import Turn
 from graphs import report
 from graphs.supervisor import team
-from staffroom import Agent, settings
+from staffroom import Agent
 from staffroom.bridge import in_thread
 from staffroom.desk import Desk, at
 from staffroom.errors import StaffroomError
@@ -115,7 +115,7 @@ def _with_look_up(agent: Agent) -> list[Tool]:
 
 async def configured_model() -> BaseChatModel:
     """It raises a ServiceError that names the key to set, if there is none."""
-    return await clients.client(settings.text("STAFFROOM_MODEL", clients.DEFAULT))
+    return await clients.client(clients.default_model())
 
 
 async def start(name: str, store: BaseStore, graph: str = "supervisor") -> System:

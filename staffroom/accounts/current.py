@@ -1,10 +1,12 @@
 """Whose accounts the running code uses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cached_property
 
 from staffroom import settings
+from staffroom.accounts import saved
 from staffroom.accounts.values import Account, Accounts
 
 _SETTINGS = {
@@ -22,9 +24,20 @@ _SETTINGS = {
 _handed: ContextVar[Accounts | None] = ContextVar("accounts", default=None)
 
 
+class _OfProcess(Accounts):
+    """Most callers want only an option or a folder, so the store is not read until the accounts are asked for."""
+
+    def __init__(self, values: Mapping[str, str], **replaced: tuple[Account, ...]) -> None:
+        vars(self).update(values=values, **replaced)
+
+    @cached_property
+    def listed(self) -> tuple[Account, ...]:  # type: ignore[override]
+        return saved.after(from_settings())
+
+
 def accounts() -> Accounts:
     """Those that were handed to this run, or else the ones that this process is set up with."""
-    return _handed.get() or Accounts(settings.PROCESS.values, _from_settings())
+    return _handed.get() or _OfProcess(settings.PROCESS.values)
 
 
 @contextmanager
@@ -36,10 +49,10 @@ def handed(value: Accounts) -> Iterator[None]:
         _handed.reset(token)
 
 
-def _from_settings() -> tuple[Account, ...]:
+def from_settings() -> Account | None:
     given = {field: settings.text(name) for field, name in _SETTINGS.items()}
     if not any(given.values()):
-        return ()
+        return None
     aliases = tuple(filter(None, map(str.strip, settings.text("STAFFROOM_ALIASES").split(","))))
     name = settings.text("STAFFROOM_ACCOUNT_NAME", "main")
-    return (Account(name, "standard", aliases=aliases, sign_in=None, from_settings=True, **given),)
+    return Account(name, "standard", aliases=aliases, sign_in=None, from_settings=True, **given)

@@ -13,7 +13,7 @@ from staffroom.bridge import wait
 from staffroom.engine.approval import ledger
 from staffroom.errors import ServiceError, StaffroomError
 from staffroom.models.call import Guarded, explained
-from staffroom.models.clients import DEFAULT, client
+from staffroom.models.clients import client, default_model
 from staffroom.server import storage
 from staffroom.services import calendar, mail, places, search, weather
 from staffroom.services.dates import Day
@@ -53,7 +53,7 @@ def _attempt(check: Callable[[], str]) -> tuple[bool, str]:
 
 
 def _model() -> str:
-    model = settings.text("STAFFROOM_MODEL", DEFAULT)
+    model = default_model()
     try:
         Guarded(wait(client(model))).invoke([HumanMessage(QUESTION)])
     except Exception as error:

@@ -20,9 +20,14 @@ class DeepSeek(ChatDeepSeek):
         return payload
 
 
-def connect(name: str, thinking: bool) -> DeepSeek:
+def connect(name: str, thinking: bool, **access: Any) -> DeepSeek:
     # The client's own transport closes itself on whichever event loop collects it, which fails on any other.
     transport = openai.DefaultAsyncHttpxClient(timeout=None)
     return DeepSeek(
-        model=name, thinking=thinking, stream_usage=True, stream_chunk_timeout=None, http_async_client=transport
+        model=name,
+        thinking=thinking,
+        stream_usage=True,
+        stream_chunk_timeout=None,
+        http_async_client=transport,
+        **access,
     )

@@ -8,7 +8,7 @@ from langchain_core.exceptions import ContextOverflowError, ModelConnectionError
 from langchain_core.messages import AIMessage
 
 from staffroom.desk import say
-from staffroom.models.clients import key_setting, name_setting, without_secrets
+from staffroom.models.clients import address_setting, key_setting, name_setting, without_secrets
 from staffroom.models.providers import Model, provider_of
 
 MARKUP = re.compile(r'[<|｜]\s*/?\s*DSML|\A\s*<(?:tool_call|tools)>\s*\{\s*"name"')
@@ -82,7 +82,7 @@ def unusable(why: str) -> str:
 
 def explain(error: Exception, model: Model) -> str:
     return without_secrets(
-        say(*(_of_the_account(error, model) or _of_the_request(error, model) or _other(error, model)))
+        say(*(_of_the_account(error, model) or _of_the_request(error, model) or _other(error, model))), model
     )
 
 
@@ -105,8 +105,8 @@ def _of_the_account(error: Exception, model: Model) -> tuple[str, str] | None:
         )
     if status == 403:
         return (
-            f"The model provider refused access (403). Check {key}. It said: {_quoted(error)}",
-            f"模型服务商拒绝访问（403）。请检查 {key}。原因：{_quoted(error)}",
+            f"The model provider refused access (403). Check {key}. It said: {_quoted(error, model)}",
+            f"模型服务商拒绝访问（403）。请检查 {key}。原因：{_quoted(error, model)}",
         )
     return None
 
@@ -136,12 +136,12 @@ def _of_the_request(error: Exception, model: Model) -> tuple[str, str] | None:
             f"Ollama does not have the model {name}. Run `ollama pull {name}`, or check {setting}.",
             f"Ollama 中没有模型 {name}。请运行 `ollama pull {name}`，或检查 {setting}。",
         )
-    names = " / ".join(filter(None, [setting, provider.address]))
+    names = " / ".join(filter(None, [setting, address_setting(model)]))
     return f"The provider does not know the model {name}. Check {names}.", f"服务商没有模型 {name}。请检查 {names}。"
 
 
 def _other(error: Exception, model: Model) -> tuple[str, str]:
-    status, kind, address = _status(error), type(error).__name__, provider_of(model).address
+    status, kind, address = _status(error), type(error).__name__, address_setting(model)
     if not status and (cause := _connection_fault(error)):
         return (
             f"The model could not be reached ({cause}). Check the network{address and f' and {address}'}.",
@@ -159,12 +159,12 @@ def _other(error: Exception, model: Model) -> tuple[str, str]:
         )
     if 400 <= status < 500:
         return (
-            f"The model provider refused the request. Check {name_setting(model)}. It said: {_quoted(error)}",
-            f"模型服务商拒绝了请求。请检查 {name_setting(model)}。原因：{_quoted(error)}",
+            f"The model provider refused the request. Check {name_setting(model)}. It said: {_quoted(error, model)}",
+            f"模型服务商拒绝了请求。请检查 {name_setting(model)}。原因：{_quoted(error, model)}",
         )
     return (
-        f"The model call failed ({status or kind}). Try again in a minute. The reason given: {_quoted(error)}",
-        f"模型调用失败（{status or kind}）。请稍后再试。原因：{_quoted(error)}",
+        f"The model call failed ({status or kind}). Try again in a minute. The reason given: {_quoted(error, model)}",
+        f"模型调用失败（{status or kind}）。请稍后再试。原因：{_quoted(error, model)}",
     )
 
 
@@ -193,6 +193,6 @@ def _text(error: Exception) -> str:
     return f"{error} {getattr(error, 'body', '')}"
 
 
-def _quoted(error: Exception) -> str:
+def _quoted(error: Exception, model: Model) -> str:
     # Secrets go first: the cut could leave half of one.
-    return " ".join(without_secrets(str(error)).split())[:300]
+    return " ".join(without_secrets(str(error), model).split())[:300]

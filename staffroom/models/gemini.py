@@ -40,5 +40,5 @@ def _raise_if_blocked(reply: BaseMessage) -> None:
         raise ModelRefusalError(f"Gemini blocked the request: {reason}")
 
 
-def connect(name: str) -> Gemini:
-    return Gemini(model=name, retries=_TRIES)
+def connect(name: str, **access: Any) -> Gemini:
+    return Gemini(model=name, retries=_TRIES, **access)

@@ -43,5 +43,5 @@ def _field(schema: Mapping[str, Any]) -> dict[str, Any]:
     return kept
 
 
-def connect(name: str, context: int = CONTEXT) -> Ollama:
-    return Ollama(model=name, num_ctx=context)
+def connect(name: str, context: int = CONTEXT, **access: Any) -> Ollama:
+    return Ollama(model=name, num_ctx=context, **access)
