@@ -84,7 +84,8 @@ def how_to_renew(record: store.Record) -> str:
     kind, name = record.about["kind"], record.about["name"]
     command = f"`staffroom connect {kind} {record.about['mailbox']}`"
     advice = say(
-        f"The {kind.title()} sign-in for {name} has expired or was revoked. Sign in again in Settings, or run {command}.",
+        f"The {kind.title()} sign-in for {name} has expired or was revoked. "
+        f"Sign in again in Settings, or run {command}.",
         f"{name} 的 {kind.title()} 登录已过期或被撤销。请在“设置”中重新登录，或运行 {command}。",
     )
     testing = say(
