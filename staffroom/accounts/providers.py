@@ -74,6 +74,10 @@ PROVIDERS = [
     Provider(("aol.com",), _app_password("AOL"), "imaps://imap.aol.com", "smtps://smtp.aol.com"),
     OUTLOOK,
 ]
+ANY_HINT = (
+    "Many providers take an app password (Gmail, iCloud) or an authorisation code (QQ, 163), not the account's own.",
+    "许多邮箱要用应用专用密码（Gmail、iCloud）或授权码（QQ、163），而不是账号密码。",
+)
 
 
 def provider_at(host: str) -> Provider | None:

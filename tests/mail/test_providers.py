@@ -8,6 +8,7 @@ import sys
 import pytest
 import trustme
 
+from staffroom.accounts.providers import GMAIL
 from staffroom.errors import PartlyDone, ServiceError
 from staffroom.services.mail import account, diagnose, servers
 from staffroom.services.mail.imap import Imap
@@ -128,7 +129,7 @@ async def test_a_server_that_files_its_own_copy_gets_no_second(imap, smtp):
 
 
 async def test_gmail_gets_no_copy_though_its_own_comes_late(imap, smtp, monkeypatch):
-    monkeypatch.setattr(servers.Server, "provider", servers.PROVIDERS[0])
+    monkeypatch.setattr(servers.Server, "provider", GMAIL)
     assert (await send()).startswith("Sent")
     assert imap.relay.sent("APPEND") == []
 

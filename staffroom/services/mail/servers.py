@@ -9,6 +9,7 @@ from typing import Literal
 from urllib.parse import unquote, urlsplit
 
 from staffroom.accounts import Account, accounts
+from staffroom.accounts.providers import ANY_HINT, Provider, provider_at
 from staffroom.desk import say
 from staffroom.errors import ServiceError
 from staffroom.services.mail.account import address_of, named
@@ -16,43 +17,6 @@ from staffroom.services.mail.text import one_line
 
 _PORTS = {"imap": 143, "imaps": 993, "smtp": 587, "smtps": 465}
 _LOG_IN = "STAFFROOM_MAIL_USER", "STAFFROOM_MAIL_PASSWORD"
-
-
-@dataclass(frozen=True)
-class Provider:
-    domains: tuple[str, ...]
-    hint: tuple[str, str]
-    """In English and Chinese."""
-    files_sent_mail: bool = False
-
-
-PROVIDERS = [
-    Provider(
-        ("gmail.com", "googlemail.com"),
-        ("Gmail takes an app password, not the account's own.", "Gmail 要用应用专用密码，而不是账号密码。"),
-        True,
-    ),
-    Provider(("me.com", "icloud.com"), ("iCloud takes an app-specific password.", "iCloud 要用 App 专用密码。")),
-    Provider(
-        ("qq.com",),
-        (
-            "QQ takes an authorisation code (授权码), with IMAP/SMTP switched on in its settings.",
-            "QQ 邮箱要用授权码，并在设置中开启 IMAP/SMTP。",
-        ),
-    ),
-    Provider(
-        ("163.com", "126.com", "yeah.net"),
-        ("163 takes an authorisation code (授权码), with IMAP switched on.", "163 邮箱要用授权码，并开启 IMAP。"),
-    ),
-    Provider(
-        ("outlook.com", "office365.com"),
-        (
-            "Outlook takes no password: sign in with `staffroom connect`.",
-            "Outlook 不接受密码，请用 `staffroom connect` 登录。",
-        ),
-        True,
-    ),
-]
 
 
 @dataclass(frozen=True)
@@ -73,7 +37,7 @@ class Server:
 
     @property
     def provider(self) -> Provider | None:
-        return next((p for p in PROVIDERS if any(f".{self.host}".endswith(f".{name}") for name in p.domains)), None)
+        return provider_at(self.host)
 
     @property
     def on_loopback(self) -> bool:
@@ -119,7 +83,7 @@ class Server:
         )
 
     def refused_login(self, reply: object) -> ServiceError:
-        hints = say(" ", "").join(say(*provider.hint) for provider in ([self.provider] if self.provider else PROVIDERS))
+        hints = say(*(self.provider.hint if self.provider else ANY_HINT))
         log_in = named(self.account, *_LOG_IN)
         return ServiceError(
             say(
