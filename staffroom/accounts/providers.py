@@ -75,8 +75,10 @@ PROVIDERS = [
     OUTLOOK,
 ]
 ANY_HINT = (
-    "Many providers take an app password (Gmail, iCloud) or an authorisation code (QQ, 163), not the account's own.",
-    "许多邮箱要用应用专用密码（Gmail、iCloud）或授权码（QQ、163），而不是账号密码。",
+    "Many providers take an app password (Gmail, iCloud) or an authorisation code (QQ, 163), not the account's own. "
+    "Outlook takes none: sign in with `staffroom connect microsoft`.",
+    "许多邮箱要用应用专用密码（Gmail、iCloud）或授权码（QQ、163），而不是账号密码。"
+    "Outlook 不接受密码，请用 `staffroom connect microsoft` 登录。",
 )
 
 
