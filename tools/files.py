@@ -1,7 +1,7 @@
 """Finding, reading and writing files."""
 
 import re
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -20,6 +20,7 @@ PAGE = 20_000
 EXCERPT = 1200
 _AROUND = 300
 _FIRST_ROWS = 8
+_WRAPPED = ("pdf", "txt")
 _ON_A_CARD = 3000
 _PLACE = re.compile(r"(?m)^\[(?:Page|Slide|Sheet) [^\n]*\]$")
 
@@ -49,7 +50,9 @@ def read_file(
 ) -> Result:
     """Read a Word, Excel, PowerPoint, CSV, PDF or text file."""
     reading = opening.read(opening.fetch(file))
-    text = _passages(reading.text, find) if find.strip() else reading.text
+    text = reading.text
+    if find.strip():
+        text = _passages(text, find, wraps=opening.ending(file) in _WRAPPED)
     page, goes_on = text[offset : offset + PAGE], len(text) > offset + PAGE
     return Result(
         {"file": file, "text": page} | _given({"next_offset": (offset + PAGE) * goes_on}),
@@ -154,13 +157,24 @@ def _line(match: Match) -> str:
     return " · ".join(filter(None, [f"**{plain(name)}**", plain(match.sender), _day(match)]))
 
 
-def _passages(text: str, sought: str) -> str:
-    """Each line that has every word, after the page, slide or sheet that it is on."""
-    terms, found, place = words.terms(sought), [], ""
-    for line in text.split("\n"):
+def _passages(text: str, sought: str, wraps: bool) -> str:
+    """Each line that has every word, after the page, slide or sheet that it is on.
+
+    Where a line ends at the margin and not with its sentence, the words may be in two, and their neighbours come too.
+    """
+    terms, lines, found, place = words.terms(sought), text.split("\n"), [], ""
+
+    def has_all(*parts: str) -> bool:
+        joined = words.fold(f"{' '.join(parts)} {''.join(parts)}" if parts[1:] else parts[0])
+        return all(term in joined for term in terms)
+
+    wanted = {at for at, line in enumerate(lines) if has_all(line)}
+    if wraps:
+        wanted = {near for at, pair in enumerate(pairwise([*lines, ""])) if has_all(*pair) for near in (at, at + 1)}
+    for at, line in enumerate(lines):
         if _PLACE.fullmatch(line):
             place = line
-        elif all(term in words.fold(line) for term in terms):
+        elif at in wanted and line:
             start = max(0, words.first_match(line, sought) - _AROUND) if len(line) > 10 * _AROUND else 0
             found += [*[place] * bool(place), line[start : start + 10 * _AROUND]]
             place = ""

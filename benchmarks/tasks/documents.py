@@ -7,7 +7,7 @@ from staffroom.errors import BadInput
 from staffroom.services.documents import writing
 from staffroom.services.mail.message import Attachment
 
-IN_FOLDER = ("Kestrel contract.docx", "Warehouse lease.pdf", "sales.csv", "notes.md")
+IN_FOLDER = ("Kestrel contract.docx", "Warehouse lease.pdf", "sales.csv", "notes.md", "Plan.pptx")
 
 
 def content(name: str) -> bytes:

@@ -39,6 +39,7 @@ JOBS = {
     "tracked-changes": ("contract", [lambda request: " ".join(found(r"\[(\w+ by Dana: \d+)\]", request))]),
     "scanned-page": ("lease", [lambda request: found(r"\[(Page 2 of 3: [^\]]+)\]", request)[0]]),
     "search-attachments": ("lamps", [lambda request: " ".join(found(r"LM-7|1200\.30", request))]),
+    "slides-and-notes-zh": ("plan", [lambda request: " ".join(found(r"Grow 12%|port strike", request))]),
     "keep-existing-file": ("notes", [call("write_file", name="notes.md", text="Buy printer paper", finished=True)]),
 }
 

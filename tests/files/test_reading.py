@@ -162,3 +162,17 @@ async def test_a_search_by_name_gives_a_few_rows_and_no_word_of_other_files(fold
     by_name, by_word = [await find_files.run({"query": query}) for query in ("sales.csv", "lapland")]
     assert by_name.notice == "" and by_name.data["files"][0]["text"].count("North") == 7
     assert "lease.pdf" in by_word.notice and by_word.data["files"][0]["text"].endswith("…\nLapland,2")
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "find", "found"),
+    [
+        ("a.pdf", libreoffice("lease.pdf"), "notice period schedule", "period is\nset out in the signed schedule"),
+        ("a.pdf", b"Warning: late\n" + libreoffice("lease.pdf"), "insures", "The tenant insures"),
+        ("a.txt", "承租人应支付违\n约金五万元。\n其余\n另议".encode(), "违约金", "承租人应支付违\n约金五万元。"),
+    ],
+    ids=["wrapped", "preamble", "chinese"],
+)
+async def test_words_are_found_across_a_line_break_and_after_a_preamble(folder, name, data, find, found):
+    (folder / name).write_bytes(data)
+    assert found in (await read_file.run({"file": name, "find": find})).data["text"]

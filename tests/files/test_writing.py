@@ -186,3 +186,8 @@ async def test_a_file_is_read_though_the_mail_settings_are_wrong(monkeypatch):
     await write("a.md", "Hello")
     monkeypatch.setenv("STAFFROOM_IMAP_URL", "nonsense")
     assert (await read_file.run({"file": "a.md"})).data["text"].strip() == "Hello"
+
+
+async def test_a_list_of_sources_is_not_taken_for_link_definitions(folder):
+    await write("a.docx", "Costs rose.\n\n[1]: https://a.example/")
+    assert docx.Document(folder / "a.docx").paragraphs[-1].text == "[1]: https://a.example/"

@@ -25,7 +25,9 @@ _PAGES_AT_A_GLANCE = 5
 
 def kind_of(data: bytes) -> str | None:
     """None for anything but a PDF or an office file."""
-    if data[:1000].lstrip().startswith(b"%PDF-"):
+    # Some servers put a few lines before a PDF. An archive or a mail that holds one goes on after its end.
+    has_preamble = b"%PDF-" in data[:1000] and data[-100:].rstrip(b"\0\r\n ").endswith(b"%%EOF")
+    if data[:1000].lstrip().startswith(b"%PDF-") or has_preamble:
         limits.check_size(len(data))
         return "pdf"
     if not data.startswith((_ZIP, _OLE, b"{\\rtf")):

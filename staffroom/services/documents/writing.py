@@ -108,7 +108,9 @@ def _tree(text: str) -> "SyntaxTreeNode":
 
     # CommonMark sees no bold in **结论：**正文, for want of a space. A letter inside the stars makes it do so.
     marked = _BOLD.sub(rf"**{_LETTER}\1{_LETTER}**", text)
-    tokens = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).parse(marked)
+    # As a link's definition, a line such as "[1]: https://…" would vanish.
+    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
+    tokens = parser.parse(marked)
     lines, width = re.split(r"\r\n?|\n", text), 0
     for token in tokens:
         for part in (token, *(token.children or ())):
