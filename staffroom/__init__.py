@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from staffroom.engine.members.seat import Seat
     from staffroom.engine.members.tasks import Finished, Task, Written
     from staffroom.engine.public import Agent, Swarm, Tasks, Team
+    from staffroom.wrapped import with_approval
 
 __all__ = [
     "Agent",
@@ -26,6 +27,7 @@ __all__ = [
     "Team",
     "Written",
     "as_tool",
+    "with_approval",
 ]
 
 _MODULES = {
@@ -45,6 +47,8 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use, so that the command line starts without LangChain.
     if name not in __all__:
         raise AttributeError(f"module 'staffroom' has no attribute {name!r}")
+    if name == "with_approval":
+        return import_module("staffroom.wrapped").with_approval
     # Every graph's first import, so a project with outdated tools stops here and not at one of them.
     import_module("staffroom.copies").check_importable()
     return getattr(import_module(f"staffroom.engine.{_MODULES.get(name, 'public')}"), name)

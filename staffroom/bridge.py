@@ -15,11 +15,19 @@ T = TypeVar("T")
 _pool = ThreadPoolExecutor(64, thread_name_prefix="staffroom")
 # `cache` lets threads that come at once each make their own.
 _starting = threading.Lock()
+_caller: contextvars.ContextVar[asyncio.AbstractEventLoop] = contextvars.ContextVar("caller")
 
 
 async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    call = partial(contextvars.copy_context().run, partial(function, *args, **kwargs))
-    return await asyncio.get_running_loop().run_in_executor(_pool, call)
+    loop, context = asyncio.get_running_loop(), contextvars.copy_context()
+    context.run(_caller.set, loop)
+    return await loop.run_in_executor(_pool, partial(context.run, partial(function, *args, **kwargs)))
+
+
+def wait_where_called(work: Coroutine[Any, Any, T]) -> T:
+    """Inside `in_thread`, run a coroutine on the loop that called it, to which a user's clients may be bound."""
+    loop = _caller.get(None)
+    return asyncio.run_coroutine_threadsafe(work, loop).result() if loop and loop.is_running() else wait(work)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any, get_type_hints
@@ -11,10 +11,14 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from staffroom import disk
 from staffroom.bridge import in_thread
-from staffroom.errors import BadInput
+from staffroom.errors import BadInput, ServiceError
 
 # Limits on length are far above real use, and an error names any that is passed.
 _UNSAID = {"title", "$defs", "$ref", "anyOf", "minLength", "maxLength", "minItems", "maxItems"}
+_HOW_TO_ACT = (
+    "A function under @tool(act=...) runs before the approval, and must return a Result with a Proposal. "
+    "To run a function or a LangChain tool only once it is approved, wrap it in staffroom.with_approval."
+)
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ class Result:
     """The model has nothing left to decide, whatever the caution says, so its step can end here."""
 
     def for_model(self) -> str:
-        return self.text or json.dumps(self.data, ensure_ascii=False, separators=(",", ":"))
+        return self.text or json.dumps(self.data, ensure_ascii=False, separators=(",", ":"), default=str)
 
 
 @dataclass
@@ -78,6 +82,15 @@ class Tool:
     """Its proposal may tell of earlier ones, as a mail tells of a move, and so is made again if they change."""
     worth_telling: bool = True
     """False: no other proposal can be built on its own."""
+    already_has: Callable[[], Sequence[str]] = tuple
+    """Texts that came from where `sends_out` goes, and so are no secret there."""
+    sealed: Mapping[str, Any] = field(default_factory=dict)
+    """JSON from which its toolset can make it again, to be kept with a proposal."""
+
+    def __post_init__(self) -> None:
+        returns = getattr(self.function, "__annotations__", {}).get("return", "Result")
+        if self.act and type(self) is Tool and ("Result" not in str(returns) or hasattr(self.function, "args_schema")):
+            raise TypeError(_HOW_TO_ACT)
 
     @property
     def name(self) -> str:
@@ -88,7 +101,7 @@ class Tool:
         return " ".join((self.function.__doc__ or "").split())
 
     @cached_property
-    def _arguments(self) -> type[BaseModel]:
+    def arguments(self) -> type[BaseModel]:
         hints = get_type_hints(self.function, include_extras=True)
         fields: dict[str, Any] = {
             name: (hints.get(name, Any), ... if parameter.default is parameter.empty else parameter.default)
@@ -98,13 +111,30 @@ class Tool:
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
-        schema = self._arguments.model_json_schema()
+        schema = self.arguments.model_json_schema()
         return _compact(schema, schema.get("$defs", {}))
 
+    @property
+    def form(self) -> dict[str, Any]:
+        """The schema from which the page and the terminal make the form for an edit."""
+        return self.parameters
+
+    @property
+    def finished_flag(self) -> str:
+        """The argument by which a model ends its step."""
+        return "step_finished" if "finished" in self.parameters["properties"] else "finished"
+
+    def without_placeholders(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """Models write null or "" for what they mean to leave out."""
+        required = self.parameters.get("required", ())
+        return {name: value for name, value in args.items() if value is not None and (value != "" or name in required)}
+
     def checked(self, args: Mapping[str, Any]) -> dict[str, Any]:
-        given = {name: value for name, value in args.items() if value is not None}
+        return self._validated({name: value for name, value in args.items() if value is not None})
+
+    def _validated(self, args: Mapping[str, Any]) -> dict[str, Any]:
         try:
-            return dict(self._arguments.model_validate(given))
+            return dict(self.arguments.model_validate(args))
         except ValidationError as error:
             raise BadInput(f"{self.name}: {explain(error)}") from None
 
@@ -115,11 +145,33 @@ class Tool:
                 value = await self.function(**checked)
             else:
                 value = await in_thread(self.function, **checked)
+                value = await value if inspect.isawaitable(value) else value
         if isinstance(value, Result):
             return value
+        if self.act:
+            raise ServiceError(f"{self.name} ran and returned no proposal, so nothing was approved. {_HOW_TO_ACT}")
         if isinstance(value, str):
             return Result({"text": value}, text=value, shown=value)
         return Result(value if isinstance(value, dict) else {"value": value})
+
+
+class Toolset(Tool):
+    """Stands for tools that are known only once their source has been asked. Each is named `toolset.tool`."""
+
+    listed: Sequence[Tool] = ()
+    """What `tools` last found."""
+
+    async def tools(self) -> Sequence[Tool]:
+        raise NotImplementedError
+
+    def remade(self, sealed: Mapping[str, Any]) -> Tool:
+        """The tool as it was when it made a proposal, perhaps in another process. The source is not asked."""
+        raise NotImplementedError
+
+
+def toolset_of(name: str) -> str:
+    """The toolset to which a tool's name belongs, if any."""
+    return name.partition(".")[0] if "." in name else ""
 
 
 def tool(
@@ -129,8 +181,9 @@ def tool(
     return lambda function: Tool(function, ends_step or act is not None, act, **traits)
 
 
-def explain(error: ValidationError) -> str:
-    return "; ".join(f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}" for fault in error.errors())
+def explain(error: ValidationError, but: Collection[str] = ()) -> str:
+    faults = (fault for fault in error.errors() if not (fault["loc"] and fault["loc"][0] in but))
+    return "; ".join(f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}" for fault in faults)
 
 
 def _compact(schema: Mapping[str, Any], definitions: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from staffroom import disk, settings
 from staffroom.bridge import wait
 from staffroom.engine.approval import ledger
 from staffroom.errors import ServiceError, StaffroomError
+from staffroom.mcp import diagnosis
 from staffroom.models.call import Guarded, explained
 from staffroom.models.clients import client, default_model
 from staffroom.server import storage
@@ -31,6 +32,7 @@ def run(options: Namespace) -> int:
         "mail": mail.diagnose,
         "storage": _storage,
         "time zone": lambda: str(settings.zone()),
+        **diagnosis.checks(),
     }
     failed = False
     with ThreadPoolExecutor(len(checks)) as pool:

@@ -56,16 +56,3 @@ def load_graph(name: str, folder: Path | None = None) -> Any:
     path, _, variable = (entry if isinstance(entry, str) else entry["path"]).rpartition(":")
     sys.path.insert(0, str(folder))
     return (runpy.run_path(str(folder / path)) if path.endswith(".py") else vars(import_module(path)))[variable]
-
-
-def load_tool(name: str) -> Any:
-    folder = root()
-    sys.path.insert(0, str(folder))
-    modules = {
-        found: path.stem
-        for path in sorted(folder.glob("tools/*.py"))
-        for found in copies.tools_in(path.read_text(encoding="utf-8"))
-    }
-    if name not in modules:
-        raise BadInput(f"There is no tool {name!r}. Choose from: {', '.join(sorted(modules))}.")
-    return getattr(import_module(f"tools.{modules[name]}"), name)

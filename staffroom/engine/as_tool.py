@@ -31,6 +31,7 @@ from staffroom.engine.state import Pause, Pending, Receipt, Step, Update, new_tu
 from staffroom.engine.step import brief
 from staffroom.engine.turn import message
 from staffroom.engine.turn.delegate import Delegation
+from staffroom.toolkit import toolset_of
 
 _approvable: ContextVar[frozenset[str]] = ContextVar("approvable", default=frozenset())
 
@@ -88,7 +89,7 @@ def _returned(done: Delegation, runtime: ToolRuntime) -> Command:
         report["text"], done.job.background.evidence["links"] + report["evidence"]["links"]
     )
     text, failed = brief.result(report, {}), report["status"] not in ("done", "asked")
-    if {proposal["name"] for proposal in report["proposals"]} - _approvable.get():
+    if {toolset_of(one["name"]) or one["name"] for one in report["proposals"]} - _approvable.get():
         text, failed = (
             f"Error: {name} proposed an action, but nothing here can ask the user for approval, so nothing was "
             f"done. The developer must add `middleware=[Approvals({name})]` to this agent.",

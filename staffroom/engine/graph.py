@@ -59,6 +59,7 @@ from staffroom.engine.memory import summary
 from staffroom.engine.state import FORMAT, State, Update, count
 from staffroom.engine.step.model_calls import ChosenModel, GuardedCall, Unavailable
 from staffroom.engine.step.tool_calls import ToolCalls
+from staffroom.engine.step.toolsets import Toolsets, toolsets
 from staffroom.engine.turn.answer import answer
 from staffroom.engine.turn.approve import approve
 from staffroom.engine.turn.intake import intake
@@ -135,6 +136,7 @@ def member_graph(member: Member) -> Pregel:
         return member.graph
     if isinstance(member, Agent):
         middleware: list[Any] = [ChosenModel(member), *member.middleware, ToolCalls(member), GuardedCall(member)]
+        middleware[1:1] = [Toolsets(member)] if toolsets(member) else []
         return create_agent(Unavailable(), middleware=middleware, name=member.name)
     assert isinstance(member, Team)
     own = get_type_hints(member.state, include_extras=True) if member.state else {}

@@ -31,12 +31,19 @@ _SAVE.add("c-s")(lambda event: event.current_buffer.validate_and_handle())
 class Form:
     def __init__(self, console: Console, request: Request) -> None:
         self.console, self.proposed, self.args = console, request.args, dict(request.args)
-        tool = _FORMS["tools"].get(request.name, {})
+        self.wrapped = bool(request.schema.get("x-wrapped"))
+        tool = {} if self.wrapped else _FORMS["tools"].get(request.name, {})
         self.times: list[str] = tool.get("times", [])
         hidden = [*tool.get("hidden", []), *([] if self.args.get(files := tool.get("files")) else [files])]
         offered = {name: {} for name in self.args} | request.schema.get("properties", {})
-        self.fields: Mapping[str, Any] = {name: field for name, field in offered.items() if name not in hidden}
-        self.needed = {*request.schema.get("required", []), *({"title", "start", "end"} & self.args.keys())}
+        self.fields: Mapping[str, Any] = {
+            # `true` is a schema too.
+            name: field if isinstance(field, dict) else {}
+            for name, field in offered.items()
+            if name not in hidden
+        }
+        ours = set() if self.wrapped else {"title", "start", "end"} & self.args.keys()
+        self.needed = {*request.schema.get("required", []), *ours}
 
     async def fill(self) -> bool:
         """Whether the user approved the arguments as they now stand."""
@@ -74,7 +81,7 @@ class Form:
 
     async def _change(self, name: str) -> None:
         before = text = self._written(name)
-        choices = " / ".join(self.fields[name].get("enum", []))
+        choices = " / ".join(map(str, self.fields[name].get("enum", [])))
         question, options = one_line(f"{self._label(name)} {choices and f'({choices})'}") + ": ", {}
         if name in _FORMS["long"] or "\n" in text:
             question = say(
@@ -92,6 +99,9 @@ class Form:
     def _set(self, name: str, text: str) -> None:
         if name in self.needed and not text.strip():
             raise ValueError(say("This cannot be empty.", "此项不能为空。"))
+        if self.wrapped and not text.strip() and self._kind(name) != "string":
+            self.args.pop(name, None)
+            return
         if name not in self.times or not text.strip():
             self.args[name] = _read(text, self._kind(name))
             return
@@ -114,10 +124,11 @@ class Form:
         value, field = self.args.get(name), self.fields[name]
         if isinstance(value, list) and not all(isinstance(entry, str) for entry in value):
             return "json"
-        if value is not None:
-            return _KINDS.get(type(value), "json")
-        kind = field.get("anyOf", [field])[0].get("type")
-        return kind if kind in _KINDS.values() else "json"
+        shape = field.get("anyOf", [field])[0]
+        declared = shape.get("type") if isinstance(shape, dict) else None
+        kind = declared if value is None else _KINDS.get(type(value))
+        # Commas may be part of an entry in somebody else's list, and its entries need not be text.
+        return str(kind) if kind in _KINDS.values() and not (self.wrapped and kind == "array") else "json"
 
     def _written(self, name: str) -> str:
         if (value := self.args.get(name)) is None:

@@ -58,7 +58,7 @@ class _CarryingOut:
         """For a model: what happened to each changed proposal."""
 
     def settle(self, proposal: Pending, verdict: Verdict) -> Fate:
-        tool, id = self.tools[proposal["name"]], proposal["id"]
+        tool, id = proposals.tool_of(proposal, self.tools), proposal["id"]
         if proposal.get("edited"):
             self.outcome.user_words.append(proposal["description"])
         if earlier := already(proposal):
@@ -85,9 +85,8 @@ class _CarryingOut:
         return self._act(proposal, tool)
 
     def _is_base(self, base: Pending, proposal: Pending) -> bool:
-        return (
-            base["id"] in proposal["built_on"] and base["id"] in self.fates and self.tools[base["name"]].worth_telling
-        )
+        earlier = base["id"] in proposal["built_on"] and base["id"] in self.fates
+        return earlier and proposals.tool_of(base, self.tools).worth_telling
 
     def _rejected(self, proposal: Pending, feedback: str, news: list[str]) -> Fate:
         id = proposal["id"]

@@ -7,6 +7,7 @@ from typing import Any
 
 from staffroom.desk import say
 from staffroom.engine.approval import proposals
+from staffroom.engine.approval.proposals import tool_of
 from staffroom.engine.state import Pause, Pending, Verdict
 from staffroom.errors import BadInput
 from staffroom.replies import yes_or_no
@@ -22,8 +23,8 @@ def question(pause: Pause, tools: Mapping[str, Tool]) -> dict[str, Any]:
             for proposal in pause["proposals"]
         ],
         "review_configs": [
-            {"action_name": name, "allowed_decisions": allowed, "args_schema": tools[name].parameters}
-            for name in (proposal["name"] for proposal in pause["proposals"])
+            {"action_name": one["name"], "allowed_decisions": allowed, "args_schema": tool_of(one, tools).form}
+            for one in pause["proposals"]
         ],
     } | ({"error": pause["fault"]} if pause["fault"] else {})
 
@@ -84,7 +85,7 @@ async def _edited(
 ) -> Pending:
     if args is None or args == old["args"]:
         return old
-    new = await proposals.made_again(old, tools[old["name"]], args, others)
+    new = await proposals.made_again(old, tool_of(old, tools), args, others)
     return old if new["args"] == old["args"] else new | {"edited": True}
 
 

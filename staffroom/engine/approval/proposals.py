@@ -4,14 +4,15 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 from staffroom.desk import at, desk, say
 from staffroom.engine import links
 from staffroom.engine.state import Outcome, Pending, Receipt
 from staffroom.errors import BadInput
 from staffroom.markdown import block, plain
-from staffroom.toolkit import Proposal, Result, Tool
+from staffroom.toolkit import Proposal, Result, Tool, Toolset, toolset_of
+from staffroom.wrapped import Wrapped, as_shown, label
 
 
 def fingerprint(*parts: object) -> str:
@@ -37,21 +38,34 @@ def pending(name: str, result: Result, turn: str, member: str, task: str) -> Pen
     )
 
 
+def tool_of(proposal: Pending, tools: Mapping[str, Tool]) -> Tool:
+    """A pause can outlast the process that made it, and so the tool."""
+    name = proposal["name"]
+    if isinstance(toolset := tools.get(toolset_of(name)), Toolset):
+        return toolset.remade(proposal["sealed"])
+
+    def gone(_: object) -> NoReturn:
+        raise BadInput(say(f"There is no tool {name} any more.", f"工具 {name} 已不存在。"))
+
+    return tools.get(name) or Wrapped(gone, act=gone, title=name, about="", schema={}, check=gone)
+
+
 def queries(tool: Tool, args: Mapping[str, Any]) -> list[str]:
     return list(tool.sends_out(tool.checked(args))) if tool.sends_out else []
 
 
 def search(tool: Tool, args: Mapping[str, Any]) -> Result:
     """A search that would take private text off the machine, as a proposal."""
-    words = queries(tool, args)
-    heading = say("Search the web for", "在网上搜索")
+    words, toolset = queries(tool, args), toolset_of(tool.name)
+    heading = say(f"Send to {toolset}", f"发送给 {toolset}") if toolset else say("Search the web for", "在网上搜索")
     why = say(
         "It holds a code or an address from your private text, and would leave this machine.",
-        "其中包含来自你私人内容的代码或地址，搜索会把它发送到本机之外。",
+        "其中包含来自你私人内容的代码或地址，此操作会把它发送到本机之外。",
     )
-    description = f"**{heading}**\n\n{block(chr(10).join(words))}\n\n{why}"
-    label = f"{heading} “{plain('; '.join(words))}”"
-    return Result({"status": "waits for the user's approval"}, proposal=Proposal(dict(args), description, label=label))
+    description = f"**{heading}**\n\n{as_shown(args) if toolset else block(chr(10).join(words))}\n\n{why}"
+    named = label(tool.name, args) if toolset else f"{heading} “{plain('; '.join(words))}”"
+    proposal = Proposal(dict(args), description, dict(tool.sealed), label=named)
+    return Result({"status": "waits for the user's approval"}, proposal=proposal)
 
 
 async def made_again(old: Pending, tool: Tool, args: Mapping[str, Any], others: Sequence[Pending] = ()) -> Pending:

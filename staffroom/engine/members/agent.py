@@ -10,6 +10,7 @@ from langchain_core.tools import BaseTool
 from staffroom.engine.members.member import Member, check_name
 from staffroom.models.clients import Model
 from staffroom.toolkit import Tool
+from staffroom.wrapped import adopted
 
 
 @dataclass(eq=False)
@@ -35,9 +36,8 @@ class Agent(Member):
 
     def __post_init__(self) -> None:
         check_name(self.name)
-        self.tools = [tool if isinstance(tool, Tool | BaseTool) else Tool(tool) for tool in self.tools]
-        if self.look_up and not isinstance(self.look_up, Tool):
-            self.look_up = Tool(self.look_up)
+        self.tools = [tool if isinstance(tool, BaseTool) else adopted(tool) for tool in self.tools]
+        self.look_up = self.look_up and adopted(self.look_up)
         if self.look_up and self.look_up.ends_step:
             raise ValueError(f"{self.name}: a look-up must be read-only, and {self.look_up.name} is not.")
         self.description = self.description or ": ".join(filter(None, [self.role, self.goal]))

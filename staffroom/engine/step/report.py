@@ -8,8 +8,10 @@ from staffroom.engine import links
 from staffroom.engine.marks import filter_notice
 from staffroom.engine.members.agent import Agent
 from staffroom.engine.state import Handover, Report, Status, ToolOutcome, new_report
+from staffroom.engine.step.toolsets import UNREACHABLE
 from staffroom.engine.step.work import Work
 from staffroom.markdown import plain
+from staffroom.toolkit import toolset_of
 
 _UNCITED_SOURCES = 5
 _TOKEN = re.compile(r"[!-~]*")
@@ -71,8 +73,17 @@ def _notices(work: Work) -> list[str]:
     """A failure that a later call to the same tool made good is no news."""
     failing = {outcome["name"]: outcome["kind"] == "failed" for outcome in work.outcomes}
     told = (one["notice"] for one in work.outcomes if one["kind"] != "failed" or failing[one["name"]])
-    sent = "; ".join(dict.fromkeys(f"“{plain(words)}”" for outcome in work.outcomes for words in outcome["sent"]))
-    return list(dict.fromkeys(filter(None, [*told, sent and say("Searched the web for: ", "已在网上搜索：") + sent])))
+    down = (why for message in work.messages for why in message.response_metadata.get(UNREACHABLE, {}).values())
+    sent = (_sent(work, place) for place in map(toolset_of, failing))
+    return list(dict.fromkeys(filter(None, [*told, *down, *sent])))
+
+
+def _sent(work: Work, toolset: str) -> str:
+    calls = (outcome for outcome in work.outcomes if toolset_of(outcome["name"]) == toolset)
+    sent = "; ".join(dict.fromkeys(f"“{plain(words)}”" for outcome in calls for words in outcome["sent"]))
+    if toolset:
+        return sent and say(f"Sent to {toolset}: ", f"已发送给 {toolset}：") + sent
+    return sent and say("Searched the web for: ", "已在网上搜索：") + sent
 
 
 def _excerpt(outcome: ToolOutcome) -> str:

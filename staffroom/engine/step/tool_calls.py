@@ -17,9 +17,10 @@ from staffroom.engine import job as jobs
 from staffroom.engine.members.agent import Agent
 from staffroom.engine.state import ToolOutcome
 from staffroom.engine.step import tools
+from staffroom.engine.step.toolsets import offered
 from staffroom.engine.step.work import OUTCOME, Work
 from staffroom.errors import BadInput
-from staffroom.toolkit import Tool
+from staffroom.toolkit import Tool, Toolset
 
 
 @dataclass
@@ -33,7 +34,7 @@ class ToolCalls(AgentMiddleware):
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
         own = [
-            *agent.tools,
+            *(tool for tool in agent.tools if not isinstance(tool, Toolset)),
             *tools.ENDINGS,
             *[tools.WITHDRAW] * agent.proposes,
             *map(tools.handover, agent.other_peers),
@@ -60,6 +61,8 @@ class ToolCalls(AgentMiddleware):
         call = _Call(request, name in self.ours)
         if lent := next((tool for tool in job.lent_tools if tool.name == name), None):
             call = _Call(request.override(tool=tools.for_langchain(lent)), ours=True)
+        elif listed := offered(self.agent).get(name):
+            call = _Call(request.override(tool=tools.for_langchain(listed, name)), ours=True)
         get_stream_writer()({"type": "tool", "step": job.step["id"], "name": name, "args": args})
         outcome: ToolOutcome
         try:

@@ -20,7 +20,7 @@ from staffroom.engine.members.member import Member
 from staffroom.engine.state import Call, Failed, Found, Status, ToolOutcome, Worked
 from staffroom.errors import BadInput, StaffroomError
 from staffroom.private import private_tokens
-from staffroom.toolkit import Result, Tool
+from staffroom.toolkit import Result, Tool, toolset_of
 
 HANDOFF = "transfer_to_"
 _FINISHED = {
@@ -65,19 +65,14 @@ def handover(peer: Member) -> Ending:
     return Ending(hand_over, status="moved", peer=peer.name)
 
 
-def without_placeholders(tool: Tool, args: Mapping[str, Any]) -> dict[str, Any]:
-    """Models write null or "" for what they mean to leave out."""
-    required = tool.parameters.get("required", ())
-    return {name: value for name, value in args.items() if value is not None and (value != "" or name in required)}
-
-
 async def use(tool: Tool, args: Mapping[str, Any], job: Job) -> ToolOutcome:
     started = time.monotonic()
-    finished = tool.ends_step and args.get("finished") in (True, "true")
-    given = without_placeholders(tool, {k: v for k, v in args.items() if k != "finished" or not tool.ends_step})
+    finished = tool.ends_step and args.get(tool.finished_flag) in (True, "true")
+    given = {name: value for name, value in args.items() if name != tool.finished_flag or not tool.ends_step}
     sent: list[str] = []
     with at(job.background.desk()):
         try:
+            given = tool.without_placeholders(given)
             outcome = await _outcome(tool, given, finished, job, sent)
         except GraphBubbleUp:
             raise
@@ -96,12 +91,13 @@ async def _outcome(tool: Tool, args: dict[str, Any], finished: bool, job: Job, s
     if tool is WITHDRAW:
         return {**_call(tool.name, args, "Withdrawn."), "kind": "withdrew", "id": tool.checked(args)["id"]}
     queries = proposals.queries(tool, args)
-    take_tool_calls(max(1, len(queries)))
-    if queries and await _would_leak(queries, job.background):
+    take_tool_calls(1 if toolset_of(tool.name) else max(1, len(queries)))
+    if queries and await _would_leak(queries, job.background, tool):
         result, finished = proposals.search(tool, args), True
     else:
         if job.background.evidence["private"]:
-            own = " ".join([job.background.request, *job.background.preferences.values()]).casefold()
+            own = " ".join([job.background.request, *job.background.preferences.values(), *tool.already_has()])
+            own = own.casefold()
             sent += [query for query in queries if query.casefold() not in own]
         result = await tool.run(args)
     worked = _worked(tool.name, args, result, finished and (result.final or not result.caution))
@@ -126,8 +122,8 @@ def _worked(name: str, args: dict[str, Any], result: Result, ends_step: bool) ->
     return {**call, "refs": dict(result.refs), "caution": result.caution, "ends_step": ends_step}
 
 
-async def _would_leak(queries: list[str], background: Background) -> bool:
-    private, public = background.evidence["private"], background.evidence["public"]
+async def _would_leak(queries: list[str], background: Background, tool: Tool) -> bool:
+    private, public = background.evidence["private"], [*background.evidence["public"], *tool.already_has()]
     return bool(private and await in_thread(private_tokens, " \n ".join(queries), private, public))
 
 
@@ -166,21 +162,39 @@ def for_model(outcome: ToolOutcome) -> str:
     return text
 
 
-def for_langchain(tool: Tool) -> StructuredTool:
-    parameters = dict(tool.parameters)
-    if tool.ends_step:
-        parameters["properties"] = parameters["properties"] | {"finished": _FINISHED}
-        parameters["required"] = [*parameters.get("required", []), "finished"]
+class _Whole(StructuredTool):
+    """Passes the arguments as one mapping. As keywords, one named `config` or `self` would be lost."""
 
-    async def call(**args: Any) -> tuple[str, ToolOutcome]:
+    def _to_args_and_kwargs(self, tool_input: Any, tool_call_id: str | None) -> tuple[tuple[Any], dict[str, Any]]:
+        return (tool_input,), {}
+
+
+def for_langchain(tool: Tool, name: str = "") -> StructuredTool:
+    parameters, description = dict(tool.parameters), tool.description
+    if toolset_of(tool.name):
+        parameters, description = _marked(parameters), outside(description)
+    if tool.ends_step:
+        parameters["properties"] = parameters["properties"] | {tool.finished_flag: _FINISHED}
+        parameters["required"] = [*parameters.get("required", []), tool.finished_flag]
+
+    async def call(args: dict[str, Any]) -> tuple[str, ToolOutcome]:
         outcome = await use(tool, args, jobs.current())
         return for_model(outcome), outcome
 
-    return StructuredTool(
-        name=tool.name,
-        description=tool.description,
+    return _Whole(
+        name=name or tool.name,
+        description=description,
         args_schema=parameters,
-        func=lambda **args: wait(call(**args)),
+        func=lambda args: wait(call(args)),
         coroutine=call,
         response_format="content_and_artifact",
     )
+
+
+def _marked(schema: Any, key: str = "") -> Any:
+    """A toolset's descriptions are written by whoever runs its source."""
+    if isinstance(schema, dict):
+        return {name: _marked(part, name) for name, part in schema.items()}
+    if isinstance(schema, list):
+        return [_marked(part) for part in schema]
+    return outside(schema) if key == "description" and isinstance(schema, str) else schema

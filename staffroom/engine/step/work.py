@@ -7,6 +7,7 @@ from dataclasses import replace
 from langchain_core.messages import BaseMessage, ToolMessage
 
 from staffroom.engine import links
+from staffroom.engine.approval.proposals import tool_of
 from staffroom.engine.job import Job
 from staffroom.engine.state import Evidence, Pending, Stopped, ToolOutcome, pooled
 from staffroom.toolkit import Tool
@@ -59,14 +60,14 @@ class Work:
             elif outcome["kind"] == "proposed":
                 made = outcome["proposal"]
                 # Three mails stand alone, but a mail after a move is likely to announce it.
-                tells = self.tools[made["name"]].tells_of_others
+                tells = tool_of(made, self.tools).tells_of_others
                 own = [other for other in held.values() if tells and other["name"] != made["name"]]
                 bases = [base["id"] for base in (*self.job.background.pending, *own) if base["id"] != made["id"]]
                 held[made["id"]] = made | {"built_on": bases}
         return list(held.values())
 
     def waits_for_a_search(self) -> bool:
-        return any(not self.tools[proposal["name"]].act for proposal in self.proposals())
+        return any(not tool_of(proposal, self.tools).act for proposal in self.proposals())
 
     def stops(self) -> list[Stopped]:
         return [outcome for outcome in self.last_round if outcome["kind"] == "stopped"]

@@ -13,7 +13,7 @@ from staffroom.engine.state import USABLE, Step, fresh_id
 from staffroom.engine.step.tools import HANDOFF
 from staffroom.errors import BadInput
 from staffroom.models.call import function
-from staffroom.toolkit import explain
+from staffroom.toolkit import Toolset, explain
 
 MAX_STEPS = 40
 MAX_OFFERED = 16
@@ -43,11 +43,13 @@ class _Handoff(BaseModel):
 def offered(team: Team) -> list[Member]:
     """Each specialist, as far as there is room. The smallest teams are opened first."""
     groups = {seat.member.name: [seat.member] for seat in team.seats}
+    # An agent for an MCP server must not cost the other teams their short cut.
+    room = MAX_OFFERED + sum(any(isinstance(tool, Toolset) for tool in seat.member.own_tools()) for seat in team.seats)
     for name, (member,) in sorted(groups.items(), key=lambda group: len(group[1][0].specialists())):
         inside = member.specialists()
         if inside != [member]:
             opened = [member] * (isinstance(member, Team) and member.plans_its_own_way) + inside
-            if sum(map(len, groups.values())) - 1 + len(opened) <= MAX_OFFERED:
+            if sum(map(len, groups.values())) - 1 + len(opened) <= room:
                 groups[name] = opened
     return list({member.name: member for group in groups.values() for member in group}.values())
 

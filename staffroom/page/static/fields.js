@@ -7,6 +7,9 @@ import { say } from "./words.js";
 
 let made = 0;
 
+// Anybody's tool may have an argument called "constructor".
+const own = (object, name) => (Object.hasOwn(object, name) ? object[name] : undefined);
+
 class Field {
   #fault = el("p", { class: "fault", role: "alert" });
 
@@ -89,19 +92,19 @@ function keepLength(start, end) {
  * `read()` gives the arguments, with every other field exactly as it came, or null after pointing out a mistake.
  */
 export function argumentsForm({ name: toolName, args }, schema, edits, zone) {
-  const [tool, properties] = [forms.tools[toolName], schema?.properties ?? {}];
+  const [tool, properties] = [schema?.["x-wrapped"] ? undefined : own(forms.tools, toolName), schema?.properties ?? {}];
   const fields = [...new Set([...Object.keys(args), ...Object.keys(properties)])]
     .filter((name) => !tool?.hidden.includes(name) && (name !== tool?.files || args[name]?.length))
     .map((name) => {
-      const property = properties[name] ?? {};
-      const value = args[name] ?? property.default ?? undefined;
+      const property = own(properties, name) ?? {};
+      const value = own(args, name) ?? property.default ?? undefined;
       const control = controlFor(name, value, property.anyOf?.[0] ?? property, tool, args.zone || zone);
       if (tool?.partial && value === undefined) showAsUnchanged(control.node);
-      const needed = value && ["title", "start", "end"].includes(name);
+      const needed = tool && value && ["title", "start", "end"].includes(name);
       return new Field(name, control, needed || schema?.required?.includes(name), edits);
     });
   const [start, end] = ["start", "end"].map((name) =>
-    fields.find((field) => field.name === name && field.node.type.startsWith("date")),
+    fields.find((field) => field.name === name && tool && field.node.type.startsWith("date")),
   );
   if (start && end) keepLength(start, end);
 

@@ -1,0 +1,189 @@
+import asyncio
+import json
+import subprocess
+import sys
+from datetime import date
+from typing import Annotated
+
+import pytest
+from langchain.tools import InjectedState, ToolRuntime
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import StructuredTool
+from langchain_core.tools import tool as langchain_tool
+from langgraph.store.memory import InMemoryStore
+from langgraph.types import Command
+from pydantic import BaseModel, field_validator
+
+from staffroom import with_approval
+from staffroom.errors import ServiceError
+from staffroom.toolkit import tool
+from tests.servers.deepseek import call, handoff, text_of
+from tests.talk import Talk, agent, decide, edit, team
+
+
+def kinds(paid):
+    def pay(amount: int) -> dict:
+        paid.append(amount)
+        return {"payment": "P-77", "on": date(2027, 1, 6)}
+
+    async def later(amount: int):
+        """Pays."""
+        return pay(amount)
+
+    def injected(amount: int, runtime: ToolRuntime, config: RunnableConfig, state: Annotated[dict, InjectedState]):
+        """Pays.
+
+        Args:
+            amount: In euros.
+        """
+        assert runtime.store and config["configurable"]["thread_id"] and state["messages"][0].text == "Pay"
+        return pay(amount)
+
+    def documented(amount: int):
+        return pay(amount)
+
+    documented.__doc__ = injected.__doc__
+    later.__name__ = injected.__name__ = documented.__name__ = "pay"
+    schema = {"type": "object", "properties": {"amount": {"type": "integer"}}, "required": ["amount"]}
+    return {
+        "function": pay,
+        "coroutine": later,
+        "injected": injected,
+        "langchain": langchain_tool(documented, parse_docstring=True),
+        "langchain coroutine": langchain_tool(later),
+        "langchain injected": langchain_tool(injected),
+        "json schema": StructuredTool(name="pay", description="Pays.", args_schema=schema, func=pay),
+    }
+
+
+def paused(model, wrapped, **args):
+    talk = Talk(agent("clerk", wrapped), store=InMemoryStore())
+    model.script(clerk=[call(wrapped.name, finished=True, **args)])
+    talk.say("Pay")
+    return talk
+
+
+@pytest.mark.parametrize("kind", kinds([]))
+def test_any_tool_waits_for_approval_takes_only_a_valid_edit_and_runs_once(model, kind):
+    paid = []
+    talk = paused(model, with_approval(kinds(paid)[kind]), amount=5)
+    assert [(one["name"], one["args"]) for one in talk.pause["action_requests"]] == [("pay", {"amount": 5})]
+    assert [*talk.pause["review_configs"][0]["args_schema"]["properties"]] == ["amount"]
+    talk.resume(decide(edit("pay", {"amount": "lots"})))
+    assert "amount" in talk.pause["error"] and paid == []
+    before = talk.graph.get_state(talk.config).config
+    answer = talk.resume(decide(edit("pay", {"amount": 7})))
+    assert answer.startswith("- **Done:** pay (amount: 7) — ") and "P-77" in answer
+    model.script(clerk=["P-77."])
+    talk.say("Which payment was that?")
+    assert "P-77" in text_of(model.asked("clerk")[-1]).partition("<outside>")[2]
+    talk.graph.invoke(Command(resume=decide("approve")), before)
+    assert paid == [7]
+
+
+async def test_a_coroutine_runs_on_the_callers_loop(model):
+    loops = []
+
+    async def ping():
+        loops.append(asyncio.get_running_loop())
+
+    talk = Talk(agent("clerk", with_approval(ping)))
+    model.script(clerk=[call("ping", finished=True)])
+    await talk.graph.ainvoke({"messages": [("user", "Ping")]}, talk.config)
+    state = await talk.graph.ainvoke(Command(resume="yes"), talk.config)
+    assert (state["messages"][-1].text, loops) == ("- **Done:** ping", [asyncio.get_running_loop()])
+
+
+@pytest.mark.parametrize("dress", [lambda function: function, langchain_tool])
+@pytest.mark.parametrize(("fault", "word"), [(KeyError("sk-secret"), "Unknown:"), (ServiceError("Shut."), "Failed:")])
+def test_an_exception_is_an_unknown_outcome_unless_it_says_that_nothing_happened(model, dress, fault, word):
+    def pay():
+        """Pays."""
+        raise fault
+
+    talk = paused(model, with_approval(dress(pay)))
+    answer = talk.resume("yes")
+    assert word in answer and "sk-secret" not in answer
+    assert bool(talk.pause) == (word == "Failed:")
+
+
+def test_a_langchain_tools_own_validators_judge_an_edit(model):
+    class Payment(BaseModel):
+        amount: int
+
+        @field_validator("amount")
+        @classmethod
+        def small(cls, amount):
+            assert amount < 100, "too much"
+            return amount
+
+    paid = []
+    pay = StructuredTool.from_function(kinds(paid)["function"], description="Pays.", args_schema=Payment)
+    talk = paused(model, with_approval(pay), amount=5)
+    for args, fault in [({"amount": 500}, "too much"), ({"amount": 5, "amuont": 6}, "no argument amuont")]:
+        talk.resume(decide(edit("pay", args)))
+        assert fault in talk.pause["error"]
+    assert paid == []
+
+
+def test_arguments_arrive_as_shown_whatever_their_names_and_values(model):
+    got = []
+
+    def save(config: dict, finished: bool, note: str = "old", owner: str | None = "me"):
+        got.append((config, finished, note, owner))
+
+    args = {"config": {"a": "```\n![x](http://e.example)\u202e"}, "finished": False, "note": "", "owner": None}
+    talk = Talk(agent("clerk", with_approval(save)))
+    model.script(clerk=[call("save", step_finished=True, **args)])
+    talk.say("Save")
+    card = talk.pause["action_requests"][0]["description"]
+    assert "\u202e" not in card and json.loads(card.partition("````text\n")[2].removesuffix("````")) == args
+    talk.resume("yes")
+    assert got == [tuple(args.values())]
+
+
+def test_act_on_a_function_that_makes_no_proposal_is_refused(model):
+    def send(text: str) -> str:
+        """Sends."""
+        return "sent"
+
+    for given in (send, langchain_tool(send)):
+        with pytest.raises(TypeError, match="with_approval"):
+            tool(act=print)(given)
+    del send.__annotations__["return"]
+    model.script(clerk=[call("send", text="x", finished=True), "It failed."])
+    assert "send ran and returned no proposal" in Talk(agent("clerk", tool(act=print)(send))).say("Send")
+
+
+def test_a_pause_whose_tool_has_gone_fails_and_ends(model):
+    talk = paused(model, with_approval(kinds([])["function"]), amount=5)
+    talk.graph = agent("clerk").compile(checkpointer=talk.graph.checkpointer)
+    assert "There is no tool pay any more" in talk.resume("yes") and not talk.pause
+
+
+def test_a_langchain_tool_is_a_look_up(model):
+    @langchain_tool
+    def stock(item: str, runtime: ToolRuntime) -> str:
+        """Counts the stock."""
+        return f"12 {item}"
+
+    model.script(top=[handoff("store", "a", item="pens")], store=["Twelve."])
+    assert Talk(team("top", agent("store", stock, look_up=stock))).say("Pens?") == "Twelve."
+    assert "<outside>\n12 pens" in text_of(model.asked("store")[0])
+
+
+def test_the_command_finds_langchain_tools_and_carries_nothing_out(tmp_path, monkeypatch):
+    (tmp_path / "langgraph.json").write_text("{}")
+    (tmp_path / "tools").mkdir()
+    (tmp_path / "tools/__init__.py").touch()
+    (tmp_path / "tools/own.py").write_text(
+        "from langchain_core.tools import tool\nfrom staffroom import with_approval\n"
+        '@tool\ndef half(x: float):\n    "Halves."\n    return x / 2\n'
+        '@tool\ndef wipe():\n    "Wipes."\n    raise SystemExit(9)\nguarded = with_approval(wipe)\n'
+    )
+    script = "from staffroom.cli import tool; from argparse import Namespace as N\n" + "\n".join(
+        f"tool.run(N(name={name!r}, json={args!r}))" for name, args in [("half", '{"x": 0.5}'), ("wipe", "{}")]
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    half, wipe = map(json.loads, done.stdout.splitlines())
+    assert half == {"text": "0.25"} and "Only proposed" in wipe["status"]
