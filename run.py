@@ -3,31 +3,40 @@
 import os
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-VENV = ROOT / os.environ.get("VENV_FOLDER", ".venv")
-PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+VENV = ROOT / ".venv"
+INTERPRETER = "Scripts/python.exe" if os.name == "nt" else "bin/python"
+PYTHON = VENV / INTERPRETER
 
 
 def set_up(extras: str) -> None:
     stamp = VENV / f"installed{extras}"
-    wanted = (ROOT / "pyproject.toml").read_bytes() + (ROOT / "constraints.txt").read_bytes()
-    if stamp.is_file() and stamp.read_bytes() == wanted:
+    wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt", ".python-version"))
+    if stamp.is_file() and stamp.read_bytes() == wanted and PYTHON.exists():
         return
-    print(f"Installing into {VENV.name} ...", file=sys.stderr)
-    if not PYTHON.exists():
-        venv.create(VENV, with_pip=True)
-    subprocess.run([PYTHON, "-m", "pip", "install", "-q", "uv"], check=True)
-    install = ["-m", "uv", "pip", "install", "-q", "--compile-bytecode", "-c", "constraints.txt", "-e", f".{extras}"]
-    subprocess.run([str(PYTHON), *install, "--python", str(PYTHON)], cwd=ROOT, check=True)
+    print("Installing into .venv ...", file=sys.stderr)
+    version = (ROOT / ".python-version").read_text().strip()
+    with tempfile.TemporaryDirectory() as installer:
+        venv.create(installer, with_pip=True)
+        module = [str(Path(installer, INTERPRETER)), "-m"]
+        subprocess.run([*module, "pip", "install", "-q", "uv"], check=True)
+        if not runs_on(version):
+            # uv finds that version on this machine, or else downloads it.
+            subprocess.run([*module, "uv", "venv", "-q", "--clear", "--seed", "--python", version, VENV], check=True)
+        install = ["uv", "pip", "install", "-q", "--compile-bytecode", "-c", "constraints.txt", "-e", f".{extras}"]
+        subprocess.run([*module, *install, "--python", PYTHON], cwd=ROOT, check=True)
     stamp.write_bytes(wanted)
 
 
+def runs_on(version: str) -> bool:
+    return PYTHON.exists() and subprocess.check_output([PYTHON, "-V"], text=True).startswith(f"Python {version}.")
+
+
 def main(arguments: list[str]) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("Staffroom needs Python 3.11 or later.")
     testing = arguments[:1] == ["test"]
     set_up("[dev,bench]" if testing else "")
     command = [str(PYTHON), "-m", *(["pytest", "-n", "auto", *arguments[1:]] if testing else ["staffroom", *arguments])]

@@ -61,7 +61,7 @@ def serve(project: Path, port: int, browser: bool, host: str = LOOPBACK) -> int:
 
 def serve_on_aegra(project: Path, port: int, browser: bool, host: str = LOOPBACK) -> int:
     if not find_spec("aegra_api"):
-        raise ServiceError("Aegra is not installed. Install Staffroom's `aegra` extra, on Python 3.12 or later.")
+        raise ServiceError("Aegra is not installed. Install Staffroom's `aegra` extra.")
     if missing := [name for name in ("DATABASE_URL", "REDIS_URL") if not settings.text(name)]:
         raise ServiceError(f"Set {' and '.join(missing)}: Aegra's processes share PostgreSQL and Redis.")
     _check_port(host, port)
