@@ -50,6 +50,8 @@ def propose(
         changes, silence = _planned(calendars, plan, args, parts), f"{silence} {cards.needs_smtp()}"
     elif not changes[0].ours:
         silence += say(" Someone else organises it, so only your copy changes.", "该日程由他人组织，仅修改你的副本。")
+    for change in changes:
+        change.check()
     earlier = availability.earlier_updates(args) if "id" in args else []
     joining = [entry for each in earlier for entry in each.get("invite", []) if args["notify"] and changes[0].ours]
     joining = [entry for entry in joining if entry not in changes[0].mailed]

@@ -12,12 +12,14 @@ from staffroom.desk import Desk
 from staffroom.services import mail
 from staffroom.services.calendar import import_file
 from staffroom.settings import Settings
+from tests.calendar.outlook import OutlookCalendar
 from tests.calendar.samples import ME, calendar, unfolded
 from tests.servers.caldav import Account, radicale, relay
+from tests.servers.graph import graph_server
 from tests.servers.smtp import smtp_server
 from tools.mail import search_email
 
-VENDORS = []
+VENDORS = ["outlook"]
 
 
 class Files:
@@ -94,6 +96,13 @@ def radicale_calendar(account):
 @pytest.fixture
 def files_calendar(home):
     return Files()
+
+
+@pytest.fixture
+def outlook_calendar(add_account):
+    with graph_server(ME) as graph:
+        add_account(replaces=True, **graph.account)
+        yield OutlookCalendar(graph)
 
 
 @pytest.fixture

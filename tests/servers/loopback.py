@@ -56,13 +56,13 @@ class _Server(ThreadingHTTPServer):
 
 @contextmanager
 def http(answer):
-    """Serve `answer(request: Handler)` for GET and POST, and yield the base address."""
+    """Serve `answer(request: Handler)` for each request, and yield the base address."""
 
     class Answering(Handler):
         def do_GET(self):
             answer(self)
 
-        do_POST = do_GET
+        do_POST = do_PATCH = do_DELETE = do_GET
 
     server = _Server(("127.0.0.1", 0), Answering)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -106,9 +106,10 @@ def reply(found: Found, whole: bool, given: Answer) -> Change:
 
 def _tell(change: Change, held: Component, offered: Stored, events: list[Component], given: Answer) -> None:
     change.fields, change.note, change.suggested, instead = ["answer"], given.note, given.instead, None
+    change.answer = given.response
     to = change.tell(audience.organizer(change.stored.source, held, given.notify))
     if given.instead:
-        if not to:
+        if not (to or change.mailed_by_server):
             raise BadInput(
                 say(
                     "Proposing a time takes a mail: it needs an organiser's address, “notify” and STAFFROOM_SMTP_URL.",

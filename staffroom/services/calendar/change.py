@@ -8,10 +8,11 @@ from staffroom.desk import desk, say
 from staffroom.errors import BadInput
 from staffroom.services.calendar.agenda import Agenda, Calendars
 from staffroom.services.calendar.audience import Audience
-from staffroom.services.calendar.event import Event
+from staffroom.services.calendar.event import SLOT, Event
 from staffroom.services.calendar.invitations import Letter
 from staffroom.services.calendar.rules import rule_text
 from staffroom.services.calendar.schedule import Schedule
+from staffroom.services.calendar.source import Message, WritesAllMail
 from staffroom.services.calendar.stored import Stored
 from staffroom.services.calendar.times import DAY, Moment, local, overlap
 
@@ -47,6 +48,8 @@ class Change:
     suggested: tuple[Moment, Moment] | None = None
     """Another time that is proposed or turned down. The event stays where it is."""
     only_mails: bool = False
+    answer: str = ""
+    """The user's, to an invitation."""
 
     @property
     def parts(self) -> list["Change"]:
@@ -67,8 +70,21 @@ class Change:
         """Note those whom we do not mail, and return the others."""
         self.mailed_by_server += audience.by_server
         self.unreachable += audience.unreachable
+        if isinstance(self.stored.source, WritesAllMail):
+            return audience.by_mail
         # A server's own mail has no room for a note or another time.
         return audience.by_mail + (audience.by_server if self.note or self.suggested else [])
+
+    def check(self) -> None:
+        """Refuse what the calendar's server cannot do."""
+        for part in self.parts:
+            if isinstance(source := part.stored.source, WritesAllMail):
+                source.check(part.stored.address, part.stored.text(), part.stored.version, part.message)
+
+    @property
+    def message(self) -> Message:
+        slot = datetime.strptime(self.scope.partition("-")[2], SLOT) if self.scope else None  # noqa: DTZ007
+        return Message(bool(self.mailed_by_server), self.note, self.answer, slot, self.suggested)
 
     @property
     def mailed(self) -> list[str]:

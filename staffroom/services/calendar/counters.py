@@ -14,6 +14,7 @@ from staffroom.services.calendar.ical import Component, parse
 from staffroom.services.calendar.invitations import letter
 from staffroom.services.calendar.people import address, mailbox, others
 from staffroom.services.calendar.series import Series, sequence, split
+from staffroom.services.calendar.source import WritesAllMail
 from staffroom.services.calendar.stored import Found, Stored, version
 from staffroom.services.calendar.times import is_day, local
 
@@ -57,6 +58,13 @@ def decide(calendars: Calendars, text: bytes, sender: str, answer: Answer) -> Ch
                 "对建议的时间只能接受，或发邮件拒绝（需要开启“邮件通知”并设置 STAFFROOM_SMTP_URL）。",
             )
         )
+    if isinstance(stored.source, WritesAllMail):
+        raise BadInput(
+            say(
+                "This calendar cannot turn down a proposed time. The meeting stays as it is: say so in a mail.",
+                "该日历无法拒绝改期建议。会议时间不变，请用邮件告知对方。",
+            )
+        )
     change = Change(stored, stored.event(schedule, occurrence), version(schedule, occurrence, whole), note=note)
     change.only_mails, change.suggested = True, (start, end)
     refusal = occurrence.event.without("RECURRENCE-ID", *edits.REPETITION)
@@ -69,7 +77,8 @@ def decide(calendars: Calendars, text: bytes, sender: str, answer: Answer) -> Ch
 
 
 def _meeting(calendars: Calendars, counter: Series, event: Component) -> Found:
-    for place in index.locate(calendars.sources, uid=counter.uid)[:1]:
+    renamed = (each.own_uid(counter.uid) for each in calendars.sources.values() if isinstance(each, WritesAllMail))
+    for place in index.locate(calendars.sources, uid=next(filter(None, renamed), counter.uid))[:1]:
         stored = Stored.load(*place)
         schedule = stored.schedule()
         occurrence = schedule.at(schedule.slot(counter.recurrence(event) or schedule.start))

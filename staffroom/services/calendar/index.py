@@ -12,13 +12,13 @@ from contextlib import AbstractContextManager
 from staffroom.accounts import accounts
 from staffroom.services.calendar import departed
 from staffroom.services.calendar.copies import Copy
-from staffroom.services.calendar.database import transaction
 from staffroom.services.calendar.event import details, label, series_id
 from staffroom.services.calendar.ical import digest, parse
 from staffroom.services.calendar.schedule import UNREADABLE, Schedule
 from staffroom.services.calendar.series import Series, sequence, split
 from staffroom.services.calendar.source import Document, Source
 from staffroom.services.calendar.times import seconds
+from staffroom.services.database import transaction
 
 FORMAT = 3
 _TABLES = """
@@ -48,12 +48,14 @@ def exclusive() -> AbstractContextManager[sqlite3.Connection]:
 
 
 def refresh(source: Source) -> None:
+    # Some sources ask their server for it, which must not happen under the lock.
+    tag = source.tag
     with exclusive() as db:
-        if db.execute("SELECT 1 FROM calendars WHERE calendar = ? AND tag = ?", (source.key, source.tag)).fetchone():
+        if db.execute("SELECT 1 FROM calendars WHERE calendar = ? AND tag = ?", (source.key, tag)).fetchone():
             return
         known = dict(db.execute("SELECT address, version FROM documents WHERE calendar = ?", (source.key,)))
     current = source.versions()
-    if current == known and not source.tag:
+    if current == known and not tag:
         return
     changed = list(source.fetch([address for address, version in current.items() if known.get(address) != version]))
     with exclusive() as db:
@@ -65,8 +67,8 @@ def refresh(source: Source) -> None:
         for document in changed:
             _store(db, source, document)
         # What the server did not give is asked for again next time.
-        settled = source.tag and not any(document.failure for document in changed)
-        db.execute("REPLACE INTO calendars VALUES (?, ?)", (source.key, source.tag if settled else None))
+        settled = tag and not any(document.failure for document in changed)
+        db.execute("REPLACE INTO calendars VALUES (?, ?)", (source.key, tag if settled else None))
 
 
 def _note_departures(db: sqlite3.Connection, source: Source, places: list[tuple[str, str]]) -> None:

@@ -20,6 +20,10 @@ def calendars_of(account: Account) -> list[Source]:
         from staffroom.services.calendar import caldav
 
         return [*caldav.calendars(account)]
+    if account.kind == "microsoft":
+        from staffroom.services.calendar.outlook import source
+
+        return [*source.calendars(account)]
     raise ServiceError(f"The calendars of a {account.kind} account cannot be read.")
 
 

@@ -13,12 +13,12 @@ from staffroom.desk import desk, say
 from staffroom.errors import OutcomeUnknown, ServiceError, StaffroomError
 from staffroom.services.calendar import index, times
 from staffroom.services.calendar.agenda import Calendars
-from staffroom.services.calendar.database import transaction
 from staffroom.services.calendar.invitations import Letter
 from staffroom.services.calendar.people import address, address_in, is_user, own_address
 from staffroom.services.calendar.schedule import UNREADABLE, Schedule
 from staffroom.services.calendar.series import Series, is_unique, sequence
 from staffroom.services.calendar.stored import Stored, substance
+from staffroom.services.database import transaction
 
 FORMAT = 1
 _SETTLED = 3600

@@ -14,7 +14,7 @@ from staffroom.services.calendar.agenda import Calendars
 from staffroom.services.calendar.change import Change
 from staffroom.services.calendar.notices import Delivery
 from staffroom.services.calendar.people import address_in
-from staffroom.services.calendar.source import changed_elsewhere
+from staffroom.services.calendar.source import WritesAllMail, changed_elsewhere
 from staffroom.services.calendar.stored import Stored, other_copies
 
 ONE_APPROVAL = 600
@@ -43,6 +43,7 @@ def carry_out(plan: Callable[[Calendars], Change], shown: Shown) -> tuple[Change
             raise changed_elsewhere()
         if not named >= set(map(_key, change.mailed_by_server)):
             raise changed_elsewhere()
+        change.check()
         if change.all_letters and not notices.can_send():
             raise ServiceError("Mail can no longer be sent, so nothing was changed. Set STAFFROOM_SMTP_URL.")
         imported = [
@@ -82,11 +83,11 @@ def _save(change: Change) -> None:
     """A new series is saved before the old one is cut short, so that no failure loses an occurrence."""
     new = change.stored
     if not change.only_mails:
-        new.save(reply=bool(change.mailed_by_server))
+        new.save(change.message)
     if not change.ended:
         return
     try:
-        change.ended.stored.save()
+        change.ended.stored.save(change.ended.message)
     except (BadInput, ServiceError) as error:
         try:
             (saved,) = new.source.fetch([new.address])
@@ -122,7 +123,10 @@ def _changed_only_by_us(change: Change, shown: Shown) -> bool:
 
 
 def _remember(change: Change) -> None:
-    row = (change.stored.id, change.scope, change.stored.as_read, change.stored.substance(), json.dumps(change.fields))
+    stored = saved = change.stored
+    if isinstance(stored.source, WritesAllMail) and stored.version and stored.text():
+        saved = Stored.load(stored.source, stored.address, stored.series.key)
+    row = (stored.id, change.scope, stored.as_read, saved.substance(), json.dumps(change.fields))
     with index.exclusive() as db:
         db.execute("DELETE FROM own_changes WHERE made < ?", (time.time() - ONE_APPROVAL,))
         db.execute("INSERT INTO own_changes VALUES (?, ?, ?, ?, ?, ?)", (*row, time.time()))

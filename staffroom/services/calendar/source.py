@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Protocol, runtime_checkable
 
 from staffroom.accounts import Account
 from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
-from staffroom.services.calendar.times import Span
+from staffroom.services.calendar.times import Moment, Span
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,34 @@ class KnowsOthers(Protocol):
 
     def busy_times(self, addresses: Sequence[str], span: Span) -> dict[str, list[Span]]:
         """Someone whom the server does not know, or may not tell of, is left out."""
+
+
+@dataclass(frozen=True)
+class Message:
+    """What the user has the server tell the others of a change."""
+
+    shown: bool = False
+    """The user was shown that the server mails someone."""
+    note: str = ""
+    answer: str = ""
+    """`accept`, `decline` or `tentative`, if the change is the user's answer."""
+    slot: datetime | None = None
+    """The one occurrence that it is about."""
+    suggested: tuple[Moment, Moment] | None = None
+
+
+@runtime_checkable
+class WritesAllMail(Protocol):
+    """A server with its own model of events. It rewrites what is saved, and we send no mail about its meetings."""
+
+    def check(self, address: str, data: bytes | None, version: str | None, message: Message) -> None:
+        """Raises BadInput for what the server cannot hold or say. Changes nothing."""
+
+    def save_with(self, address: str, data: bytes | None, version: str | None, message: Message) -> None:
+        """Like `Source.save`."""
+
+    def own_uid(self, mailed: str) -> str:
+        """The UID that we know an event by, given the one in mail about it. Empty if it is not here."""
 
 
 def changed_elsewhere() -> ServiceError:

@@ -14,7 +14,7 @@ from staffroom.services.calendar.people import address, own_address
 from staffroom.services.calendar.rules import rule_parts
 from staffroom.services.calendar.schedule import UNREADABLE, Occurrence, Schedule
 from staffroom.services.calendar.series import Series, sequence, split
-from staffroom.services.calendar.source import Source, changed_elsewhere, read_only
+from staffroom.services.calendar.source import Message, Source, WritesAllMail, changed_elsewhere, read_only
 from staffroom.services.calendar.times import seconds
 
 _BOOKKEEPING = ("DTSTAMP", "LAST-MODIFIED", "SEQUENCE", "UID")
@@ -78,10 +78,16 @@ class Stored:
         id, about = self.id + id_suffix(schedule, occurrence), details(occurrence.event, schedule)
         return Event.of(id, occurrence.start, occurrence.end, about, self.source, desk().zone)
 
-    def save(self, *, reply: bool = False) -> None:
+    def text(self) -> bytes | None:
+        """None once its document holds nothing."""
         kept = [each.name for part in [self.root, *self.root.children] for each in part.children]
-        emptied = set(kept) <= {"VCALENDAR", "VTIMEZONE"}
-        self.source.save(self.address, None if emptied else self.root.render(), self.version, reply=reply)
+        return None if set(kept) <= {"VCALENDAR", "VTIMEZONE"} else self.root.render()
+
+    def save(self, message: Message | None = None) -> None:
+        if message and isinstance(self.source, WritesAllMail):
+            self.source.save_with(self.address, self.text(), self.version, message)
+        else:
+            self.source.save(self.address, self.text(), self.version, reply=bool(message and message.shown))
 
 
 Found = tuple[Stored, Schedule, Occurrence]

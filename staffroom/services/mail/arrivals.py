@@ -11,7 +11,7 @@ from staffroom.errors import BadInput
 from staffroom.services.mail.mailbox import Mailbox
 from staffroom.services.mail.maildir import Maildir
 from staffroom.services.mail.message import Mail
-from staffroom.services.mail.store import Marks, Preview
+from staffroom.services.mail.store import Marks, Paged, Preview
 
 _CLOCKS_DIFFER = 600
 _LONGEST_DELAY = 3 * 86_400
@@ -25,7 +25,7 @@ class Bookmark:
     since: float
     """Mail that the store received earlier is old, even if it is moved into the inbox later."""
     position: str
-    """On a server, the last mail's key. In a Maildir, the time of the last look."""
+    """On IMAP, the last mail's key. In a Maildir, the time of the last look."""
 
 
 class Arrivals:
@@ -40,7 +40,10 @@ class Arrivals:
             time.sleep(_FILE_CLOCK_TICK)
             now = _file_time(self._store)
             return Bookmark(self._box.name, now, str(now))
-        return Bookmark(self._box.name, time.time() - _CLOCKS_DIFFER, max(self._list(), key=_uid, default=""))
+        since = time.time() - _CLOCKS_DIFFER
+        if isinstance(self._store, Paged):
+            return Bookmark(self._box.name, since, self._store.arrived(self.folder, "", since)[1])
+        return Bookmark(self._box.name, since, max(self._list(), key=_uid, default=""))
 
     def after(self, mark: Bookmark) -> tuple[dict[str, str], Bookmark]:
         """Each new mail's id by its key, oldest first, and the next bookmark. One that cannot be read has no id."""
@@ -49,6 +52,9 @@ class Arrivals:
         if isinstance(self._store, Maildir):
             position = str(_file_time(self._store))
             previews = self._store.previews(self.folder, _files_changed(self._store, mark))
+        elif isinstance(self._store, Paged):
+            keys, position = self._store.arrived(self.folder, mark.position, mark.since)
+            previews = self._store.previews(self.folder, keys)
         else:
             position = max(self._list(), key=_uid, default=mark.position)
             previews = self._on_server(mark)

@@ -1,10 +1,10 @@
 """Where each kind of account keeps its mail, and how it posts one. Nothing else asks for an account's kind."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
-from staffroom.accounts import Account
+from staffroom.accounts import Account, accounts
 from staffroom.services.mail import smtp
 from staffroom.services.mail.account import address_of, is_on_server
 from staffroom.services.mail.maildir import Maildir
@@ -15,6 +15,10 @@ from staffroom.services.mail.store import Store
 def open_store(account: Account) -> AbstractContextManager[Store]:
     if not is_on_server(account):
         return nullcontext(Maildir())
+    if account.kind == "microsoft":
+        from staffroom.services.mail.outlook.store import Outlook
+
+        return nullcontext(Outlook(account, accounts().folder("mail-index") / f"{store_name(account)}.listings"))
     from staffroom.services.mail import imap
 
     return imap.connect(server(account, "imap"))
@@ -33,8 +37,21 @@ def store_title(account: Account) -> str:
     return "Microsoft Graph" if account.kind == "microsoft" else str(server(account, "imap"))
 
 
-def deliver(account: Account, sender: str, addresses: Sequence[str], raw: bytes) -> dict[str, str]:
-    """`raw` has no Bcc header. Returns the server's reason for each address that it refused."""
+def check_size(account: Account, write: Callable[[], bytes]) -> None:
+    """Refuse a mail that the account is known not to take."""
+    if account.kind == "microsoft":
+        from staffroom.services.mail.outlook import posting
+
+        posting.check_size(write())
+
+
+def deliver(account: Account, sender: str, addresses: Sequence[str], raw: bytes, bcc: bytes = b"") -> dict[str, str]:
+    """`raw` lacks the header `bcc`. Returns the server's reason for each address that it refused."""
+    if account.kind == "microsoft":
+        from staffroom.services.mail.outlook import posting
+
+        posting.send(account, bcc + raw)
+        return {}
     return smtp.deliver(server(account, "smtp"), sender, addresses, raw)
 
 

@@ -33,7 +33,7 @@ def save_draft(box: Mailbox, letter: Letter, replaces: str | None) -> str:
     message = letter.as_message(letter.new_message_id())
     message[DRAFT_MARK] = draft_mark(Mail(letter.bcc_header() + message.as_bytes()))
     raw = letter.bcc_header() + letter.as_bytes(message)
-    box.store.add("drafts", raw)
+    raw = box.store.add("drafts", raw) or raw
     if old:
         box.remove_draft(old)
     return Mail(box.store.indexed_part(raw)).id
@@ -96,7 +96,8 @@ def _post(through: Account, letter: Letter, message: EmailMessage, message_id: s
     if not letter.everyone:
         raise BadInput("The mail has no recipient.")
     raw = letter.as_bytes(message)
-    sent = Sent(backends.deliver(through, sender.address, [person.address for person in letter.everyone], raw))
+    addresses = [person.address for person in letter.everyone]
+    sent = Sent(backends.deliver(through, sender.address, addresses, raw, letter.bcc_header()))
     try:
         raw = letter.bcc_header() + raw
         _keep_copy(through, raw, message_id)

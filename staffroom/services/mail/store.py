@@ -1,8 +1,8 @@
-"""What a Maildir and an IMAP account have in common."""
+"""What a Maildir, an IMAP account and an Outlook mailbox have in common."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntFlag
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from staffroom.errors import ServiceError
 from staffroom.services.mail.folders import Role
@@ -62,7 +62,8 @@ class Store(Protocol):
 
     def fetch(self, place: Place) -> bytes | None: ...
 
-    def add(self, role: Role, raw: bytes) -> None: ...
+    def add(self, role: Role, raw: bytes) -> bytes | None:
+        """Returns the mail as it is kept, if the store writes it anew."""
 
     def remove(self, place: Place) -> None: ...
 
@@ -76,6 +77,17 @@ class Store(Protocol):
         """Returns the mails' keys from now on."""
 
     def move(self, folder: str, keys: Sequence[str], target: str) -> None: ...
+
+
+@runtime_checkable
+class Paged(Protocol):
+    """A store that lists a large folder a part at a time, and whose keys do not rise as mail comes."""
+
+    def unlisted(self, folder: str) -> int:
+        """About how many mails the last listing lacks. The next one goes further."""
+
+    def arrived(self, folder: str, position: str, since: float) -> tuple[list[str], str]:
+        """The keys of mail received from `since` on that has come after `position`, and the position now."""
 
 
 def check_format(found: str, readable: int, where: object) -> None:

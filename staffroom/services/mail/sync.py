@@ -2,14 +2,14 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
 from staffroom.errors import ServiceError
 from staffroom.services.mail.folders import ON_REQUEST
 from staffroom.services.mail.index import Arrival, Index
-from staffroom.services.mail.store import FolderClosed, Marks, Place, Store
+from staffroom.services.mail.store import FolderClosed, Marks, Paged, Place, Store
 
 _MOST_FRESH = 500
 
@@ -71,9 +71,19 @@ def _batches(
     store: Store, index: Index, folder: str, last: str, exact_flags: bool, all_flags: bool, gaps: Gaps
 ) -> Iterator[bool]:
     """Yields between batches."""
+    while left := (yield from _listed(store, index, folder, last, exact_flags, all_flags, gaps)):
+        yield True
+        gaps.waiting -= left
+        last = ""
+
+
+def _listed(
+    store: Store, index: Index, folder: str, last: str, exact_flags: bool, all_flags: bool, gaps: Gaps
+) -> Generator[bool, None, int]:
+    """Of a listing that is not whole it takes only the newest batch, and returns how many mails are left."""
     stamp = store.stamp(folder)
     if stamp and stamp == last:
-        return
+        return 0
     # Read before the listing, so that mail which another process indexes meanwhile is not taken for gone.
     known = index.listing(folder)
     listing = store.listing(folder, {} if all_flags else known, exact_flags)
@@ -81,7 +91,8 @@ def _batches(
     index.set_stamp(folder, "")
     index.update(folder, known.keys() - listing.keys(), changed)
     new = [key for key in listing if key not in known]
-    gaps.waiting += len(new)
+    unlisted = store.unlisted(folder) if isinstance(store, Paged) else 0
+    gaps.waiting += len(new) + unlisted
     # What has come since the last sync, or else the folder's newest mail, is fetched even past the day's downloads.
     latest = new[-(_MOST_FRESH if known else store.batch_size(folder, new)) :]
     fresh = set(takewhile(lambda key: key not in known, reversed(listing))).intersection(latest)
@@ -89,15 +100,18 @@ def _batches(
         batch = new[-store.batch_size(folder, new) :]
         if index.downloaded_in_a_day() >= store.daily_bytes and not (batch := [key for key in batch if key in fresh]):
             gaps.paused = True
-            return
+            return unlisted and unlisted + len(new)
         del new[-len(batch) :]
         if missed := take_in(store, index, folder, batch, listing):
             gaps.problems += [f"{folder}/{key}: it could not be fetched" for key in missed]
             stamp = ""
         gaps.waiting -= len(batch)
+        if unlisted:
+            break
         if new:
             yield True
-    index.set_stamp(folder, stamp)
+    index.set_stamp(folder, "" if unlisted else stamp)
+    return unlisted + len(new)
 
 
 def take_in(store: Store, index: Index, folder: str, keys: Sequence[str], marks: Mapping[str, Marks]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The calendar's SQLite files, each stamped with its format."""
+"""Small SQLite files, each stamped with its format."""
 
 import sqlite3
 import threading
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from staffroom.errors import ServiceError
 
-_lock = threading.Lock()
+_locks: dict[Path, threading.Lock] = {}
 
 
 @contextmanager
@@ -16,7 +16,7 @@ def transaction(path: Path, tables: str, format: int, *, is_cache: bool) -> Iter
     """It keeps out every other thread and process. A cache in an older format starts again, empty."""
     advice = " It is safe to delete." if is_cache else ""
     try:
-        with _lock:
+        with _locks.setdefault(path, threading.Lock()):
             if not path.exists():
                 path.touch(mode=0o600)
             with closing(sqlite3.connect(path, timeout=120, isolation_level=None)) as db, db:

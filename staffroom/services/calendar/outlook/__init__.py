@@ -1,0 +1,1 @@
+"""Outlook's calendars, through Microsoft Graph."""

@@ -1,0 +1,163 @@
+"""An Outlook account's calendars. A document is one event, or one series with its exceptions."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC
+from functools import cached_property
+
+from staffroom.accounts import Account
+from staffroom.errors import ServiceError
+from staffroom.services.calendar.ical import digest, parse
+from staffroom.services.calendar.outlook import limits
+from staffroom.services.calendar.outlook.clock import instant, written
+from staffroom.services.calendar.outlook.events import CONTENT, FREE, IDENTITY, Item, Reader, mailed_uid, uid_of
+from staffroom.services.calendar.outlook.writing import Held, Writing, read
+from staffroom.services.calendar.people import address_in
+from staffroom.services.calendar.schedule import Schedule
+from staffroom.services.calendar.series import split
+from staffroom.services.calendar.source import Document, Message, changed_elsewhere
+from staffroom.services.calendar.times import DAY, Span
+from staffroom.services.microsoft import Graph, readable, side_by_side
+from staffroom.services.vendor_api import segment
+
+_FEW = 20
+"""Up to this many events are fetched one by one, and more by listing the calendar."""
+_PEOPLE_AT_ONCE = 20
+_LONGEST_SCHEDULE = 60 * DAY
+_listings: dict[str, dict[str, Item]] = {}
+"""Each calendar's events by address, as last listed, so that changing one does not list them all again."""
+
+
+def calendars(account: Account) -> list["Calendar"]:
+    graph = Graph(account, {"Prefer": 'outlook.body-content-type="text"'})
+    listed = graph.every("me/calendars", {"$top": 100})
+    with readable():
+        listed.sort(key=lambda each: (not each.get("isDefaultCalendar"), each["name"]))
+        return [Calendar(graph, account, each, _owner(each) == _owner(listed[0])) for each in listed]
+
+
+def _owner(calendar: Item) -> str:
+    return str((calendar.get("owner") or {}).get("address")).lower()
+
+
+class Calendar:
+    schedules = True
+
+    def __init__(self, graph: Graph, account: Account, about: Item, is_own: bool) -> None:
+        self._graph, self.account, self._user = graph, account, address_in(account.address)
+        self._events = f"me/calendars/{segment(about['id'])}/events"
+        self.key, self.name = digest(f"microsoft {self._user} {about['id']}"), about["name"]
+        # In someone else's calendar, Outlook would answer and invite in their name.
+        self.writable = bool(about.get("canEdit")) and is_own
+        self.addresses = frozenset({self._user, *map(address_in, account.aliases)})
+        self._is_own = is_own
+
+    @cached_property
+    def tag(self) -> str:
+        """Graph has no tag for a calendar. A deletion changes its count, and anything else its latest event."""
+        latest = {"$orderby": "lastModifiedDateTime desc", "$top": 1, "$count": "true", "$select": "id,changeKey"}
+        page = self._graph.json("GET", self._events, params=latest)
+        with readable():
+            marks = [(each["id"], each["changeKey"]) for each in page["value"]]
+        return digest(f"{page['@odata.count']} {marks}") if "@odata.count" in page else ""
+
+    def versions(self) -> dict[str, str]:
+        return {address: item["changeKey"] for address, item in self._list(IDENTITY).items()}
+
+    def _list(self, fields: str) -> dict[str, Item]:
+        items = self._graph.every(self._events, {"$select": fields, "$top": 1000 if fields == IDENTITY else 200})
+        found: dict[str, Item] = {}
+        with readable():
+            for item in sorted({each["id"]: each for each in items}.values(), key=lambda each: each["id"]):
+                address = f"{digest(uid_of(item))}.ics"
+                found[f"{digest(item['id'])}.ics" if address in found else address] = item
+            _listings[self.key] = {
+                address: {"id": item["id"], "changeKey": item["changeKey"], "iCalUId": item.get("iCalUId")}
+                | {"uid": uid_of(item)}
+                for address, item in found.items()
+            }
+        return found
+
+    def fetch(self, addresses: Sequence[str]) -> Iterator[Document]:
+        listed = self._list(CONTENT) if len(addresses) > _FEW else {}
+
+        def document(address: str) -> Document:
+            # Only a series that is asked for by its id comes with its exceptions.
+            item = listed.get(address)
+            if not (item := item if item and not item.get("recurrence") else self._read(address)):
+                return Document(address, "", None)
+            try:
+                return Document(address, item["changeKey"], self._reader(item).calendar().render())
+            except (ValueError, LookupError, TypeError, OverflowError):
+                return Document(address, "", None, f"“{str(item.get('subject'))[:80]}” cannot be read")
+
+        return iter(side_by_side(document, addresses))
+
+    def _read(self, address: str) -> Item | None:
+        if (known := _listings.get(self.key, {}).get(address)) and (item := read(self._graph, self._path(known))):
+            return item
+        known = self._list(IDENTITY).get(address)
+        return read(self._graph, self._path(known)) if known else None
+
+    def _path(self, item: Item) -> str:
+        return f"{self._events}/{segment(item['id'])}"
+
+    def _reader(self, item: Item) -> Reader:
+        return Reader(item if self._is_own else item | {"isOrganizer": False}, self._user, self.addresses)
+
+    def own_uid(self, mailed: str) -> str:
+        self._list(IDENTITY)
+        return next((each["uid"] for each in _listings[self.key].values() if mailed_uid(each) == mailed), "")
+
+    def check(self, address: str, data: bytes | None, version: str | None, message: Message) -> None:
+        limits.check(self._held(address, version), _schedule(data), message, self.addresses)
+
+    def save(self, address: str, data: bytes | None, version: str | None, *, reply: bool = False) -> None:
+        self.save_with(address, data, version, Message(shown=reply))
+
+    def save_with(self, address: str, data: bytes | None, version: str | None, message: Message) -> None:
+        writing = Writing(self._graph, self._events, self.addresses, self._reader, message)
+        writing.carry_out(self._held(address, version), _schedule(data))
+
+    def _held(self, address: str, version: str | None) -> Held | None:
+        """Read again, because Graph's answers and cancellations take no If-Match."""
+        if version is None:
+            if address in _listings.get(self.key, {}) and self._read(address):
+                raise changed_elsewhere()
+            return None
+        if not (item := self._read(address)) or item.get("changeKey") != version:
+            raise changed_elsewhere()
+        return Held.of(item, self._reader)
+
+    def busy_times(self, addresses: Sequence[str], span: Span) -> dict[str, list[Span]]:
+        found: dict[str, list[Span]] = {each: [] for each in addresses}
+        start = span[0]
+        while start < span[1]:
+            end, people = min(start + _LONGEST_SCHEDULE, span[1]), list(found)
+            for at in range(0, len(people), _PEOPLE_AT_ONCE):
+                told = self._schedules(people[at : at + _PEOPLE_AT_ONCE], (start, end))
+                for each in people[at : at + _PEOPLE_AT_ONCE]:
+                    found[each].extend(told[each]) if each in told else found.pop(each)
+            start = end
+        return found
+
+    def _schedules(self, people: Sequence[str], span: Span) -> dict[str, list[Span]]:
+        start, end = (written(each, UTC) for each in (span[0], max(span[1], span[0] + DAY)))
+        asked = {"schedules": people, "startTime": start, "endTime": end}
+        try:
+            answer = self._graph.json("POST", "me/calendar/getSchedule", body=asked, only_reads=True)
+        except ServiceError as error:
+            raise ServiceError(f"Outlook gave no free/busy times, which only work accounts have. {error}") from None
+        with readable():
+            return {
+                each["scheduleId"].lower(): [
+                    (instant(item["start"]), instant(item["end"]))
+                    for item in each["scheduleItems"]
+                    if item.get("status") not in FREE
+                ]
+                for each in answer["value"]
+                if not each.get("error") and each.get("scheduleItems") is not None
+            }
+
+
+def _schedule(data: bytes | None) -> Schedule | None:
+    return Schedule(split(parse(data))[0]) if data else None

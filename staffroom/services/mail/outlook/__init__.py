@@ -1,0 +1,1 @@
+"""An Outlook mailbox, through Microsoft Graph."""

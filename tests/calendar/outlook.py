@@ -1,0 +1,44 @@
+"""Lets the behaviour tests, which speak iCalendar, fill and read the stand-in for Outlook."""
+
+from staffroom.services.calendar.ical import parse
+from staffroom.services.calendar.outlook.events import ANSWERS, Reader
+from staffroom.services.calendar.outlook.fields import fields, series_fields
+from staffroom.services.calendar.people import address
+from staffroom.services.calendar.schedule import Schedule
+from staffroom.services.calendar.series import split
+from tests.calendar.samples import ME
+
+RESPONSES = {name: response for response, name in ANSWERS.items()}
+
+
+def _people(event):
+    def about(line):
+        return {"emailAddress": {"name": line.parameter("CN"), "address": address(line)}}
+
+    status = {address(e): {"response": RESPONSES.get(e.parameter("PARTSTAT"), "none")} for e in event.all("ATTENDEE")}
+    found = {
+        "attendees": [about(e) | {"type": "required", "status": status[address(e)]} for e in event.all("ATTENDEE")]
+    }
+    if (organizer := event.first("ORGANIZER")) and address(organizer) != ME:
+        found |= {"organizer": about(organizer), "isOrganizer": False, "responseStatus": status.get(ME)}
+    return found | {"isCancelled": event.text("STATUS") == "CANCELLED"}
+
+
+class OutlookCalendar:
+    def __init__(self, graph):
+        self.graph, self._calendars, self._named = graph, graph.calendars, {}
+
+    def put(self, name, text):
+        for id in self._named.pop(name, []):
+            self._calendars.events.pop(id, None)
+        for series in split(parse(text if isinstance(text, bytes) else text.encode())):
+            schedule = Schedule(series)
+            event = self._calendars.add(series_fields(schedule, [ME]) | _people(schedule.lead), uid=series.uid)
+            for slot, each in schedule.exceptions.items():
+                event["_changed"][slot.date()] = fields(schedule, each, [ME]) | _people(each.event)
+            event["_cancelled"] = {schedule.slot(day).date() for day, _ in schedule.dates("EXDATE")}
+            self._named.setdefault(name, []).append(event["id"])
+
+    def text(self):
+        events = map(self._calendars.whole, self._calendars.events.values())
+        return "".join(Reader(each, ME, frozenset([ME])).calendar().render().decode() for each in events)
