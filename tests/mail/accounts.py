@@ -96,3 +96,39 @@ class ImapAccount:
             client.select_folder(folder)
             client.delete_messages(client.search())
             client.expunge()
+
+
+class OutlookAccount:
+    def __init__(self, graph):
+        self.graph, self._box = graph, graph.mail
+
+    def _id(self, folder):
+        known = {"INBOX": "inbox", "Sent": "sentitems", "Trash": "deleteditems", "Junk": "junkemail"}
+        if folder in known:
+            return self._box.known[known[folder]]
+        parent = "root"
+        for name in folder.replace(".", "/").split("/"):
+            same = (id for id, e in self._box.folders.items() if (e["parentFolderId"], e["displayName"]) == (parent, name))
+            parent = next(same, None) or self._box.add_folder(name, parent)
+        return parent
+
+    def put(self, *raws, folder="INBOX", seen=False):
+        return [self._box.add(raw, self._id(folder), isRead=seen, isDraft=folder == "Drafts")["id"] for raw in raws]
+
+    def held(self, folder):
+        return [_parsed(each["_raw"]) for each in self._box.inside(self._id(folder))]
+
+    def unread(self, folder="INBOX"):
+        return sum(not each["isRead"] for each in self._box.inside(self._id(folder)))
+
+    def marked(self, flag, folder="INBOX"):
+        def has_mark(message):
+            if flag == "Flagged":
+                return message["flag"]["flagStatus"] == "flagged"
+            return {"id": "Integer 0x1081", "value": "102"} in message.get("singleValueExtendedProperties", [])
+
+        return sorted(_parsed(each["_raw"])["Subject"] for each in filter(has_mark, self._box.inside(self._id(folder))))
+
+    def clear(self, folder):
+        for each in self._box.inside(self._id(folder)):
+            self._box.remove(each["id"])

@@ -1,4 +1,4 @@
-"""An Outlook mailbox. What `sendMail` would deliver is noted in `sent`."""
+"""An Outlook mailbox. What `sendMail` would deliver is noted as the SMTP stand-in notes it."""
 
 import base64
 import re
@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from email import message_from_bytes, policy
 from email.utils import getaddresses
 from itertools import count
+from types import SimpleNamespace
 
 from tests.servers.graph.protocol import PAGE, Failure, new_id, page, selected
 
@@ -22,7 +23,8 @@ WELL_KNOWN = {
 
 class Mailbox:
     def __init__(self, user):
-        self.user, self.folders, self.messages, self.sent = user, {}, {}, []
+        self.user, self.folders, self.messages = user, {}, {}
+        self.envelopes, self.received = [], []
         self.known = {name: self.add_folder(title) for name, title in WELL_KNOWN.items()}
         self.page_size, self._clock, self._left, self._rounds = PAGE, count(1), [], {}
 
@@ -132,7 +134,9 @@ class Mailbox:
         raw = self._mime(request)
         mail = message_from_bytes(raw, policy=policy.SMTPUTF8)
         to = [address for name in ("to", "cc", "bcc") for _, address in getaddresses(mail.get_all(name, []))]
-        self.sent.append((to, re.sub(rb"\ABcc:.*\r\n(?: .*\r\n)*", b"", raw)))
+        raw_for_others = re.sub(rb"\ABcc:.*\r\n(?: .*\r\n)*", b"", raw)
+        self.envelopes.append(SimpleNamespace(mail_from=self.user, rcpt_tos=to, content=raw_for_others))
+        self.received.append(message_from_bytes(raw_for_others, policy=policy.default))
         self.add(_rewritten(raw), self.known["sentitems"], isRead=True)
         return 202, b""
 

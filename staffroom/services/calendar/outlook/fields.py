@@ -7,7 +7,7 @@ from typing import Any
 
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput
-from staffroom.services.calendar.extras import alarms_of, video_of
+from staffroom.services.calendar.event import details
 from staffroom.services.calendar.ical import Property
 from staffroom.services.calendar.outlook.clock import written
 from staffroom.services.calendar.outlook.events import JOINING, TEAMS, Item
@@ -23,13 +23,14 @@ _TOGETHER = ({"start", "end", "isAllDay"}, PRIVATE_FIELDS)
 
 def fields(schedule: Schedule, occurrence: Occurrence, addresses: Collection[str], *, is_new: bool = False) -> Item:
     event, zone = occurrence.event, schedule.zone or as_time(occurrence.start).tzinfo or desk().zone
-    alarms, place = alarms_of(event), event.text("LOCATION")
+    about = details(event, schedule)
+    alarms, place = about["alarms"], about["location"]
     if len(alarms) > 1:
         raise BadInput(
             say("Outlook keeps one alarm for an event. Choose one.", "Outlook 的日程只能有一个提醒，请选一个。")
         )
     # Graph has a field only for the links that it makes itself, and only on the event that it made them for.
-    link = "" if event.first(TEAMS) and not is_new else video_of(event)
+    link = "" if event.first(TEAMS) and not is_new else about["video"]
     return {
         "subject": event.text("SUMMARY"),
         "body": {"contentType": "text", "content": event.text("DESCRIPTION")},
@@ -37,7 +38,7 @@ def fields(schedule: Schedule, occurrence: Occurrence, addresses: Collection[str
         "isAllDay": is_day(occurrence.start),
         "start": written(occurrence.start, zone),
         "end": written(occurrence.end, zone),
-        "showAs": "free" if event.text("TRANSP").upper() == "TRANSPARENT" else "busy",
+        "showAs": "free" if about["free"] or {*about["declined"]} & {*addresses} else "busy",
         "sensitivity": {"PRIVATE": "private", "CONFIDENTIAL": "confidential"}.get(event.text("CLASS"), "normal"),
         "isReminderOn": bool(alarms),
         "reminderMinutesBeforeStart": alarms[0] if alarms else 0,
