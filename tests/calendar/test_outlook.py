@@ -13,7 +13,9 @@ from tools.mail import search_email
 
 ANN, BO = "ann@example.org", "bo@example.org"
 TEAMS = "https://teams.microsoft.com/l/meetup-join/1"
-JOINING = f'<div class="me-email-text"><div>{"_" * 80}</div><div><a href="{TEAMS}">Join</a></div><div>{"_" * 80}</div></div>'
+JOINING = (
+    f'<div class="me-email-text"><div>{"_" * 80}</div><div><a href="{TEAMS}">Join</a></div><div>{"_" * 80}</div></div>'
+)
 ONLINE = {"onlineMeeting": {"joinUrl": TEAMS}, "body": {"contentType": "html", "content": f"<b>Agenda</b>{JOINING}"}}
 WEEKLY = {
     "recurrence": {
@@ -159,7 +161,11 @@ async def test_a_series_that_moves_gets_its_exceptions_back_or_says_that_it_did_
     await do(update_event, id=third, title="Special")
     await do(update_event, id=first, start="2027-03-02T09:00", series=True)
     found = await listed(*MARCH)
-    assert [(e["start"][8:13], e["title"]) for e in found] == [("02T09", "Review"), ("16T09", "Special"), ("23T09", "Review")]
+    assert [(e["start"][8:13], e["title"]) for e in found] == [
+        ("02T09", "Review"),
+        ("16T09", "Special"),
+        ("23T09", "Review"),
+    ]
     graph.fail("DELETE", 400)
     with pytest.raises(OutcomeUnknown, match="Only a part"):
         await do(update_event, id=found[0]["id"], start="2027-03-02T10:00", series=True)
@@ -171,7 +177,8 @@ async def test_a_series_that_takes_over_keeps_what_icalendar_does_not_hold(outlo
     assert await starts(*MARCH) == ["03-01T14:00", "03-08T14:00", "03-16T09:00", "03-23T09:00"]
     _, new = outlook.events.values()
     assert all(new[name] == old[name] for name in ("body", "showAs", "categories"))
-    assert (await listed(*MARCH))[3]["video"] == TEAMS and outlook.mailed == [("invitation", [ANN]), ("update", [ANN])]
+    assert (await listed(*MARCH))[3]["location"] == TEAMS
+    assert outlook.mailed == [("invitation", [ANN]), ("update", [ANN])]
 
 
 async def test_an_invitation_is_answered_by_outlook(graph, outlook):
@@ -180,7 +187,8 @@ async def test_an_invitation_is_answered_by_outlook(graph, outlook):
     await do(respond_to_invitation, id=first, response="accept", series=True, message="Gladly")
     await do(respond_to_invitation, id=second, response="tentative", new_start="2027-03-09T10:00")
     await do(delete_event, id=third)
-    later = {name: {"dateTime": f"2027-03-09T0{h}:00:00", "timeZone": "UTC"} for name, h in (("start", 2), ("end", 3))}
+    times = {"start": "2027-03-09T10:00:00", "end": "2027-03-09T11:00:00"}
+    later = {name: {"dateTime": time, "timeZone": "China Standard Time"} for name, time in times.items()}
     assert outlook.mailed == [
         ("accept", [BO], {"comment": "Gladly"}),
         ("tentativelyAccept", [BO], {"proposedNewTime": later}),

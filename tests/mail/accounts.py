@@ -108,7 +108,9 @@ class OutlookAccount:
             return self._box.known[known[folder]]
         parent = "root"
         for name in folder.replace(".", "/").split("/"):
-            same = (id for id, e in self._box.folders.items() if (e["parentFolderId"], e["displayName"]) == (parent, name))
+            same = (
+                id for id, e in self._box.folders.items() if (e["parentFolderId"], e["displayName"]) == (parent, name)
+            )
             parent = next(same, None) or self._box.add_folder(name, parent)
         return parent
 
