@@ -17,6 +17,7 @@ from staffroom.desk import UNATTENDED, at, desk, say
 from staffroom.later import alarm, cap, store, user, waiting
 from staffroom.later.waiting import Item, Kind
 from staffroom.markdown import plain
+from staffroom.server import runtime
 
 if TYPE_CHECKING:
     from langgraph_sdk.client import LangGraphClient
@@ -112,9 +113,21 @@ async def _ask(server: "LangGraphClient", request: Request) -> dict[str, Any]:
     state: Any = await server.runs.wait(
         request.thread, graph, input=given, multitask_strategy="enqueue", raise_error=False
     )
-    if "__error__" in state or not state.get("messages"):
-        return {"error": str(state.get("__error__", {}).get("error", "Error"))}
-    return state["messages"][-1]
+    if "__error__" not in state and state.get("messages") and state["messages"][-1].get("type") == "ai":
+        return state["messages"][-1]
+    if await _was_stopped(server, request.thread):
+        return {"stopped": True}
+    return {"error": str(state.get("__error__", {}).get("error", "Error"))}
+
+
+async def _was_stopped(server: "LangGraphClient", thread: str) -> bool:
+    """By the user, who may have deleted its thread. On Aegra a process that shuts down could look the same."""
+    if runtime.is_aegra():
+        return False
+    try:
+        return [run["status"] for run in await server.runs.list(thread, limit=1)] in ([], ["interrupted"])
+    except httpx.HTTPStatusError as error:
+        return error.response.status_code == 404
 
 
 def _finish(request: Request, answer: dict[str, Any]) -> None:
@@ -124,6 +137,9 @@ def _finish(request: Request, answer: dict[str, Any]) -> None:
     said = text[: facts.get("waiting_from")].rstrip()
     with store.transaction() as run, at(user.desk_of(run, request.language)):
         cap.spend(run, facts.get("tokens", 0))
+        if answer.get("stopped"):
+            _give_up(run, request, "It was stopped before it had finished.", "它在完成前被停止了。", push=False)
+            return
         if failed and request.tries < MOST_TRIES:
             # A laptop that has just woken often has no network yet.
             request.failures += bool(facts)

@@ -7,7 +7,7 @@ import threading
 
 import httpx
 
-from staffroom.later import presence
+from staffroom.later import presence, runs, store
 from staffroom.server import storage
 from staffroom.terminal.local import local_thread
 from tests.later.conftest import add, add_due, until, waits
@@ -73,6 +73,19 @@ def test_work_outlives_a_kill_and_then_waits_for_the_user(tmp_path, model, phone
             assert old == approval and server.client.threads.get_state(new["thread"])["interrupts"]
             asyncio.run(decline_in_the_terminal(new["thread"]))
             assert httpx.get(f"{server.url}/later", headers=server.headers, timeout=60).json()["approvals"] == [old]
+
+            # A routine that the user stops is not started again.
+            begun, stopped = threading.Event(), threading.Event()
+            model.script(supervisor=[lambda _: (begun.set(), stopped.wait(120), "Never read.")[-1]])
+            add_due("routine", "Brief me")
+            assert begun.wait(120)
+            with store.transaction() as run:
+                (request,) = runs.queued(run)
+            server.client.runs.cancel(request.thread, server.client.runs.list(request.thread)[0]["run_id"])
+            until(lambda: any("was stopped" in item.body for item in waits()))
+            stopped.set()
+            with store.transaction() as run:
+                assert runs.queued(run) == []
         assert smtp.received == []
 
     add_due("reminder", "Pay rent")

@@ -119,7 +119,10 @@ def answering(answer):
     async def call(*_, **__):
         return answer
 
-    return SimpleNamespace(threads=SimpleNamespace(create=call), runs=SimpleNamespace(wait=call))
+    async def listed(*_, **__):
+        return [{"status": "error"}]
+
+    return SimpleNamespace(threads=SimpleNamespace(create=call), runs=SimpleNamespace(wait=call, list=listed))
 
 
 async def test_a_routine_that_keeps_failing_has_one_notice_and_one_push_a_day(phone, clock):

@@ -16,6 +16,7 @@ import pytest
 
 from staffroom.engine.approval import ledger
 from staffroom.errors import ServiceError
+from staffroom.later import due
 from tests.later.conftest import add_due, until, waits
 from tests.server.office import APPROVE, answer, new_thread, say, serving, texts, waiting
 from tests.servers.deepseek import text_of
@@ -161,6 +162,20 @@ def test_approving_on_both_at_once_sends_once(pair, office, database):
     assert office.sent().count("raced") == 1 and sum(outcome in (400, 409) for outcome in outcomes) == 1
     with psycopg.connect(database) as connection:
         assert set(connection.execute("SELECT state FROM staffroom.actions")) == {("ended",), ("done",)}
+
+
+def test_two_processes_give_each_occurrence_once(pair, office, database, monkeypatch):
+    monkeypatch.setenv("STAFFROOM_DATABASE_URL", database)
+    office.model.script(supervisor=["Brief."] * 2)
+    asked = len(office.model.requests)
+    made = [add_due(kind, f"{kind} {n}") for n, kind in enumerate(["routine"] * 2 + ["reminder"] * 20)]
+    # This process races the two servers for them as well.
+    at_once(lambda _: due.fire(), range(4))
+    until(lambda: len(waits()) >= len(made))
+    for server in pair:
+        shown = httpx.get(f"{server.url}/later", headers=server.headers, timeout=60).json()["waiting"]
+        assert sorted(item["title"] for item in shown) == sorted(entry.text for entry in made)
+    assert len(office.model.requests) == asked + 2
 
 
 def test_a_pause_outlives_the_process_that_made_it(pair, office):
