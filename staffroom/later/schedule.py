@@ -82,7 +82,7 @@ class Schedule:
 
     def rule(self) -> Rule:
         text, first, zone = NAMED.get(self.every, self.every), self.first, self._clock()
-        if text in (NAMED["month"], NAMED["year"]) and first.day > 28:
+        if first.day > 28 and re.search("FREQ=(MONTHLY|YEARLY)", text) and "BY" not in text:
             # A month that lacks the day has its last day instead.
             text += f";BYMONTHDAY={','.join(map(str, range(28, first.day + 1)))};BYSETPOS=-1"
             text += f";BYMONTH={first.month}" * ("YEARLY" in text)
@@ -112,6 +112,8 @@ def read(at: str, every: str = "", zone: str = "", default: time = time(9)) -> S
 
 def _repetition(every: str) -> str:
     name = " ".join(every.lower().replace("_", " ").removeprefix("every ").split())
+    if counted := re.fullmatch(r"(\d{1,4}) ?(minute|hour|day|week|month|year)s?", name):
+        return f"{NAMED.get(counted[2], 'FREQ=MINUTELY')};INTERVAL={counted[1]}"
     name = name.removesuffix("s") if name not in _OTHER_NAMES else name
     name = _OTHER_NAMES.get(name, name.removesuffix("ly"))
     if name in NAMED or name in _OTHER_NAMES.values():

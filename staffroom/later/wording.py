@@ -19,6 +19,14 @@ _UNITS = {
 }
 _ENGLISH_DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _DAYS = {name[:2].upper(): (name, f"周{day}") for name, day in zip(_ENGLISH_DAYS, "一二三四五六日", strict=True)}
+_NTH = {
+    "1": ("first", "第一"),
+    "2": ("second", "第二"),
+    "3": ("third", "第三"),
+    "4": ("fourth", "第四"),
+    "-1": ("last", "最后一"),
+}
+_CLOCK = {"BYHOUR", "BYMINUTE"}
 
 
 def kind(entry: Entry) -> str:
@@ -86,11 +94,35 @@ def repetition(schedule: Schedule) -> str:
     words = (
         say(f"every {unit}", f"每{chinese}") if count == "1" else say(f"every {count} {unit}s", f"每{count}{chinese}")
     )
-    days = parts.get("BYDAY", list(_DAYS)[first.weekday()] if frequency == "WEEKLY" else "").split(",")
-    if set(days) <= _DAYS.keys():
-        parts.pop("BYDAY", None)
-        words += say(" on ", "的") + say(", ", "、").join(say(*_DAYS[day]) for day in days)
-    if frequency not in ("HOURLY", "MINUTELY") and not parts.keys() & {"BYHOUR", "BYMINUTE"}:
+    words += _which_days(frequency, parts, first)
+    if frequency not in ("HOURLY", "MINUTELY") and not parts.keys() & _CLOCK:
         words += say(f" at {first:%H:%M}", f" {first:%H:%M}")
+    if times := parts.pop("COUNT", ""):
+        words += say(", once" if times == "1" else f", {times} times in all", f"，共{times}次")
+    if parts.pop("UNTIL", ""):
+        last = day_in_words(schedule.rule().until)
+        words += say(f", until {last}", f"，直到{last}")
     rest = [f"{name}={value}" for name, value in parts.items()] + [schedule.zone] * (not schedule.follows_user)
     return words + (f" ({'; '.join(rest)})" if rest else "")
+
+
+def _which_days(frequency: str, parts: dict[str, str], first: datetime) -> str:
+    """It takes out of `parts` what it has put in words."""
+    chosen = {name: value for name, value in parts.items() if name.startswith("BY") and name not in _CLOCK}
+    if not chosen and frequency == "YEARLY":
+        return say(f" on {first.day} {first:%B}", f"的{first.month}月{first.day}日")
+    usual = {"WEEKLY": {"BYDAY": list(_DAYS)[first.weekday()]}, "MONTHLY": {"BYMONTHDAY": str(first.day)}}
+    match chosen or usual.get(frequency):
+        case {"BYDAY": days} if set(days.split(",")) <= _DAYS.keys():
+            parts.pop("BYDAY", None)
+            return say(" on ", "的") + say(", ", "、").join(say(*_DAYS[day]) for day in days.split(","))
+        case {"BYDAY": day, **others} if frequency == "MONTHLY" and not others and (nth := _NTH.get(day[:-2])):
+            del parts["BYDAY"]
+            return say(" on the {} {}", "的{}个{}").format(say(*nth), say(*_DAYS[day[-2:]]))
+        case {"BYMONTHDAY": "-1", **others} if not others:
+            del parts["BYMONTHDAY"]
+            return say(" on the last day", "的最后一天")
+        case {"BYMONTHDAY": days, **others} if not others and "-" not in days:
+            parts.pop("BYMONTHDAY", None)
+            return say(f" on day {days.replace(',', ', ')}", f"的{days.replace(',', '、')}日")
+    return ""

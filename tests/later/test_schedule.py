@@ -58,6 +58,7 @@ def test_a_time_that_the_clocks_skip_or_repeat_comes_once():
 
 def test_a_short_month_has_its_last_day_and_a_holiday_is_no_working_day():
     assert coming(schedule.read("2030-03-31T12:00", "monthly")) == ["03-31 04:00", "04-30 04:00", "05-31 04:00"]
+    assert coming(schedule.read("2030-03-31T12:00", "3 months")) == ["03-31 04:00", "06-30 04:00", "09-30 04:00"]
     with at(Desk(preferences={"timezone": "Europe/London"})):
         # Good Friday and Easter Monday lie between.
         assert coming(schedule.read("2030-04-18T07:30", "working days"), 2) == ["04-18 06:30", "04-23 06:30"]
@@ -67,6 +68,18 @@ def test_a_short_month_has_its_last_day_and_a_holiday_is_no_working_day():
     ("every", "english", "chinese"),
     [
         ("working day", "every working day at 07:30", "每个工作日 07:30"),
+        ("every 2 weeks", "every 2 weeks on Tuesday at 07:30", "每2周的周二 07:30"),
+        ("month", "every month on day 5 at 07:30", "每个月的5日 07:30"),
+        ("year", "every year on 5 March at 07:30", "每年的3月5日 07:30"),
+        ("FREQ=MONTHLY;BYDAY=-1FR", "every month on the last Friday at 07:30", "每个月的最后一个周五 07:30"),
+        ("FREQ=MONTHLY;BYMONTHDAY=-1", "every month on the last day at 07:30", "每个月的最后一天 07:30"),
+        ("FREQ=MONTHLY;BYMONTHDAY=1,15", "every month on day 1, 15 at 07:30", "每个月的1、15日 07:30"),
+        ("FREQ=DAILY;COUNT=5", "every day at 07:30, 5 times in all", "每天 07:30，共5次"),
+        (
+            "FREQ=DAILY;UNTIL=20300630",
+            "every day at 07:30, until Sunday 30 June 2030",
+            "每天 07:30，直到2030年6月30日（周日）",
+        ),
         ("weekly", "every week on Tuesday at 07:30", "每周的周二 07:30"),
         (
             "RRULE:FREQ=WEEKLY;INTERVAL=2;BYDAY=MO,TH",
