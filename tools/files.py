@@ -53,6 +53,9 @@ def read_file(
     text = reading.text
     if find.strip():
         text = _passages(text, find, wraps=opening.ending(file) in _WRAPPED)
+    if offset and offset >= len(text):
+        end = len(text)
+        raise BadInput(say(f"The text ends at {end:,} characters.", f"全文只有 {end:,} 个字符。"))
     page, goes_on = text[offset : offset + PAGE], len(text) > offset + PAGE
     return Result(
         {"file": file, "text": page} | _given({"next_offset": (offset + PAGE) * goes_on}),
@@ -178,7 +181,7 @@ def _passages(text: str, sought: str, wraps: bool) -> str:
             start = max(0, words.first_match(line, sought) - _AROUND) if len(line) > 10 * _AROUND else 0
             found += [*[place] * bool(place), line[start : start + 10 * _AROUND]]
             place = ""
-    return "\n".join(found) or "No line has all of those words."
+    return "\n".join(found) or say("No line has all of those words.", "没有哪一行包含所有这些词。")
 
 
 def _gaps(found: Found) -> str:

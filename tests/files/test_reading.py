@@ -1,5 +1,6 @@
 import io
 import zipfile
+from datetime import date
 
 import pytest
 
@@ -60,6 +61,33 @@ async def test_a_formula_that_cannot_be_worked_out_is_named(read, monkeypatch):
     assert result.data["text"].endswith("1 | 2\n2 | #NO-VALUE") and "Rows: 2." in result.notice
     monkeypatch.setattr(recalculate, "MOST_SECONDS", 0)
     assert "Rows: 1." in (await read(workbook([1, "=A1+1"]))).notice
+
+
+@pytest.mark.parametrize("link", ["=[1]Rates!A1", "=SUM('[Rates 2027.xlsx]Q 1'!A1:A4)"])
+async def test_a_link_to_another_workbook_costs_only_the_formulas_that_need_it(read, link):
+    result = await read(workbook([1, "=A1+1"], [2, link], [3, "=B2*2"], [4, "=B1*A4", '="[a]!"']))
+    assert result.data["text"].endswith("1 | 2\n2 | #NO-VALUE\n3 | #NO-VALUE\n4 | 8 | [a]!")
+    assert "Rows: 2-3." in result.notice
+
+
+async def test_a_formula_in_a_cell_formatted_as_a_date_or_a_time_gives_one(read):
+    def formatted(page):
+        for cell, form in zip(page[1][1:], ["yyyy-mm-dd", "h:mm", "yyyy-mm-dd"], strict=True):
+            cell.number_format = form
+
+    data = workbook([date(2027, 1, 11), "=EOMONTH(A1,0)", "=17/48", "=10^9"], change=formatted)
+    assert (await read(data)).data["text"].endswith("2027-01-11 | 2027-01-31 | 08:30:00 | 1000000000")
+
+
+async def test_a_pdfs_own_fonts_are_read_without_a_complaint(read, caplog):
+    assert "The rent is $6,400" in (await read(libreoffice("lease.pdf"))).data["text"]
+    assert caplog.messages == []
+
+
+async def test_reading_on_past_the_end_is_not_an_empty_page(folder):
+    (folder / "a.txt").write_text("Hello")
+    with pytest.raises(BadInput, match="ends at 5 characters"):
+        await read_file.run({"file": "a.txt", "offset": 20_000})
 
 
 async def test_a_wrong_stated_size_and_phonetic_guides_change_nothing(read):

@@ -25,6 +25,16 @@ def values(workbook: bytes, places: list[Place]) -> list[Any]:
     return list(json.loads(done.stdout))
 
 
+def _links_out(formula: str) -> bool:
+    import formualizer
+
+    if "]" in formula:
+        with suppress(formualizer.TokenizerError):
+            parts = (token.value for token in formualizer.tokenize(formula))
+            return any("]" in part.rpartition("!")[0] for part in parts if not part.startswith('"'))
+    return False
+
+
 def _main() -> None:
     import formualizer
 
@@ -34,6 +44,10 @@ def _main() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
     places = json.loads(sys.stdin.buffer.readline())
     book = formualizer.Workbook.from_bytes(sys.stdin.buffer.read())
+    # One link to another workbook would stop the whole pass.
+    for place in places:
+        if _links_out(book.get_formula(*place) or ""):
+            book.set_formula(*place, "=#REF!")
     book.evaluate_all()
     found = (book.get_value(*place) for place in places)
     print(json.dumps([None if isinstance(value, dict) else value for value in found], default=str))

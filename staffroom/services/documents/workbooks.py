@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime, time
 from decimal import Decimal
 from functools import lru_cache
@@ -52,7 +53,8 @@ def xlsx(data: bytes) -> list[Sheet]:
     all_zero = not any(stored[place][0] for place in formulas)
     stale = [place for place in formulas if stored[place][0] is None or (all_zero and stored[place][0] == 0)]
     for place, value in zip(stale, recalculate.values(data, stale) if stale else [], strict=True):
-        stored[place] = (NO_VALUE if value is None else value, stored[place][1])
+        form = stored[place][1]
+        stored[place] = (NO_VALUE if value is None else _dated(value, form, pages[0].parent.epoch), form)
 
     grids: dict[str, dict[int, dict[int, Cell]]] = {page.title: {} for page in pages}
     for (title, row, column), (value, form) in stored.items():
@@ -101,6 +103,17 @@ def other(data: bytes, kind: str) -> list[Sheet]:
             sheet.notes.append(say(f"Currency formats in {name} were not read.", f"未能读取“{name}”中的货币格式。"))
         sheets.append(sheet)
     return sheets
+
+
+def _dated(value: Any, form: str, epoch: datetime) -> Any:
+    """A date or a time is a number, which only its cell's format tells from any other."""
+    from openpyxl.styles.numbers import is_date_format, is_timedelta_format
+    from openpyxl.utils.datetime import from_excel
+
+    if type(value) in (int, float) and is_date_format(form):
+        with suppress(OverflowError, ValueError):
+            return from_excel(value, epoch, timedelta=is_timedelta_format(form))
+    return value
 
 
 def _pages(data: bytes, cached: bool) -> list[Any]:
