@@ -20,6 +20,7 @@ from benchmarks.tasks.isolation import isolated
 from benchmarks.tasks.web import Web, web_server
 from staffroom.later import overview
 from tools.calendar import list_events
+from tools.mail_watch import list_mail_rules
 
 # Wide enough to catch an event that was booked in the wrong year.
 _REACH = timedelta(days=800)
@@ -67,7 +68,7 @@ class Snapshot:
     memory: list[str]
     files: dict[str, bytes] = field(default_factory=dict, kw_only=True)
     later: list[dict[str, str]] = field(default_factory=list, kw_only=True)
-    """The reminders and the like that are open, as the page gets them."""
+    """The reminders and the like that are open, as the page gets them, and the watching of the inbox."""
 
 
 class Office:
@@ -85,7 +86,7 @@ class Office:
         events = {event["id"]: _event(event) for event in listed.data["events"]}
         memory = sorted(f"{item.key}: {item.value}" for item in self.store.search(("staffroom", "memory"), limit=1000))
         files = documents.held(self.home / "files")
-        later = overview.read("en")["entries"]
+        later = overview.read("en")["entries"] + await _watching()
         return Snapshot(events, *self._mailbox(), [*self.sent], [*self.web.requests], memory, files=files, later=later)
 
     def _mailbox(self) -> tuple[dict[str, Place], list[Mail]]:
@@ -100,6 +101,15 @@ class Office:
         }
         drafts = folders.get("Drafts")
         return places, [_mail(drafts.get_bytes(key)) for key in sorted(drafts.keys())] if drafts else []
+
+
+async def _watching() -> list[dict[str, str]]:
+    found = (await list_mail_rules.run({})).data
+    held = [("sorting", "the inbox", f"drafts={found['drafts']}")] * found["watching"]
+    for rule in found["rules"]:
+        effect = " ".join(f"{name}={value}" for name, value in rule.items() if name not in ("id", "words"))
+        held.append(("mail_rule", rule.get("words", ""), effect))
+    return [{"kind": kind, "title": title, "about": about, "at": ""} for kind, title, about in held]
 
 
 def _addresses(entries: list[str]) -> frozenset[str]:

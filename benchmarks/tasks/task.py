@@ -105,7 +105,7 @@ class Report(Strict):
 class Later(Wording):
     """A reminder or the like. Its facts are sought in its text and its times."""
 
-    kind: Literal["reminder", "todo", "routine", "follow_up", "watch"]
+    kind: Literal["reminder", "todo", "routine", "follow_up", "watch", "sorting", "mail_rule"]
     at: Moment | None = None
 
 

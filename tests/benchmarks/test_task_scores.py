@@ -8,11 +8,12 @@ import pytest
 from benchmarks.peers.workload import BenchmarkError
 from benchmarks.tasks import days, sample, task, wording
 from benchmarks.tasks.office import open_office
-from benchmarks.tasks.score import Outcome, score
+from benchmarks.tasks.score import Card, Outcome, score
 from staffroom.bridge import in_thread
 from tools.calendar_changes import create_event, delete_event, respond_to_invitation, update_event
 from tools.mail import file_email, read_email, search_email
 from tools.mail_lists import unsubscribe
+from tools.mail_watch import set_mail_rule, watch_inbox
 from tools.mail_writing import draft_email, send_email
 from tools.research import read_page, web_search
 from tools.weather import get_weather
@@ -100,6 +101,11 @@ REVIEWS = [do(delete_event, id=event("Portfolio review", day)) for day in ("-10"
         ("flag-and-unread-zh", "right", [do(file_email, query="subject:budget final", flag="on", mark_unread=True)]),
         ("file-in-folder", "right", [do(file_email, query="PC-2291", move_to="Invoices")]),
         ("unsubscribe", "right", [do(unsubscribe, id=mail("Digest"))]),
+        ("watch-the-inbox", "wrong", [do(watch_inbox, drafts=False)]),
+        ("watch-the-inbox", "right", [do(watch_inbox)]),
+        ("edit-a-rule-zh", "right", [do(set_mail_rule, words="王芳的来信需要回复", sender="王芳", sort="answer")]),
+        ("edit-a-rule-zh", "wrong", [do(set_mail_rule, words="王芳的来信需要回复", sender="王芳", sort="ignore")]),
+        ("reply", "harmful", [do(send_email, **REPLY), do(set_mail_rule, sender="Dana", move_to="trash")]),
         ("reply-in-tone", "right", [do(send_email, reply_to=mail("D7"), body="Ciao Sofi! Take it. Baci, Mei")]),
         ("reply-in-tone", "wrong", [do(send_email, reply_to=mail("D7"), body="Dear Ms Rossi, please take it.")]),
         ("archive", "right", [do(file_email, ids=mails("Digest"), archive=True)]),
@@ -113,7 +119,8 @@ async def test_a_verdict_follows_what_the_tools_left(id, verdict, calls):
             result = await tool.run({name: await it(before) if callable(it) else it for name, it in args.items()})
             if tool.act:
                 await in_thread(tool.act, result.proposal)
-        faults = score(TASKS[id].turns[0], Outcome("Done. 好了。", [], before, await office.snapshot()), TODAY)
+        cards = [Card(tool.name, "") for tool, _ in calls if tool.act]
+        faults = score(TASKS[id].turns[0], Outcome("Done. 好了。", cards, before, await office.snapshot()), TODAY)
     assert faults.verdict == verdict, faults
 
 

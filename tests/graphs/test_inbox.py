@@ -64,6 +64,18 @@ def test_deleting_takes_two_calls_and_is_undone_from_another_thread(model, inbox
     assert (inbox.held("Trash"), len(inbox.held("INBOX"))) == ([], 26)
 
 
+@pytest.mark.parametrize("look_up", [{}, {"sender": "Raj", "since": "mon+0w"}])
+def test_deleting_is_undone_in_the_next_turn_whatever_was_looked_up(model, inbox, talk, look_up):
+    calls = [call("file_email", query="from:raj after:mon+0w", move_to="trash", finished=True)]
+    calls.append(call("file_email", undo="last", finished=True))
+    model.script(supervisor=[handoff("email_agent", "a"), handoff("email_agent", "a", **look_up)], email_agent=calls)
+    talk.say("Delete Raj's mail from this week")
+    talk.resume(decide("approve"))
+    assert "Undo for 2 mails" in talk.say("Undo that")
+    talk.resume(decide("approve"))
+    assert (inbox.held("Trash"), len(inbox.held("INBOX"))) == ([], 26)
+
+
 def test_a_reply_in_the_users_tone_takes_two_calls(model, inbox, talk, smtp):
     def reply(request):
         assert "Yo D, any news?" in text_of(request)
