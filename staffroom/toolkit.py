@@ -82,6 +82,8 @@ class Tool:
     """Its proposal may tell of earlier ones, as a mail tells of a move, and so is made again if they change."""
     worth_telling: bool = True
     """False: no other proposal can be built on its own."""
+    goes_first: Callable[[Mapping[str, Any]], bool] | None = None
+    """Whether a proposal with these arguments is carried out before the tool's other ones in the same approval."""
     already_has: Callable[[], Sequence[str]] = tuple
     """Texts that came from where `sends_out` goes, and so are no secret there."""
     sealed: Mapping[str, Any] = field(default_factory=dict)

@@ -9,7 +9,7 @@ from staffroom.services.calendar import answers, correspondence, counters
 from staffroom.services.calendar.agenda import Calendars
 from staffroom.services.calendar.answers import Answer
 from staffroom.services.calendar.change import Change
-from staffroom.services.calendar.people import address_in, own_address
+from staffroom.services.calendar.people import address_in, known_as, own_address
 from staffroom.services.calendar.search import Search
 from staffroom.services.calendar.series import Series
 from staffroom.services.calendar.stored import Stored, find
@@ -30,7 +30,8 @@ def plan(calendars: Calendars, args: Args, sealed: Args) -> Change:
         return answers.reply(find(calendars, args["id"]), "series" in args, answer)
     if "counter" in sealed:
         return counters.decide(calendars, sealed["counter"].encode("latin-1"), sealed["sender"], answer)
-    return answers.respond(calendars, sealed["invitation"].encode("latin-1"), sealed.get("alias", ""), answer)
+    invitation = sealed["invitation"].encode("latin-1")
+    return answers.respond(calendars, invitation, sealed.get("alias", ""), sealed.get("invited", ""), answer)
 
 
 def proposal(args: dict[str, Any], mail_id: str, id: str, series: bool, new_start: str) -> Result:
@@ -56,7 +57,7 @@ def proposal(args: dict[str, Any], mail_id: str, id: str, series: bool, new_star
         doubts = [*map(plain, faults), *doubts]
         if new_start and chosen[1:]:
             raise BadInput("That mail holds several events. Say with `only` which one the new time is for.")
-        first = Stored.new(calendars.for_new_events(), chosen[0].alone()).schedule()
+        first = Stored.new(calendars.sources["local"], chosen[0].alone()).schedule()
         start, end = (each if is_day(each) else local(each, desk().zone) for each in (first.start, first.end))
         old = start, end
     if new_start:
@@ -91,14 +92,16 @@ def _invitations(
     from staffroom.services import mail
 
     reached = [each for each in mail.addressed_to(mail_id) if not answer_as or each == address_in(answer_as)]
-    account = {each for source in calendars.sources.values() for each in source.addresses}
+    account = {each for source in calendars.sources.values() for each in known_as(source)}
     parts, doubts = [], []
     for series in chosen:
         aliases = answers.invited_as(series, reached, account)
         if answer_as and aliases == []:
             raise BadInput(say(f"That mail does not invite {answer_as}.", f"该邮件没有邀请 {answer_as}。"))
-        doubts += [] if aliases is None or answer_as else [_doubt_about_address(aliases)]
-        parts.append({"invitation": _carried(series), "alias": aliases[0] if aliases and not aliases[1:] else ""})
+        invited, alias = answers.own_invited(series, reached), aliases[0] if aliases and not aliases[1:] else ""
+        if aliases is not None and not answer_as:
+            doubts.append(_doubt_about_address(aliases, invited or own_address(calendars.for_new_events())))
+        parts.append({"invitation": _carried(series), "alias": alias, "invited": invited})
     return parts, doubts
 
 
@@ -120,8 +123,8 @@ def _chosen(offered: list[Series], only: str, faults: list[str]) -> list[Series]
     return chosen
 
 
-def _doubt_about_address(aliases: list[str]) -> str:
-    own, names = plain(own_address()), plain(", ".join(aliases))
+def _doubt_about_address(aliases: list[str], address: str) -> str:
+    own, names = plain(address), plain(", ".join(aliases))
     if len(aliases) == 1:
         return say(
             f"The invitation is for {names}, not {own}, so the answer is given as {names}.",

@@ -9,6 +9,7 @@ from staffroom.markdown import block, plain
 from staffroom.services.calendar.change import Change
 from staffroom.services.calendar.event import Event
 from staffroom.services.calendar.notices import Delivery
+from staffroom.services.calendar.people import all_own
 from staffroom.services.calendar.rules import rule_parts
 from staffroom.services.calendar.times import Span, hours_in_words, in_words, is_day, local
 from staffroom.services.dates import zone_named
@@ -129,8 +130,12 @@ def _mailing(change: Change, joining: Sequence[str]) -> str:
     for letter in change.all_letters:
         subject, to = plain(letter.subject), plain(", ".join(letter.to))
         lines.append(say(f"Mails “{subject}” to {to}.", f"将把“{subject}”发送给 {to}。"))
+    senders = plain(", ".join(dict.fromkeys(letter.sender for letter in change.all_letters)))
+    if senders and all_own()[1:]:
+        lines.append(say(f"It goes from {senders}.", f"发件地址：{senders}。"))
     if to := plain(", ".join(change.mailed_by_server)):
-        lines.append(say(f"The calendar server itself mails {to}.", f"日历服务器会自行通知 {to}。"))
+        server = _server(change)
+        lines.append(say(f"{server} itself mails {to}.", f"{server}会自行通知 {to}。"))
     if to := plain(", ".join(joining)):
         lines.append(say(f"If they are invited first, {to} will be told too.", f"如果先邀请了 {to}，也会一并通知。"))
     if to := plain(", ".join(change.unreachable)):
@@ -138,11 +143,9 @@ def _mailing(change: Change, joining: Sequence[str]) -> str:
     return " ".join(lines)
 
 
-def needs_smtp() -> str:
-    return say(
-        "Sending mail needs STAFFROOM_SMTP_URL and STAFFROOM_EMAIL.",
-        "发送邮件需要设置 STAFFROOM_SMTP_URL 和 STAFFROOM_EMAIL。",
-    )
+def _server(change: Change) -> str:
+    is_google = change.stored.source.account.kind == "google"
+    return say("Google", "Google ") if is_google else say("The calendar server", "日历服务器")
 
 
 def receipt(verb: str, change: Change, args: Args, delivery: Delivery) -> str:
@@ -159,7 +162,7 @@ def receipt(verb: str, change: Change, args: Args, delivery: Delivery) -> str:
         what += say("; proposed ", "；已建议改到 ") + _suggested(change)
     told = [delivered(delivery)]
     if to := _briefly(change.mailed_by_server):
-        told.append(say(f"The calendar server tells {to}.", f"日历服务器会通知{to}。"))
+        told.append(say(f"{_server(change)} tells {to}.", f"{_server(change)}会通知{to}。"))
     if not any(told) and (event.details["attendees"] or event.details["organizer"]):
         told = [say("Nobody was mailed.", "未发送任何邮件。")]
     mail = sentences(told)

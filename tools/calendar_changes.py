@@ -17,7 +17,7 @@ from staffroom.toolkit import Result, tool
 from tools import calendar_answers
 from tools import calendar_arguments as given
 from tools.calendar_arguments import Args, Line, Message, Notes, People
-from tools.calendar_proposals import acting, propose
+from tools.calendar_proposals import acting, only_removes_guests, propose
 
 WholeSeries = Annotated[bool, Field(description="every occurrence, past ones too")]
 Notify = Annotated[bool, Field(description="mail the attendees")]
@@ -91,7 +91,7 @@ def create_event(
     return propose(calendars, _create, verb, args, parts, doubts=doubts, fixed_time=not picked)
 
 
-@tool(act=acting(_update, ("Updated", "已更新日程")), tells_of_others=False)
+@tool(act=acting(_update, ("Updated", "已更新日程")), tells_of_others=False, goes_first=only_removes_guests)
 def update_event(
     id: str,
     start: str = "",
@@ -148,6 +148,8 @@ def update_event(
         "notify": notify,
         **given.filled(message=message),
     }
+    if "uninvite" in args and not (later or only_removes_guests(args)) and availability.earlier_updates(args):
+        raise BadInput("This event has another change waiting. Give `uninvite` alone, in a call of its own.")
     return propose(calendars, _update, say("Change", "修改日程"), args, doubts=[doubt], fixed_time=not picked)
 
 

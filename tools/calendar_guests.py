@@ -13,7 +13,7 @@ from staffroom.services.calendar.agenda import Calendars
 from staffroom.services.calendar.change import Change
 from staffroom.services.calendar.event import Event
 from staffroom.services.calendar.guests import Guest
-from staffroom.services.calendar.people import address_in, own_address
+from staffroom.services.calendar.people import address_in, all_own
 from staffroom.services.calendar.remarks import Remark
 from staffroom.services.calendar.times import Span, in_words, overlap
 from staffroom.services.dates import day_in_words
@@ -159,7 +159,7 @@ def with_replies(calendars: Calendars, events: list[Event]) -> Offer:
         ]
         data.append(words.event_data(replace(event, details=details)) | given.filled(from_mail=said))
         lines += ["", f"**{words.title(event)}**, {words.when(event)}", ""]
-        for who in (each for each in details["attendees"] if address_in(each) != own_address()):
+        for who in (each for each in details["attendees"] if address_in(each) not in all_own()):
             answer, reply = details["replies"].get(who, "no answer"), mailed.get(who)
             line = say(f"- {_name(who)}: {answer}", f"- {_name(who)}：{_ANSWERS[answer]}")
             line += say(", proposes ", "，建议改到 ") + in_words(*reply.proposes) if reply and reply.proposes else ""

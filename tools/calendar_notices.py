@@ -50,8 +50,8 @@ def send_event_notices(
     due = [each for each in notices.waiting(Calendars()) if each.id in ids or not any(ids)]
     if not due:
         raise _none_waits()
-    if not discard and not notices.can_send():
-        raise ServiceError(cards.needs_smtp())
+    if not discard and not notices.can_send(letters := [each.letter for each in due]):
+        raise ServiceError(notices.needs_smtp(letters))
     heading = say("Discard unsent notices", "放弃未发送的通知") if discard else say("Send notices", "补发通知")
     parts = [f"**{heading}**"]
     for letter in (each.letter for each in due):

@@ -39,15 +39,15 @@ def propose(
     """There is one part for each event. The model must read `doubts`; a clash at a fixed time is only for the user."""
     silence = say("Nobody is mailed.", "不会发送任何邮件。")
     changes = _planned(calendars, plan, args, parts)
-    if any(change.all_letters for change in changes) and not notices.can_send():
+    if not notices.can_send(letters := [each for change in changes for each in change.all_letters]):
         if any(change.mailed_by_server for change in changes):
             alone = say(
                 " Without a note or another time, the server's own mail may do.",
                 "不带附言或改期建议时，可由日历服务器通知。",
             )
-            raise BadInput(cards.needs_smtp() + (alone if changes[0].note or changes[0].suggested else ""))
+            raise BadInput(notices.needs_smtp(letters) + (alone if changes[0].note or changes[0].suggested else ""))
         args["notify"] = False
-        changes, silence = _planned(calendars, plan, args, parts), f"{silence} {cards.needs_smtp()}"
+        changes, silence = _planned(calendars, plan, args, parts), f"{silence} {notices.needs_smtp(letters)}"
     elif not changes[0].ours:
         silence += say(" Someone else organises it, so only your copy changes.", "该日程由他人组织，仅修改你的副本。")
     for change in changes:
@@ -72,6 +72,10 @@ def propose(
     # An answer to an invitation asks nobody else for their time.
     absent, unsure = ("", "") if "response" in args else guests.doubts(calendars, changes[0], args.get("invite", []))
     cautions = [*doubts, absent, _clashes(changes, found, args.get("id", "")), *cards.cautions(changes)]
+    if earlier and only_removes_guests(args):
+        cautions.append(
+            say("This is done first, so they are not told of the other changes.", "此项先执行，他们不会得知其他更改。")
+        )
     if args.get("invite") and any(letter.also for letter in changes[0].letters):
         # An edit is shown again only if it brings a new caution.
         cautions.append(say("New guests also get the extra text shown.", "新参与者也会收到上面列出的其他内容。"))
@@ -92,6 +96,10 @@ def propose(
         final=fixed_time and not any(doubts),
         notice=" ".join(filter(None, [next(filter(None, map(words.notice, found)), ""), unsure])),
     )
+
+
+def only_removes_guests(args: Args) -> bool:
+    return "uninvite" in args and args.keys() <= {"id", "uninvite", "series", "notify", "message"}
 
 
 def _planned(calendars: Calendars, plan: Plan, args: Args, parts: Sequence[Args]) -> list[Change]:

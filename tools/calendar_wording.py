@@ -12,7 +12,7 @@ from staffroom.markdown import plain
 from staffroom.services.calendar.agenda import Agenda
 from staffroom.services.calendar.availability import WorkingTime
 from staffroom.services.calendar.event import Event
-from staffroom.services.calendar.people import address_in, own_address
+from staffroom.services.calendar.people import address_in, all_own
 from staffroom.services.calendar.times import DAY, Span, days_in_words, hours_in_words, in_words
 from staffroom.services.dates import day_in_words
 from staffroom.services.workdays import WorkingDays
@@ -97,7 +97,7 @@ def _entry(event: Event, day: date) -> str:
     answers = [
         f"{name_in(entry) or plain(entry)} {say(*_DOUBTFUL[reply])}"
         for entry, reply in event.details["replies"].items()
-        if reply in _DOUBTFUL and address_in(entry) != own_address()
+        if reply in _DOUBTFUL and address_in(entry) not in all_own()
     ]
     answers[3:] = [f"+{len(answers) - 3}"] if answers[3:] else []
     remarks = ", ".join(filter(None, [plain(event.details["location"]), state, *answers]))

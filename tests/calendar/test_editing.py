@@ -180,3 +180,12 @@ async def test_our_own_change_excuses_no_other(files, monkeypatch, why):
         monkeypatch.setattr(saving, "ONE_APPROVAL", -1)
     with pytest.raises(ServiceError, match="changed elsewhere"):
         delete_event.act(cancel)
+
+
+async def test_a_removal_beside_another_change_stands_alone_so_that_it_can_go_first(files):
+    files.add(review(*PEOPLE))
+    (id,) = await ids()
+    with at(Desk(pending=[("update_event", (await propose(update_event, id=id, start="2027-03-05T16:00")).args)])):
+        assert "done first" in (await update_event.run({"id": id, "uninvite": ["Ann"]})).caution
+        with pytest.raises(BadInput, match="a call of its own"):
+            await propose(update_event, id=id, uninvite=["Ann"], title="Secret")

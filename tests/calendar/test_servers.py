@@ -297,3 +297,15 @@ async def test_a_subscription_is_read_only_and_its_address_stays_secret(files, h
             await free()
     assert "s3cret" not in f"{result} {failure.value} {caplog.text}"
     assert not any(b"s3cret" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("get_too", [False, True])
+async def test_an_item_that_is_missing_once_is_not_lost(account, provider, get_too):
+    account.put("a", calendar(review()))
+    missing = f"<href>/{account.user}/home/a.ics</href><status>HTTP/1.1 404 Not Found</status>"
+    answers = {"REPORT": (207, f'<multistatus xmlns="DAV:"><response>{missing}</response></multistatus>'.encode(), {})}
+    answers |= {"GET": (404, b"", {})} if get_too else {}
+    provider.before = lambda request: answers.get(request.command)
+    assert await starts() == ([] if get_too else ["03-05T14:00"])
+    provider.before = None
+    assert await starts() == ["03-05T14:00"]

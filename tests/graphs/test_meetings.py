@@ -12,7 +12,7 @@ from graphs import supervisor
 from staffroom import settings
 from staffroom.desk import Desk
 from staffroom.services import mail
-from tests.calendar.samples import calendar, event, starts
+from tests.calendar.samples import attached, calendar, event, starts
 from tests.servers.deepseek import call, handoff, text_of
 from tests.talk import Talk, decide, edit
 
@@ -226,3 +226,15 @@ def test_a_sick_days_five_cancellations_give_the_reason_and_five_short_lines(mod
     lines = talk.resume("yes").splitlines()
     assert len(lines) == 5 and max(map(len, lines)) <= 110 and len(model.requests) == 2
     assert sum("I am ill today." in each.get_body("plain").get_content() for each in smtp.received) == 5
+
+
+def test_a_guest_who_is_removed_after_a_move_never_hears_the_new_time(model, talk, smtp):
+    move, remove = (
+        on("Review", "update_event", **args) for args in ({"start": "2027-03-05T16:00"}, {"uninvite": ["Ann"]})
+    )
+    model.script(supervisor=[FRIDAY], calendar_agent=[together(move, remove)])
+    talk.say("Move the review to four, and take Ann off it")
+    talk.resume("yes")
+    (told,) = (each for each in smtp.received if "ann@" in each["To"])
+    assert told["Subject"] == "Cancelled: Review" and "T10" in attached(told) and "T16" not in attached(told)
+    assert "T16" in attached(smtp.received[-1]) and booked() == ["03-05T14:00", "03-05T16:00"]

@@ -42,11 +42,22 @@ def answer_again() -> str:
 
 def carry_out(pause: Pause, tools: Mapping[str, Tool], turn: str) -> Settlement:
     going = _CarryingOut(pause, tools, turn)
-    for proposal, verdict in zip(pause["proposals"], pause["decided"]["verdicts"], strict=True):
+    for proposal, verdict in _in_order(pause, tools):
         going.fates[proposal["id"]] = going.settle(proposal, verdict)
     with suppress(ServiceError):
         ledger.end_pause(pause["id"])
     return going.outcome
+
+
+def _in_order(pause: Pause, tools: Mapping[str, Tool]) -> list[tuple[Pending, Verdict]]:
+    def is_early(proposal: Pending) -> bool:
+        return bool((goes_first := tools[proposal["name"]].goes_first) and goes_first(proposal["args"]))
+
+    ordered: list[tuple[Pending, Verdict]] = []
+    for proposal, verdict in zip(pause["proposals"], pause["decided"]["verdicts"], strict=True):
+        passed = [at for at, (one, _) in enumerate(ordered) if one["name"] == proposal["name"] and not is_early(one)]
+        ordered.insert(passed[0] if passed and is_early(proposal) else len(ordered), (proposal, verdict))
+    return ordered
 
 
 class _CarryingOut:

@@ -13,7 +13,7 @@ from staffroom.services.calendar.change import Change, has_past, outcome, rule_o
 from staffroom.services.calendar.extras import Extras
 from staffroom.services.calendar.ical import Component, Property, new_calendar
 from staffroom.services.calendar.invitations import letter, removals, to_each
-from staffroom.services.calendar.people import address, address_in, guest, is_user, mailbox, own_address
+from staffroom.services.calendar.people import address, address_in, guest, is_user, known_as, mailbox, own_address
 from staffroom.services.calendar.rules import Rule, rule_parts, rule_text
 from staffroom.services.calendar.series import sequence
 from staffroom.services.calendar.stored import Found, Stored, version
@@ -173,7 +173,7 @@ def change_guests(
     there = set(map(address, people))
     people += [each for each in map(guest, invite) if address(each) not in there]
     for at, each in enumerate(people):
-        if ask_again and not is_user(each, stored.source.addresses):
+        if ask_again and not is_user(each, known_as(stored.source)):
             people[at] = each.having("PARTSTAT", "NEEDS-ACTION").having("RSVP", "TRUE")
     if people != event.all("ATTENDEE"):
         event.put("ATTENDEE", people)
@@ -200,7 +200,7 @@ def delete(found: Found, whole: bool, notify: bool, note: str) -> Change:
     else:
         # Only when a whole event is deleted can a server be asked to send no refusal.
         to = change.tell(audience.organizer(source, occurrence.event, notify) if notify or not whole else Audience())
-    for event in told if to and own_address() else ():
+    for event in told if to and own_address(source) else ():
         audience.organize(source, event) if ours else answers.answer(source, event, "decline")
     change.letters = letter("cancellation" if ours else "decline", to, stored, told, change.event, note)
     if whole:

@@ -11,6 +11,7 @@ from staffroom.errors import BadInput, ServiceError
 from staffroom.services.calendar import index, kinds, reading
 from staffroom.services.calendar.event import Event
 from staffroom.services.calendar.folder import Folder
+from staffroom.services.calendar.people import addresses_of
 from staffroom.services.calendar.search import Search
 from staffroom.services.calendar.source import Source
 from staffroom.services.calendar.times import DAY
@@ -47,6 +48,18 @@ class _Read:
         ]
         return [f"{whose}{text}" for text in filter(None, [self.error, *single])]
 
+    def raise_if_failed(self) -> None:
+        if self.error:
+            raise ServiceError(f"{self.account.name}: {self.error}")
+
+    def default(self) -> Source:
+        """No other account stands in: a work event must not land in a private calendar."""
+        self.raise_if_failed()
+        for source in self.served:
+            if source.writable:
+                return source
+        raise ServiceError(f"None of the calendars of the account {self.account.name} can be written to.")
+
 
 def _read(account: Account) -> _Read:
     read = _Read(account)
@@ -72,9 +85,9 @@ class Calendars:
 
     def __init__(self) -> None:
         local = Folder()
-        self.accounts = [each for each in accounts().listed if kinds.has_server(each) or each.ics_urls]
-        with ThreadPoolExecutor(len(self.accounts) or 1) as pool:
-            work = [pool.submit(copy_context().run, _read, account) for account in self.accounts]
+        listed = [each for each in accounts().listed if kinds.has_server(each) or each.ics_urls]
+        with ThreadPoolExecutor(len(listed) or 1) as pool:
+            work = [pool.submit(copy_context().run, _read, account) for account in listed]
             index.refresh(local)
             self._read = [each.result() for each in work]
         if len(self._read) == 1 and (error := self._read[0].error):
@@ -84,6 +97,18 @@ class Calendars:
             raise ServiceError(" ".join(self.failures))
         served, feeds = ([s for each in self._read for s in getattr(each, kind)] for kind in ("served", "feeds"))
         self.sources: dict[str, Source] = {source.key: source for source in [*served, local, *feeds]}
+        self._names = {key: {source.name.casefold()} for key, source in self.sources.items()}
+        several = bool(accounts().listed[1:])
+        for source in self.sources.values():
+            if source is not local:
+                label = f"{source.name} ({source.account.name})"
+                self._names[source.key].add(label.casefold())
+                source.name = label if several else source.name
+
+    def raise_if_an_account_failed(self) -> None:
+        """For when something is not found: it may be there."""
+        for read in self._read:
+            read.raise_if_failed()
 
     def between(self, start: datetime, end: datetime) -> Agenda:
         if end - start > MAX_YEARS * 366 * DAY:
@@ -95,19 +120,29 @@ class Calendars:
         events, problems, more = reading.nearest(self.sources, search, edge, desk().zone, back=back)
         return Agenda(events, problems, self.failures + index.failures(self.sources), more)
 
-    def for_new_events(self, name: str = "") -> Source:
-        name = name or accounts().text("STAFFROOM_CALENDAR")
+    def for_new_events(self, name: str = "", invited: str = "") -> Source:
+        """`name` is a calendar's or an account's. `invited` is the user's address that an invitation came to."""
+        served = [each for each in self._read if kinds.has_server(each.account)]
         choices = [source for source in self.sources.values() if source.writable]
-        if not name and choices[0].key == "local" and any(map(kinds.has_server, self.accounts)):
-            raise ServiceError("None of the server's calendars can be written to.")
-        for source in choices:
-            if not name or source.name.casefold() == name.casefold():
-                return source
+        wanted = name or accounts().text("STAFFROOM_CALENDAR")
+        named = [each for each in choices if wanted.casefold() in self._names[each.key]]
+        named.sort(key=lambda each: each.name.casefold() != wanted.casefold())
+        for read in served:
+            if invited in addresses_of(read.account):
+                return next((each for each in named if each in read.served), None) or read.default()
+        if named:
+            return named[0]
+        for read in served:
+            if wanted.casefold() in ("", read.account.name.casefold()):
+                return read.default()
+        if not wanted:
+            return self.sources["local"]
+        self.raise_if_an_account_failed()
         names = ", ".join(source.name for source in choices)
         raise BadInput(
             say(
-                f"There is no calendar {name!r} to write to. Choose from: {names}.",
-                f"没有可写入的日历“{name}”。可选：{names}。",
+                f"There is no calendar {wanted!r} to write to. Choose from: {names}.",
+                f"没有可写入的日历“{wanted}”。可选：{names}。",
             )
         )
 

@@ -10,7 +10,7 @@ from staffroom.services.calendar.agenda import Calendars
 from staffroom.services.calendar.change import Change, outcome
 from staffroom.services.calendar.ical import Component, digest, parse
 from staffroom.services.calendar.invitations import ANSWERS, Response, letter
-from staffroom.services.calendar.people import USER_MARK, address, is_user, own_address, person
+from staffroom.services.calendar.people import USER_MARK, address, all_own, is_user, known_as, own_address, person
 from staffroom.services.calendar.schedule import Schedule
 from staffroom.services.calendar.series import Series, age, likeness, sequence, split
 from staffroom.services.calendar.source import Source
@@ -63,16 +63,22 @@ def invited_as(offered: Series, reached: Sequence[str], account: Collection[str]
     return [mail for mail in reached if mail != organizer and mail in map(address, people)]
 
 
-def answer(source: Source, event: Component, response: Response, alias: str = "") -> None:
+def own_invited(offered: Series, reached: Sequence[str]) -> str:
+    """Which of the user's addresses it is for. One that is on the guest list and got the mail comes first."""
+    guests, own = [address(each) for event in offered.events for each in event.all("ATTENDEE")], all_own()
+    return next((each for each in [*filter(guests.__contains__, reached), *guests, *reached] if each in own), "")
+
+
+def answer(source: Source, event: Component, response: Response, alias: str = "", invited: str = "") -> None:
     people = event.all("ATTENDEE")
     people = [each.having(USER_MARK, "TRUE") if alias and address(each) == alias else each for each in people]
     # Someone invited through a mailing list is not among the attendees.
-    if not any(is_user(each, source.addresses) for each in people):
-        if not own_address():
+    if not any(is_user(each, known_as(source)) for each in people):
+        if not own_address(source):
             raise ServiceError("Set STAFFROOM_EMAIL to your own address to answer invitations.")
-        people.append(person("ATTENDEE", own_address()))
+        people.append(person("ATTENDEE", invited or own_address(source)))
     for at, each in enumerate(people):
-        if is_user(each, source.addresses):
+        if is_user(each, known_as(source)):
             people[at] = each.having("PARTSTAT", ANSWERS[response]).having("RSVP", "")
     event.put("ATTENDEE", people)
 
@@ -131,7 +137,7 @@ def _tell(change: Change, held: Component, offered: Stored, events: list[Compone
     change.letters = letter(given.response, to, offered, events, change.event, given.note, instead)
 
 
-def respond(calendars: Calendars, invitation: bytes, alias: str, given: Answer) -> Change:
+def respond(calendars: Calendars, invitation: bytes, alias: str, invited: str, given: Answer) -> Change:
     response, notify = given.response, given.notify
     offered = split(parse(invitation))[0]
     for event in offered.events:
@@ -140,10 +146,11 @@ def respond(calendars: Calendars, invitation: bytes, alias: str, given: Answer) 
         event.set("UID", offered.uid)
         for role in ("ORGANIZER", "ATTENDEE"):
             event.put(role, [each.having(USER_MARK, "") for each in event.all(role)])
-    stored = Stored.new(calendars.for_new_events(), offered.alone())
+    stored = Stored.new(calendars.for_new_events(invited=invited), offered.alone())
     schedule, as_shown = stored.schedule(), ""
     slots = [schedule.wall(schedule.start)] if schedule.master else list(schedule.exceptions)
-    for place in [each for each in index.locate(calendars.sources, uid=offered.uid) if each[0].writable][:1]:
+    places = [each for each in index.locate(calendars.sources, uid=offered.uid) if each[0].writable]
+    for place in [each for each in places if not invited or invited in known_as(each[0])][:1]:
         stored = Stored.load(*place)
         as_shown, held = fingerprint(stored.series.events), stored.series
         if held.is_called_off and max(map(sequence, held.events)) >= max(map(sequence, offered.events)):
@@ -160,7 +167,7 @@ def respond(calendars: Calendars, invitation: bytes, alias: str, given: Answer) 
     # A ticket has no guests and nobody to answer.
     if schedule.lead.first("ORGANIZER") or schedule.lead.first("ATTENDEE") or response == "decline" or as_shown:
         for event in events + offered.events:
-            answer(source, event, response, alias)
+            answer(source, event, response, alias, invited)
     audience.leave_to_server(source, stored.series.events if notify else [])
     change = outcome(stored, slots[0], whole=bool(schedule.master))
     change.version = as_shown

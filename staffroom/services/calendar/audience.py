@@ -5,7 +5,16 @@ from dataclasses import dataclass, field
 from staffroom.desk import say
 from staffroom.errors import BadInput
 from staffroom.services.calendar.ical import Component, Property
-from staffroom.services.calendar.people import address, is_among, is_user, mailbox, others, own_address, person
+from staffroom.services.calendar.people import (
+    address,
+    is_among,
+    is_user,
+    known_as,
+    mailbox,
+    others,
+    own_address,
+    person,
+)
 from staffroom.services.calendar.source import Source
 
 
@@ -19,19 +28,19 @@ class Audience:
 
 def is_ours(source: Source, event: Component) -> bool:
     organizer = event.first("ORGANIZER")
-    return not organizer or is_user(organizer, source.addresses)
+    return not organizer or is_user(organizer, known_as(source))
 
 
 def guests(source: Source, events: list[Component], notify: bool) -> Audience:
     """Of a change that the user makes as organiser."""
     scheduled = source.schedules and any(is_among(event.first("ORGANIZER"), source.addresses) for event in events)
-    return _audience(others(events, "ATTENDEE", source.addresses), scheduled, notify)
+    return _audience(others(events, "ATTENDEE", known_as(source)), scheduled, notify)
 
 
 def organizer(source: Source, event: Component, notify: bool) -> Audience:
     """Of the user's answer."""
     scheduled = source.schedules and any(is_among(each, source.addresses) for each in event.all("ATTENDEE"))
-    return _audience(others([event], "ORGANIZER", source.addresses)[:1], scheduled, notify)
+    return _audience(others([event], "ORGANIZER", known_as(source))[:1], scheduled, notify)
 
 
 def _audience(people: list[Property], scheduled: bool, notify: bool) -> Audience:
@@ -55,7 +64,7 @@ def _audience(people: list[Property], scheduled: bool, notify: bool) -> Audience
 def organize(source: Source, event: Component) -> None:
     """A server schedules only for an organiser whom it knows."""
     known = sorted(each for each in source.addresses if source.schedules and "@" in each and "/" not in each)
-    mine = known[0] if known and own_address() not in known else own_address()
+    mine = known[0] if known and own_address(source) not in known else own_address(source)
     if event.first("ATTENDEE") and not event.first("ORGANIZER") and mine:
         event.add(person("ORGANIZER", mine))
 

@@ -185,8 +185,6 @@ class Collection:
                 about = answers.get(name, Element(""))
                 if text := _value(about, "c:calendar-data"):
                     yield _document(name, _value(about, "d:getetag"), text.encode())
-                elif " 404" in about.findtext("d:status", "", _SPACES):
-                    yield Document(name, "", None)
                 else:
                     yield self._get(name)
 

@@ -12,7 +12,7 @@ from staffroom.services.calendar.change import Change
 from staffroom.services.calendar.extras import Extras
 from staffroom.services.calendar.ical import Component, parse
 from staffroom.services.calendar.invitations import letter
-from staffroom.services.calendar.people import address, mailbox, others
+from staffroom.services.calendar.people import address, known_as, mailbox, others
 from staffroom.services.calendar.series import Series, sequence, split
 from staffroom.services.calendar.source import WritesAllMail
 from staffroom.services.calendar.stored import Found, Stored, version
@@ -32,7 +32,7 @@ def decide(calendars: Calendars, text: bytes, sender: str, answer: Answer) -> Ch
     response, notify, note = answer.response, answer.notify, answer.note
     counter = Stored.new(calendars.sources["local"], parse(text).children[0]).schedule()
     found = stored, schedule, occurrence = _meeting(calendars, counter.series, counter.lead)
-    guests = others([occurrence.event], "ATTENDEE", stored.source.addresses)
+    guests = others([occurrence.event], "ATTENDEE", known_as(stored.source))
     if not audience.is_ours(stored.source, occurrence.event) or sender not in map(address, guests):
         raise BadInput(
             say(
@@ -78,12 +78,15 @@ def decide(calendars: Calendars, text: bytes, sender: str, answer: Answer) -> Ch
 
 def _meeting(calendars: Calendars, counter: Series, event: Component) -> Found:
     renamed = (each.own_uid(counter.uid) for each in calendars.sources.values() if isinstance(each, WritesAllMail))
-    for place in index.locate(calendars.sources, uid=next(filter(None, renamed), counter.uid))[:1]:
+    places = index.locate(calendars.sources, uid=next(filter(None, renamed), counter.uid))
+    organizer = address(event.first("ORGANIZER"))
+    for place in sorted(places, key=lambda each: organizer not in known_as(each[0]))[:1]:
         stored = Stored.load(*place)
         schedule = stored.schedule()
         occurrence = schedule.at(schedule.slot(counter.recurrence(event) or schedule.start))
         if occurrence and not stored.series.is_cancelled(occurrence.event):
             return stored, schedule, occurrence
+    calendars.raise_if_an_account_failed()
     raise BadInput(
         say("That mail proposes a time for a meeting that is not in the calendar.", "该邮件建议改期的会议不在日历中。")
     )

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from staffroom.services.calendar.extras import alarms_of, video_of
 from staffroom.services.calendar.ical import Component, digest
-from staffroom.services.calendar.people import USER_MARK, address, mailbox, own_address
+from staffroom.services.calendar.people import USER_MARK, address, known_as, mailbox
 from staffroom.services.calendar.schedule import Occurrence, Schedule
 from staffroom.services.calendar.series import sequence
 from staffroom.services.calendar.source import Source
@@ -52,7 +52,7 @@ class Event:
 
     @classmethod
     def of(cls, id: str, start: Moment, end: Moment, details: Details, source: Source, zone: tzinfo) -> "Event":
-        declined = any(each in {_THE_USER, own_address(), *source.addresses} for each in details["declined"] if each)
+        declined = any(each in {_THE_USER, *known_as(source)} for each in details["declined"] if each)
         return cls(id, local(start, zone), local(end, zone), is_day(start), details, source.name, declined)
 
     @property

@@ -67,7 +67,7 @@ def refresh(source: Source) -> None:
         for document in changed:
             _store(db, source, document)
         # What the server did not give is asked for again next time.
-        settled = tag and not any(document.failure for document in changed)
+        settled = tag and not any(document.failure or document.data is None for document in changed)
         db.execute("REPLACE INTO calendars VALUES (?, ?)", (source.key, tag if settled else None))
 
 

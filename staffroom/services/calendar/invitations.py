@@ -15,13 +15,16 @@ from staffroom.services.calendar.people import (
     USER_MARK,
     address,
     address_in,
+    all_own,
     guest,
     is_user,
+    known_as,
     mailbox,
     own_address,
     person,
 )
 from staffroom.services.calendar.series import TIMES, Series
+from staffroom.services.calendar.source import Source
 from staffroom.services.calendar.stored import Stored
 from staffroom.services.calendar.times import in_words
 
@@ -59,6 +62,8 @@ class Letter:
     """The RECURRENCE-IDs that it is about, in ISO 8601. Empty for a whole event or series."""
     also: list[str]
     """What it tells beyond the occurrence that the user is shown."""
+    sender: str = ""
+    """The user's address that it goes from."""
 
 
 def letter(
@@ -75,7 +80,7 @@ def letter(
         return []
     series, (method, *heading) = stored.series, _KINDS[kind]
     method = "COUNTER" if instead else method
-    copies = [_outgoing(event, method, to, about.title, stored.source.addresses) for event in events]
+    copies = [_outgoing(event, method, to, about.title, stored.source) for event in events]
     for copy in copies:
         copy.set("COMMENT", note)
     calendar = Series(series.key, copies, series.calendar, series.zones).alone()
@@ -89,8 +94,10 @@ def letter(
     moments = [series.recurrence(event) for event in events]
     occurrences = [moment.isoformat() for moment in moments if moment and all(moments)]
     body, ics = "\n".join(filter(None, lines)), calendar.render().decode(errors="replace")
-    also = _beyond(copies, about) if method == "REQUEST" else []
-    return [Letter(to, subject, f"{note}\n\n{body}".strip(), ics, method, occurrences, also)]
+    also = _beyond(copies, about, known_as(stored.source)) if method == "REQUEST" else []
+    return [
+        Letter(to, subject, f"{note}\n\n{body}".strip(), ics, method, occurrences, also, _sender(copies, stored.source))
+    ]
 
 
 def to_each(
@@ -113,6 +120,13 @@ def removals(
     return to_each("cancellation", to, stored, events, about, note)
 
 
+def _sender(events: list[Component], source: Source) -> str:
+    """Other programs believe a letter only if it comes from the address that it speaks for."""
+    own = known_as(source).intersection(all_own())
+    people = (address(each) for role in ("ORGANIZER", "ATTENDEE") for event in events for each in event.all(role))
+    return next((each for each in people if each in own), own_address(source))
+
+
 def _when(event: Event) -> str:
     return in_words(event.start, event.end, event.all_day, desk().zone)
 
@@ -125,11 +139,11 @@ def _language(about: Event, to: list[str]) -> str:
     return "en"
 
 
-def _beyond(events: list[Component], about: Event) -> list[str]:
+def _beyond(events: list[Component], about: Event, account: Collection[str]) -> list[str]:
     details = about.details
     shown = {"", about.title, details["location"], details["notes"], details["video"], *details["attendees"]}
     told = [_readable(line) for event in events for name in _TEXTS for line in event.all(name)]
-    told += [mailbox(line) for event in events for line in event.all("ATTENDEE") if not is_user(line)]
+    told += [mailbox(line) for event in events for line in event.all("ATTENDEE") if not is_user(line, account)]
     return [text for text in told if text not in shown]
 
 
@@ -139,26 +153,26 @@ def _readable(line: Property) -> str:
     return say("A file: ", "文件：") + (line.parameter("FILENAME") or line.parameter("FMTTYPE"))
 
 
-def _outgoing(event: Component, method: str, to: list[str], title: str, account: Collection[str]) -> Component:
+def _outgoing(event: Component, method: str, to: list[str], title: str, source: Source) -> Component:
     copy = event.only(*_FRAME, *(_TEXTS if method == "REQUEST" else ()))
     if method != "REQUEST":
         copy.set("SUMMARY", title)
     stamp(copy)
     if method in ("REPLY", "COUNTER"):
-        copy.put("ATTENDEE", [each for each in copy.all("ATTENDEE") if is_user(each, account)][:1])
+        copy.put("ATTENDEE", [each for each in copy.all("ATTENDEE") if is_user(each, known_as(source))][:1])
     if method == "CANCEL":
         copy.put("ATTENDEE", map(guest, to))
         copy.set("STATUS", "CANCELLED")
     if method == "DECLINECOUNTER":
         copy.put("ATTENDEE", [person("ATTENDEE", entry) for entry in to])
     for role in ("ORGANIZER", "ATTENDEE"):
-        copy.put(role, filter(None, [_by_address(each, account) for each in copy.all(role)]))
+        copy.put(role, filter(None, [_by_address(each, source) for each in copy.all(role)]))
     return copy
 
 
-def _by_address(line: Property, account: Collection[str]) -> Property | None:
+def _by_address(line: Property, source: Source) -> Property | None:
     """A server's path for someone means nothing outside that server, and neither do its notes on them."""
-    mail = address(line) or (own_address() if is_user(line, account) else "")
+    mail = address(line) or (own_address(source) if is_user(line, known_as(source)) else "")
     for name in ("SCHEDULE-AGENT", "SCHEDULE-STATUS", "EMAIL", USER_MARK):
         line = line.having(name, "")
     kept = line.value.lower() == f"mailto:{mail}"

@@ -8,13 +8,13 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from uuid import uuid4
 
-from staffroom.accounts import accounts
+from staffroom.accounts import Account, accounts
 from staffroom.desk import desk, say
 from staffroom.errors import OutcomeUnknown, ServiceError, StaffroomError
 from staffroom.services.calendar import index, times
 from staffroom.services.calendar.agenda import Calendars
 from staffroom.services.calendar.invitations import Letter
-from staffroom.services.calendar.people import address, address_in, is_user, own_address
+from staffroom.services.calendar.people import address, address_in, addresses_of, is_user, known_as
 from staffroom.services.calendar.schedule import UNREADABLE, Schedule
 from staffroom.services.calendar.series import Series, is_unique, sequence
 from staffroom.services.calendar.stored import Stored, substance
@@ -53,17 +53,36 @@ class Delivery:
     """The ids of the notices that can be sent later."""
 
 
-def can_send() -> bool:
+def can_send(letters: Sequence[Letter]) -> bool:
+    return all(map(_through, letters))
+
+
+def _through(letter: Letter) -> Account | None:
+    """The account that can send from its address. No other may stand in: that would show a private address."""
     from staffroom.services import mail
 
-    return mail.can_send() and bool(own_address())
+    owners = (each for each in accounts().listed if not letter.sender or letter.sender in addresses_of(each))
+    return next(filter(mail.can_send, owners), None)
+
+
+def needs_smtp(letters: Sequence[Letter]) -> str:
+    sender = next((each.sender for each in letters if not _through(each)), "")
+    if sender and not all(each.from_settings for each in accounts().listed):
+        return say(
+            f"Sending mail needs an SMTP server for {sender} (`staffroom connect`).",
+            f"发送邮件需要为 {sender} 设置 SMTP 服务器（`staffroom connect`）。",
+        )
+    return say(
+        "Sending mail needs STAFFROOM_SMTP_URL and STAFFROOM_EMAIL.",
+        "发送邮件需要设置 STAFFROOM_SMTP_URL 和 STAFFROOM_EMAIL。",
+    )
 
 
 def store(letters: Sequence[Letter], stored: Stored, ends: float | None) -> list[Notice]:
     """Should the change not be saved after all, these are out of date from the start."""
     about, now = (stored.source.key, stored.id, stored.uid), desk().now().timestamp()
     made = [
-        Notice(uuid4().hex[:8], each, *about, _standing(stored.series, each, stored.source.addresses), ends, now)
+        Notice(uuid4().hex[:8], each, *about, _standing(stored.series, each, known_as(stored.source)), ends, now)
         for each in letters
     ]
     for notice in made:
@@ -95,7 +114,7 @@ def waiting(calendars: Calendars) -> list[Notice]:
             discard([notice])
         elif source := writable.get(notice.calendar):
             series = index.held(writable, notice.series, notice.uid if is_unique(notice.uid) else "")
-            standing = _standing(series, notice.letter, source.addresses)
+            standing = _standing(series, notice.letter, known_as(source))
             if true_for := [each for each in notice.letter.to if standing[each] == notice.standing[each]]:
                 current.append(notice.to(true_for))
             elif notice.made < now - _SETTLED and not calendars.failures:
@@ -133,7 +152,10 @@ def _post(letter: Letter, delivery: Delivery) -> list[str]:
     from staffroom.services import mail
 
     try:
-        refused = mail.send_calendar(letter.to, letter.subject, letter.body, letter.ics.encode(), letter.method)
+        if not (account := _through(letter)):
+            raise ServiceError(needs_smtp([letter]))
+        text = letter.subject, letter.body, letter.ics.encode(), letter.method
+        refused = mail.send_calendar(letter.to, *text, account, letter.sender)
     except OutcomeUnknown as error:
         delivery.reasons.append(str(error))
         delivery.unsure += letter.to
@@ -159,7 +181,8 @@ def _standing(series: Series | None, letter: Letter, account: frozenset[str]) ->
         found = [schedule.at(schedule.slot(times.read(each))) for each in letter.occurrences]
         events = [each.event for each in found if each] if found else series.events
         events = [event for event in events if not series.is_cancelled(event)]
-        state = substance(schedule, events) if letter.method in ("REQUEST", "DECLINECOUNTER") else "invited"
+        tells_all = letter.ics and letter.method in ("REQUEST", "DECLINECOUNTER")
+        state = substance(schedule, events) if tells_all else "invited"
     except UNREADABLE:
         return dict.fromkeys(letter.to, "unreadable")
     people = [(event, each) for event in events for each in event.all("ATTENDEE")]

@@ -44,8 +44,8 @@ def carry_out(plan: Callable[[Calendars], Change], shown: Shown) -> tuple[Change
         if not named >= set(map(_key, change.mailed_by_server)):
             raise changed_elsewhere()
         change.check()
-        if change.all_letters and not notices.can_send():
-            raise ServiceError("Mail can no longer be sent, so nothing was changed. Set STAFFROOM_SMTP_URL.")
+        if not notices.can_send(change.all_letters):
+            raise ServiceError(f"Nothing was changed. {notices.needs_smtp(change.all_letters)}")
         imported = [
             each
             for each in other_copies(calendars, read.stored)
@@ -91,7 +91,7 @@ def _save(change: Change) -> None:
     except (BadInput, ServiceError) as error:
         try:
             (saved,) = new.source.fetch([new.address])
-            new.source.save(new.address, None, saved.version)
+            new.source.save(new.address, None, saved.version, reply=bool(change.mailed_by_server))
         except StaffroomError:
             twice = say("The later occurrences may now be in the calendar twice. ", "之后的各次可能在日历中重复出现。")
             raise OutcomeUnknown(twice + str(error)) from None

@@ -10,7 +10,7 @@ from staffroom.services.calendar.agenda import Calendars
 from staffroom.services.calendar.copies import Copy
 from staffroom.services.calendar.event import SLOT, Event, details, id_suffix, series_id
 from staffroom.services.calendar.ical import Component, digest, parse
-from staffroom.services.calendar.people import address, own_address
+from staffroom.services.calendar.people import address, all_own
 from staffroom.services.calendar.rules import rule_parts
 from staffroom.services.calendar.schedule import UNREADABLE, Occurrence, Schedule
 from staffroom.services.calendar.series import Series, sequence, split
@@ -112,6 +112,7 @@ def find(calendars: Calendars, id: str) -> Found:
     if len(places) > 1:
         raise ServiceError(f"Two events have the id {name}. Change this one in another calendar program.")
     if not places:
+        calendars.raise_if_an_account_failed()
         raise missing
     stored = Stored.load(*places[0])
     schedule = stored.schedule()
@@ -139,7 +140,7 @@ def version(schedule: Schedule, occurrence: Occurrence, whole: bool) -> str:
     if whole:
         return fingerprint(schedule.series.events)
     about = occurrence.event.without("ORGANIZER", "ATTENDEE", "EXDATE")
-    people = set(map(address, occurrence.event.all("ATTENDEE"))) - {"", own_address()}
+    people = set(map(address, occurrence.event.all("ATTENDEE"))) - {"", *all_own()}
     return f"{fingerprint([about])} {seconds(occurrence.start)} {sorted(people)}"
 
 

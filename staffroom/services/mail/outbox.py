@@ -75,7 +75,7 @@ def send(letter: Letter, message_id: str, draft_id: str | None = None) -> Sent:
 
 
 def send_calendar(
-    to: list[str], subject: str, body: str, ics: bytes, method: str, through: Account | None = None
+    to: list[str], subject: str, body: str, ics: bytes, method: str, through: Account | None = None, alias: str = ""
 ) -> dict[str, str]:
     """Sends an iMIP mail (RFC 6047): the calendar is an alternative to the text, and names its method.
 
@@ -83,11 +83,13 @@ def send_calendar(
     """
     through = through or account.first()
     people = distinct(map(address.parse, to))
-    letter = Letter(account.sender(through), people, text.one_line(subject), text.tidy(body))
+    own = next((each for each in account.addresses_of(through) if each.key == alias), account.sender(through))
+    letter = Letter(own, people, text.one_line(subject), text.tidy(body))
     if not (method.isascii() and method.isalpha()):
         raise BadInput(f"{method!r} is not a calendar method.")
     message = letter.as_message(message_id := letter.new_message_id())
-    message.add_alternative(ics, "text", "calendar", params={"method": method.upper(), "charset": "utf-8"})
+    if ics:
+        message.add_alternative(ics, "text", "calendar", params={"method": method.upper(), "charset": "utf-8"})
     return _post(through, letter, message, message_id).refused
 
 
