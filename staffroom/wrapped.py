@@ -7,8 +7,9 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any
 
+from staffroom import json_schema
 from staffroom.bridge import wait_where_called
 from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
@@ -53,11 +54,9 @@ class Wrapped(Tool):
 
     @cached_property
     def validator(self) -> Any:
-        import jsonschema_rs
-
         try:
-            return jsonschema_rs.validator_for(self.schema, retriever=_never_fetch)
-        except (ValueError, jsonschema_rs.ReferencingError):
+            return json_schema.validator(self.schema)
+        except ValueError:
             raise ServiceError(f"{self.name} has a schema that is not valid JSON Schema.") from None
 
     def without_placeholders(self, args: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,9 +69,8 @@ class Wrapped(Tool):
     def checked(self, args: Mapping[str, Any]) -> dict[str, Any]:
         if self.check:
             self.check(dict(args))
-        elif faults := list(self.validator.iter_errors(dict(args))):
-            told = (f"{'.'.join(map(str, one.instance_path)) or 'arguments'}: {one.message[:300]}" for one in faults)
-            raise BadInput(f"{self.name}: {'; '.join(told)}")
+        elif faults := json_schema.faults(self.validator, dict(args)):
+            raise BadInput(f"{self.name}: {faults}")
         return dict(args)
 
     async def run(self, args: Mapping[str, Any]) -> Result:
@@ -161,7 +159,3 @@ def _visible(text: str) -> str:
     """A character that shows as nothing, or turns text round, could make a card say other than what goes out."""
     hidden = ("Cf", "Cs", "Zl", "Zp", "Cc")
     return re.sub(r"[^\n -~]", lambda c: json.dumps(c[0])[1:-1] if unicodedata.category(c[0]) in hidden else c[0], text)
-
-
-def _never_fetch(address: str) -> NoReturn:
-    raise ValueError("A schema may not refer to another document.")

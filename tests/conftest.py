@@ -11,6 +11,7 @@ os.environ["STAFFROOM_HOME"] = (_unused_home := tempfile.TemporaryDirectory()).n
 
 import pytest  # noqa: E402
 
+from staffroom.testing.rehearsal import own_settings  # noqa: E402
 from tests.servers.deepseek import deepseek_server  # noqa: E402
 
 
@@ -22,11 +23,9 @@ def pytest_addoption(parser):
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    monkeypatch.setenv("STAFFROOM_HOME", str(tmp_path / "home"))
+    for name, value in own_settings(tmp_path / "home").items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("STAFFROOM_TIMEZONE", "Asia/Shanghai")
-    # Not an address: a test that forgot its loopback server fails, and never reaches the real service.
-    monkeypatch.setenv("STAFFROOM_TAVILY_URL", "unset://")
-    monkeypatch.setenv("STAFFROOM_WEATHER_URL", "unset://")
     return tmp_path / "home"
 
 

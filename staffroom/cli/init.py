@@ -36,6 +36,9 @@ def _copy_project(folder: Path) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     (folder / "requirements.txt").write_text(f"staffroom[postgres]{copied.origin()}\n", encoding="utf-8")
+    if not (test := folder / "tests/test_team.py").exists():
+        test.parent.mkdir(exist_ok=True)
+        test.write_bytes(Path(__file__).with_name("first_test.txt").read_bytes())
     # Keys and thread text belong in neither a repository nor an image.
     for name in (".gitignore", ".dockerignore"):
         with (folder / name).open("a") as ignored:

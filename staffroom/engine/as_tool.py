@@ -19,11 +19,12 @@ from langgraph.types import Command
 from staffroom.bridge import in_thread, wait
 from staffroom.claims import asks_something, may_claim_action
 from staffroom.desk import Desk, at
-from staffroom.engine import graph, links, run
+from staffroom.engine import graph, links, own_context, run
 from staffroom.engine.approval import pause
 from staffroom.engine.approval.carry_out import Settlement
 from staffroom.engine.job import Job
 from staffroom.engine.members.member import Budget, Member
+from staffroom.engine.members.response_format import KEY
 from staffroom.engine.members.seat import Seat
 from staffroom.engine.members.team import Team
 from staffroom.engine.memory import facts, thread
@@ -41,25 +42,28 @@ def as_tool(member: Member | Seat | Pregel, budget: Budget = Budget()) -> BaseTo
     seat = member if isinstance(member, Seat) else Seat(member)
     name, compiled = seat.member.name, graph.member_graph(seat.member)
 
-    async def delegation(task: str, runtime: ToolRuntime) -> Delegation:
-        run.current().allowance = run.Allowance(budget, nothing_spent())
+    async def delegation(task: str, runtime: ToolRuntime[Any, Any]) -> Delegation:
+        this, member = run.current(), seat.member
+        this.allowance = run.Allowance(budget, nothing_spent())
+        this.context, this.contexts = runtime.context, own_context.instances(member, runtime.context)
         step = Step(id=runtime.tool_call_id or name, purpose="fixed", member=name, task=task, after=[])
-        return Delegation(seat, compiled, await _job(step, runtime.state), runtime.state, metered=True)
+        job = replace(await _job(step, runtime.state), formats=member.formats(), format=member.format)
+        return Delegation(seat, compiled, job, runtime.state, True, member.context_schema)
 
-    def work(given: tuple[str, ToolRuntime], config: RunnableConfig) -> Delegation:
+    def work(given: tuple[str, ToolRuntime[Any, Any]], config: RunnableConfig) -> Delegation:
         (done := wait(delegation(*given))).run(config)
         return done
 
-    async def awork(given: tuple[str, ToolRuntime], config: RunnableConfig) -> Delegation:
+    async def awork(given: tuple[str, ToolRuntime[Any, Any]], config: RunnableConfig) -> Delegation:
         await (done := await delegation(*given)).arun(config)
         return done
 
     runner = RunnableLambda(work, awork, name=name)
 
-    def call(task: str, runtime: ToolRuntime) -> Command:
+    def call(task: str, runtime: ToolRuntime[Any, Any]) -> Command:
         return _returned(runner.invoke((task, runtime), graph.with_run(get_config(), run.Run(True))), runtime)
 
-    async def acall(task: str, runtime: ToolRuntime) -> Command:
+    async def acall(task: str, runtime: ToolRuntime[Any, Any]) -> Command:
         return _returned(await runner.ainvoke((task, runtime), graph.with_run(get_config(), run.Run(False))), runtime)
 
     return StructuredTool.from_function(call, acall, name=name, description=seat.member.description)
@@ -83,7 +87,7 @@ async def _job(step: Step, state: Any) -> Job:
     return Job(step, replace(known, earlier_steps=proposed, pending=pending))
 
 
-def _returned(done: Delegation, runtime: ToolRuntime) -> Command:
+def _returned(done: Delegation, runtime: ToolRuntime[Any, Any]) -> Command:
     report, name = done.report, done.member.name
     report["text"] = links.only_given(
         report["text"], done.job.background.evidence["links"] + report["evidence"]["links"]
@@ -100,9 +104,11 @@ def _returned(done: Delegation, runtime: ToolRuntime) -> Command:
         "private": bool(report["evidence"]["private"]),
     }
     artifact["made"] = report["made"]
+    artifact |= {KEY: report["typed"]["data"]} if "typed" in report else {}
     status: Any = "error" if failed else "success"
     answer = ToolMessage(text, tool_call_id=runtime.tool_call_id, name=name, artifact=artifact, status=status)
-    reshaped = done.output if done.seat.reshape_output else {}
+    # The member's object is not the outer agent's own answer.
+    reshaped = {key: value for key, value in done.output.items() if key != KEY and done.seat.reshape_output}
     return Command(update=reshaped | {"messages": [answer]})
 
 

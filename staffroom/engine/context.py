@@ -1,16 +1,20 @@
-"""What an assistant can change for its runs: prompts and model names, and nothing that bears on safety."""
+"""What an assistant can change for its runs: prompts, model names and the fields that its teams declare."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 from pydantic import BaseModel, Field, create_model
 
+from staffroom.engine import run
 from staffroom.engine.members.member import Member
+from staffroom.engine.members.seat import Guest
+from staffroom.engine.own_context import Fields, fields_of
 from staffroom.models import clients
 
 
-def context_schema(members: Iterable[Member]) -> type[BaseModel]:
+def context_schema(members: Sequence[Member]) -> type[BaseModel]:
     fields: dict[str, Any] = {
         "model": (str, Field("", description="provider:model for every role; empty: the setting"))
     }
@@ -23,11 +27,30 @@ def context_schema(members: Iterable[Member]) -> type[BaseModel]:
             Field(member.prompt, json_schema_extra=nodes | {"langgraph_type": "prompt"}),
         )
         fields[f"{member.name}_model"] = (str, Field("", description="provider:model", json_schema_extra=nodes))
-    return create_model("Context", __config__={"protected_namespaces": ()}, **fields)
+    own: dict[str, Any] = {}
+    for member in members:
+        for name, (hint, field) in fields_of(member.context_schema).items() if member.context_schema else ():
+            if isinstance(member, Guest):
+                own.setdefault(name, (hint, None if field.is_required() else field))
+            elif name in fields:
+                raise ValueError(f"{member.name}: the context field {name!r} is the engine's own.")
+            else:
+                own[name] = (hint, field)
+    return create_model("Context", __base__=Fields, **(own | fields))
+
+
+def check_names(given: Any, schema: Any) -> None:
+    if isinstance(given, Mapping) and (unknown := sorted(given.keys() - schema.model_fields.keys())):
+        raise ValueError(
+            f"The run's context has fields that nothing declares: {', '.join(unknown)}. "
+            "Declare them with context_schema= on a team or an agent."
+        )
 
 
 def _value(name: str) -> str | None:
-    context = get_runtime().context
+    # Inside a member, the runtime holds only that member's own fields.
+    this = get_config()["configurable"].get(run.KEY)
+    context = this.context if this else get_runtime().context
     value = context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
     return value if isinstance(value, str) else None
 

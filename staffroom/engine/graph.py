@@ -19,14 +19,17 @@ from langchain.agents import create_agent
 from langchain_core.messages import AnyMessage
 from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langchain_core.tools import BaseTool
+from langgraph._internal._config import ensure_config
 from langgraph._internal._constants import (
     CONFIG_KEY_CHECKPOINTER,
     CONFIG_KEY_DURABILITY,
     CONFIG_KEY_RESUME_MAP,
+    CONFIG_KEY_RUNTIME,
     CONFIG_KEY_SCRATCHPAD,
 )
 from langgraph._internal._runnable import RunnableCallable
 from langgraph.channels.delta import DeltaChannel
+from langgraph.channels.last_value import LastValue
 from langgraph.checkpoint.base import id as checkpoint_ids
 from langgraph.config import get_config, get_stream_writer
 from langgraph.graph import END, START, StateGraph
@@ -45,13 +48,14 @@ from typing_extensions import TypedDict
 from staffroom.bridge import wait
 from staffroom.desk import Desk, at
 from staffroom.engine import job as jobs
-from staffroom.engine import run
+from staffroom.engine import own_context, run
 from staffroom.engine.approval.pause import ThisRun
 from staffroom.engine.checkpoints import Checkpoints
-from staffroom.engine.context import context_schema
+from staffroom.engine.context import check_names, context_schema
 from staffroom.engine.job import Job
 from staffroom.engine.members.agent import Agent
 from staffroom.engine.members.member import Member
+from staffroom.engine.members.response_format import KEY, as_object
 from staffroom.engine.members.seat import Guest, Seat
 from staffroom.engine.members.swarm import Swarm
 from staffroom.engine.members.team import Team
@@ -60,6 +64,7 @@ from staffroom.engine.state import FORMAT, State, Update, count
 from staffroom.engine.step.model_calls import ChosenModel, GuardedCall, Unavailable
 from staffroom.engine.step.tool_calls import ToolCalls
 from staffroom.engine.step.toolsets import Toolsets, toolsets
+from staffroom.engine.step.typed_answer import TypedAnswer
 from staffroom.engine.turn.answer import answer
 from staffroom.engine.turn.approve import approve
 from staffroom.engine.turn.intake import intake
@@ -110,7 +115,9 @@ def compile_team(team: Team, options: dict[str, Any]) -> Pregel:
             one.check_its_check()
     own = get_type_hints(team.state, include_extras=True) if team.state else {}
     own |= {"active_agent": NotRequired[str]} if isinstance(team, Swarm) else {}
-    builder = _builder(team, _schema(ThreadState, own), outermost=True)
+    own.pop(KEY, None)
+    answers = own | ({KEY: Annotated[Any, _object_channel(team)]} if team.gives_objects else {})
+    builder = _builder(team, _schema(ThreadState, answers), outermost=True)
     builder.add_node("intake", _node(_intake, team, True))
     builder.add_node("approval", _node(_approval, team, True))
     builder.add_node("summarise", _node(_summarise, team, True))
@@ -120,13 +127,30 @@ def compile_team(team: Team, options: dict[str, Any]) -> Pregel:
     _add_moves(builder, team, "answer", ["approval", END])
     _add_moves(builder, team, "approval", ["approval", "schedule", "answer", *["plan"] * team.supervised])
     # Callers give and get the conversation and the team's own keys; the engine's records are not theirs to set.
-    public = _schema(Conversation, own)
-    builder.schemas[public] = {key: builder.channels[key] for key in get_type_hints(public)}
-    builder.input_schema = builder.output_schema = public
-    builder.context_schema = context_schema(team.everyone())
+    builder.input_schema, builder.output_schema = _schema(Conversation, own), _schema(Conversation, answers)
+    for public in (builder.input_schema, builder.output_schema):
+        builder.schemas[public] = {key: builder.channels[key] for key in get_type_hints(public)}
+    builder.context_schema = context_schema([*team.everyone()])
+    # Servers copy a graph through its constructor and its attributes, and the builder goes with every copy.
+    vars(builder)["team"] = team
     compiled = _compiled(builder, team, options)
     compiled.__class__ = TeamGraph
     return compiled
+
+
+def _object_channel(team: Team) -> type:
+    formats = team.formats()
+
+    class Object(LastValue[Any]):
+        """Stores JSON, which any checkpointer can keep, and is read as the declared class."""
+
+        def get(self) -> Any:
+            held: Any = super().get()
+            # An edit of the state, as in Studio, writes the object itself.
+            ours = isinstance(held, dict) and {"format", "given"} <= held.keys()
+            return as_object(held, formats) if ours else held
+
+    return Object
 
 
 @lru_cache(256)
@@ -135,7 +159,13 @@ def member_graph(member: Member) -> Pregel:
     if isinstance(member, Guest):
         return member.graph
     if isinstance(member, Agent):
-        middleware: list[Any] = [ChosenModel(member), *member.middleware, ToolCalls(member), GuardedCall(member)]
+        middleware: list[Any] = [
+            ChosenModel(member),
+            *member.middleware,
+            ToolCalls(member),
+            TypedAnswer(),
+            GuardedCall(member),
+        ]
         middleware[1:1] = [Toolsets(member)] if toolsets(member) else []
         return create_agent(Unavailable(), middleware=middleware, name=member.name)
     assert isinstance(member, Team)
@@ -338,17 +368,23 @@ class TeamGraph(CompiledStateGraph):
     """Gives each run its shared memory, and keeps a thread's checkpoints in order whatever the clock does."""
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
-        return super().stream(input, with_run(config, self._run(True, input, options)), **options)
+        return super().stream(input, with_run(config, self._run(True, input, config, options)), **options)
 
     def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
-        return super().astream(input, with_run(config, self._run(False, input, options)), **options)
+        return super().astream(input, with_run(config, self._run(False, input, config, options)), **options)
 
-    def _run(self, synchronous: bool, input: Any, options: dict[str, Any]) -> run.Run:
+    def _run(self, synchronous: bool, input: Any, config: RunnableConfig | None, options: dict[str, Any]) -> run.Run:
+        check_names(given := options.get("context"), self.context_schema)
+        if given is None:
+            # Inside somebody else's graph, that graph's context holds.
+            given = getattr(ensure_config(config)["configurable"].get(CONFIG_KEY_RUNTIME), "context", None)
+        contexts = own_context.instances(vars(self.builder)["team"], given)
         stops = (options.get("interrupt_before"), options.get("interrupt_after"))
         stepped = any([*stops, self.interrupt_before_nodes, self.interrupt_after_nodes])
+        this = run.Run(synchronous, "input", stepped, given, contexts)
         if input is None or isinstance(input, Command):
-            return run.Run(synchronous, "nothing" if getattr(input, "resume", None) is None else "resume", stepped)
-        return run.Run(synchronous, "input", stepped)
+            this.brings = "nothing" if getattr(input, "resume", None) is None else "resume"
+        return this
 
     def _migrate_checkpoint(self, checkpoint: Any) -> None:
         # Savers take the highest id for the latest, and ids come from the clock, which may since have been set back.

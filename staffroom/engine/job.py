@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from langchain_core.messages import BaseMessage
 
 from staffroom.desk import UNATTENDED, Desk
+from staffroom.engine.members.response_format import Formats, ResponseFormat
 from staffroom.engine.state import Evidence, Pending, Step, texts
 from staffroom.toolkit import Tool
 
@@ -54,6 +55,10 @@ class Job:
     """The checks that teams further out will apply."""
     lent_tools: Sequence[Tool] = ()
     """What an author gets, in place of its own tools, to correct its answer."""
+    formats: Formats = field(default_factory=dict)
+    """All that are declared in the outermost team."""
+    format: ResponseFormat | None = None
+    """The one that this step's answer must fit."""
 
 
 _current: ContextVar[Job] = ContextVar("job")

@@ -81,6 +81,10 @@ class Run:
     brings: Literal["input", "resume", "nothing"] = "input"
     stepped: bool = False
     """It has breakpoints, so no member's work may start before its node."""
+    context: Any = None
+    """As the caller gave it."""
+    contexts: dict[Any, Any] = field(default_factory=dict)
+    """The same, as an instance of each schema that a member declares."""
     id: str = field(default_factory=lambda: uuid4().hex)
     allowance: Allowance | None = None
     preferences: dict[str, str] | None = None

@@ -156,6 +156,19 @@ class Passed(TypedDict):
     data: Any
 
 
+class Typed(TypedDict):
+    """An answer in a `response_format`."""
+
+    format: str
+    """The format's id. With none, `given` is the object itself, as a seated graph made it."""
+    given: Any
+    """What the object is built from."""
+    data: Any
+    """The object as JSON."""
+    partial: NotRequired[bool]
+    """It covers only some of the steps whose results are shown."""
+
+
 class Report(TypedDict):
     step: str
     status: Status
@@ -182,6 +195,7 @@ class Report(TypedDict):
     """Passages of `text` that failed the team's check."""
     corrects: NotRequired[bool]
     passed: NotRequired[Passed]
+    typed: NotRequired[Typed]
     listed: NotRequired[list[str]]
     """The `sources` that the text lists itself."""
     handover: NotRequired[Handover]
@@ -211,6 +225,8 @@ class Step(TypedDict):
     review: NotRequired[bool]
     rounds: NotRequired[int]
     """The most replies in which its agent may call tools."""
+    format: NotRequired[str]
+    """The id of the format to answer in, where it is not the member's own."""
     call_id: NotRequired[str]
     corrects: NotRequired[bool]
     """Its first answer failed a check, and it now writes the second."""

@@ -245,7 +245,9 @@ def test_an_answer_written_beside_the_last_call_is_kept(model, talk):
 def test_nothing_in_a_runs_input_or_context_approves(model, world, talk):
     model.script(top=[handoff("office", "a", member="diary")], diary=[book(3)])
     talk.config["configurable"] |= {"approve": True, "answer": "yes"}
-    talk.run({"messages": [("user", "Book it")], "turn": {"answer": "yes"}}, context={"approval": False})
+    with pytest.raises(ValueError, match="nothing declares: approval"):
+        talk.say("Book it", context={"approval": False})
+    talk.run({"messages": [("user", "Book it")], "turn": {"answer": "yes"}})
     assert talk.pause
     assert world.done == []
 

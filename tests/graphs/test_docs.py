@@ -2,6 +2,7 @@ import re
 
 from langgraph.types import Command
 
+from staffroom.testing import answer
 from tests.docs import ROOT, run_page
 from tests.servers.deepseek import call, handoff, text_of
 
@@ -17,11 +18,16 @@ def test_the_page_on_agents_runs(model, tmp_path, monkeypatch, capsys):
         "librarian": "Answer only",
         "analyst": "You are an analyst of travel",
         "scribe": "Adds",
+        "finder": "Finds logins",
+        "reader": "Reads one",
     }
     model.script(
         lead=[handoff("librarian", "a", look_up={"words": "wifi"})], librarian=["Plum."], analyst=["Notes.", "Digest."]
     )
+    model.script(finder=[answer(network="home", password="plum")], reader=[call("read_shelf"), "Monday."])
     page = run_page("agents.md")
+    assert page["login"].password == "plum"
+    assert "Bins go out" in text_of(model.asked("reader")[1])
     assert capsys.readouterr().out == "Plum.\nDigest.\n"
     assert "is plum" in text_of(model.asked("librarian")[0])
     assert "Bins" not in text_of(model.asked("librarian")[0])
@@ -40,7 +46,12 @@ def test_the_page_on_agents_runs(model, tmp_path, monkeypatch, capsys):
 
 
 def test_every_page_with_code_is_run_by_a_test():
-    assert {page.name for page in PAGES if "```python" in page.read_text("utf-8")} == {"agents.md", "studio-and-sdk.md"}
+    assert {page.name for page in PAGES if "```python" in page.read_text("utf-8")} == {
+        "agents.md",
+        "migrating.md",
+        "testing.md",
+        "studio-and-sdk.md",
+    }
 
 
 def test_links_between_pages_lead_somewhere():

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from langgraph_sdk import get_sync_client
 
+from staffroom.testing import answer, text_of
 from tests.docs import run_page
 from tests.graphs.scenes import LINK, PAGE, SUMMED, add_up, headcount, search
 from tests.servers.deepseek import call, deepseek_server, handoff, shipped_prompts
@@ -21,6 +22,7 @@ MEMBERS = {
     "writing": ["writer", "editor"],
 }
 NESTED = [f"{team}:{member}" for team, members in MEMBERS.items() for member in members]
+OWN = {"shop": f"{ROOT}/tests/graphs/shop.py:graph"}
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +31,7 @@ def served(tmp_path_factory):
         web.pages = [PAGE]
         settings = {"STAFFROOM_TAVILY_URL": web.url, "TAVILY_API_KEY": "tvly-test"}
         settings |= {"STAFFROOM_SMTP_URL": smtp.url, "STAFFROOM_EMAIL": "me@example.com"}
-        with langgraph_dev(tmp_path_factory.mktemp("project"), model.settings | settings) as server:
+        with langgraph_dev(tmp_path_factory.mktemp("project"), model.settings | settings, graphs=OWN) as server:
             yield SimpleNamespace(model=model, smtp=smtp, url=server.url)
 
 
@@ -138,6 +140,18 @@ def test_an_assistant_has_its_own_prompts_and_models(model, client):
     model.script(supervisor=[handoff("writing", "a", member="writer")], poet=["Roses."])
     assert ask(client, assistant, "A poem") == "Roses."
     assert model.requests[-1]["model"] == "deepseek-v4-pro"
+
+
+def test_a_teams_own_context_goes_in_and_its_typed_answer_comes_out(model, client):
+    stock = {"count": 3, "until": "2030-03-08"}
+    model.script(shop=[handoff("clerk", "a"), "Welcome."], clerk=[call("count_stock"), answer(**stock)])
+    thread, given = client.threads.create()["thread_id"], {"messages": [{"role": "user", "content": "Stock?"}]}
+    assert client.runs.wait(thread, "shop", input=given, context={"branch": 7})["structured_response"] == stock
+    assert "Branch 7 has 3" in text_of(model.requests[-1])
+    assert client.threads.get_state(thread)["values"]["structured_response"] == stock
+    assert client.runs.wait(thread, "shop", input=given, context={"branch": 7})["structured_response"] is None
+    with pytest.raises(Exception, match="branch: Field required"):
+        client.runs.wait(thread, "shop", input=given, context={"brnach": 7})
 
 
 def test_with_no_key_every_graph_is_described_and_drawn_and_a_run_names_the_setting(tmp_path):

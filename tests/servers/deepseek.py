@@ -1,14 +1,15 @@
-"""A scripted model behind DeepSeek's API. It refuses what the real one refuses, and any call that the script lacks."""
+"""The script of `staffroom.testing` behind DeepSeek's API. It refuses what the real one refuses."""
 
 import itertools
 import json
 import re
-import threading
 import time
-from collections import defaultdict
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from staffroom import testing
+from staffroom.testing import call as call
+from staffroom.testing import text_of as text_of
 from tests.servers.loopback import http
 
 KEY = "sk-test-0123456789abcdef"
@@ -17,9 +18,7 @@ _ids = itertools.count()
 
 
 @dataclass
-class Reply:
-    text: str = ""
-    calls: list = field(default_factory=list)
+class Reply(testing.Reply):
     finish: str | None = ""
     """None closes the stream with no finish reason."""
     status: int = 200
@@ -27,42 +26,16 @@ class Reply:
     """Send only keep-alive lines for this long, then close."""
 
 
-def call(name, /, **args):
-    return name, args
-
-
 def handoff(team, id, task="Do it.", **args):
-    return call(f"transfer_to_{team}", id=id, task=task, **args)
+    return testing.handoff(team, task, id=id, **args)
 
 
-def text_of(request):
-    return "\n".join(message["content"] or "" for message in request["messages"])
-
-
-class Model:
+class Model(testing.Script):
     """A role is found by its prompt: `prompts` holds the known ones, and any other starts with `[role]`."""
 
     def __init__(self, prompts):
+        super().__init__()
         self.prompts = prompts
-        self.scripts = defaultdict(list)
-        self.requests = []
-        self.complaints = []
-        self.lock = threading.Lock()
-
-    def script(self, **roles):
-        """Each reply is text, a call, a list of calls, a Reply, or a function from the request to one of those."""
-        for role, replies in roles.items():
-            self.scripts[role] += replies
-
-    def asked(self, role):
-        return [request for request in self.requests if request["role"] == role]
-
-    def check(self):
-        """Every scripted reply was used and nothing else was asked."""
-        complaints, unused = self.complaints, {role: left for role, left in self.scripts.items() if left}
-        self.complaints, self.scripts = [], defaultdict(list)
-        assert not complaints
-        assert not unused
 
     def answer(self, http_request):
         request = http_request.body()
@@ -74,19 +47,12 @@ class Model:
             return _error(http_request, 401, f"Your api key {http_request.headers['Authorization']} is invalid")
         if FILTERED in text_of(request):
             return _error(http_request, 400, "Content Exists Risk")
-        with self.lock:
-            script = self.scripts[request["role"]]
-            if why := _refusal(request) or (
-                not script and f"no reply for {request['role']}: {text_of(request)[-1500:]}"
-            ):
-                self.complaints.append(why)
-                return _error(http_request, 400, why)
-            reply = script.pop(0)
-        reply = reply(request) if callable(reply) else reply
-        if not isinstance(reply, Reply):
-            reply = (
-                Reply(reply) if isinstance(reply, str) else Reply(calls=reply if isinstance(reply, list) else [reply])
-            )
+        if why := _refusal(request):
+            self.complaints.append(why)
+            return _error(http_request, 400, why)
+        if not (reply := self.reply_to(request)):
+            return _error(http_request, 400, f"no reply for {request['role']}")
+        reply = Reply(**vars(reply))
         if reply.status != 200:
             return _error(http_request, reply.status, "The request failed")
         with suppress(ConnectionError):

@@ -1,5 +1,6 @@
 """The real `langgraph dev`, on a copy of the project so that a developer's `.env` and threads stay out of it."""
 
+import json
 import os
 import shutil
 import sys
@@ -21,9 +22,11 @@ def copy_project(folder):
 
 
 @contextmanager
-def langgraph_dev(folder, settings, *flags):
-    """Yields the process, with its address as `url`. Its home folder is `folder/home`."""
+def langgraph_dev(folder, settings, *flags, graphs=None):
+    """Yields the process, with its address as `url`. Its home folder is `folder/home`. `graphs` are served too."""
     copy_project(folder)
+    served = json.loads((folder / "langgraph.json").read_bytes())
+    (folder / "langgraph.json").write_text(json.dumps(served | {"graphs": served["graphs"] | (graphs or {})}))
     port = free_port()
     command = [sys.executable, "-m", "langgraph_cli", "dev", "--no-browser", "--no-reload", "--port", str(port), *flags]
     unset = {"STAFFROOM_TAVILY_URL": "unset://", "STAFFROOM_WEATHER_URL": "unset://"}

@@ -8,6 +8,7 @@ from langchain.agents.middleware import AgentMiddleware
 from langchain_core.tools import BaseTool
 
 from staffroom.engine.members.member import Member, check_name
+from staffroom.engine.members.response_format import declared
 from staffroom.models.clients import Model
 from staffroom.toolkit import Tool
 from staffroom.wrapped import adopted
@@ -30,12 +31,17 @@ class Agent(Member):
     preferences: bool = True
     """Whether its model is told the user's long-term memory."""
     middleware: Sequence[AgentMiddleware] = ()
+    response_format: Any = None
+    """A Pydantic model, a dataclass, a TypedDict or a JSON schema that its answer must fit."""
+    context_schema: type | None = None
+    """The fields of a run's context that its tools read."""
     role: str = ""
     goal: str = ""
     backstory: str = ""
 
     def __post_init__(self) -> None:
         check_name(self.name)
+        self.format = declared(self.response_format, self.name)
         self.tools = [tool if isinstance(tool, BaseTool) else adopted(tool) for tool in self.tools]
         self.look_up = self.look_up and adopted(self.look_up)
         if self.look_up and self.look_up.ends_step:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from staffroom.engine.members.response_format import Formats, ResponseFormat
 from staffroom.models.clients import Model
 from staffroom.toolkit import Tool
 
@@ -16,6 +17,8 @@ class Member:
     look_up: Tool | None = None
     cites: bool = False
     preferences: bool = True
+    format: ResponseFormat | None = None
+    context_schema: type | None = None
     other_peers: Sequence["Member"] = ()
     """In a swarm, those to whom it can hand the conversation."""
 
@@ -25,6 +28,14 @@ class Member:
 
     def specialists(self) -> list["Member"]:
         return [self]
+
+    def formats(self) -> Formats:
+        """Those in which it, or any member beneath it, may answer."""
+        return {self.format.id: self.format} if self.format else {}
+
+    def context_for(self, name: str) -> type | None:
+        """The context schema that is nearest to the member with that name."""
+        return self.context_schema
 
     def own_tools(self) -> list[Tool]:
         return []

@@ -8,6 +8,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 from staffroom.engine import job as jobs
 
 _LAST = "(You have used all your rounds of tools. Call no tool: write your answer now, from what you have.)"
+_LAST_TYPED = "(You have used all your rounds of tools. Give your final answer now, from what you have.)"
 
 
 class Rounds(AgentMiddleware):
@@ -28,9 +29,13 @@ def _used_up(request: ModelRequest) -> bool:
 
 
 def _told(request: ModelRequest) -> ModelRequest:
-    return request.override(messages=[*request.messages, HumanMessage(_LAST)])
+    typed = jobs.current().format
+    return request.override(messages=[*request.messages, HumanMessage(_LAST_TYPED if typed else _LAST)])
 
 
 def _without_calls(response: ModelResponse) -> ModelResponse:
-    response.result = [AIMessage(reply.text, id=reply.id, name=reply.name) for reply in response.result]
+    response.result = [
+        AIMessage(reply.text, id=reply.id, name=reply.name) if getattr(reply, "tool_calls", None) else reply
+        for reply in response.result
+    ]
     return response

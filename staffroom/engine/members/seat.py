@@ -25,6 +25,7 @@ class Guest(Member):
             raise ValueError("A member is an Agent, a Team, or a graph compiled with name=...")
         self.name = self.graph.get_name()
         check_name(self.name)
+        self.context_schema = self.graph.context_schema
         self.description = self.description or self.name.replace("_", " ")
 
     def has_other_tools(self) -> bool:

@@ -23,6 +23,8 @@ class Swarm(Team):
         *,
         check: Check | None = None,
         budget: Budget = Budget(),  # noqa: B008
+        response_format: Any = None,
+        context_schema: type | None = None,
     ) -> None:
         """The first peer is active when a thread begins."""
         if len({peer.name for peer in peers}) < max(2, len(peers)):
@@ -32,7 +34,15 @@ class Swarm(Team):
             seated = copy(peer)
             seated.other_peers = [other for other in peers if other is not peer]
             seats.append(Seat(seated, sees="conversation" if isinstance(peer, Agent) else None))
-        super().__init__(name, description, seats, check=check, budget=budget)
+        super().__init__(
+            name,
+            description,
+            seats,
+            check=check,
+            budget=budget,
+            response_format=response_format,
+            context_schema=context_schema,
+        )
         self.prompt = None  # type: ignore[assignment]
 
     def open(self, turn: Turn, request: str, state: Mapping[str, Any], scope: str) -> None:

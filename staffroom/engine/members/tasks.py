@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 from staffroom.desk import say
 from staffroom.engine.members.agent import Agent
 from staffroom.engine.members.member import Member
+from staffroom.engine.members.response_format import Formats, declared
 from staffroom.engine.members.rounds import Rounds
 from staffroom.engine.members.seat import Seat
 from staffroom.engine.members.team import Team
@@ -32,7 +33,9 @@ class Written:
     evidence: Evidence
     """All that the turn has found so far."""
     earlier: Mapping[str, Any]
-    """The `data` of the tasks that this one comes after, by id."""
+    """The `data` of the tasks that this one comes after, by id. For one with no `finish`, its typed answer."""
+    structured_response: Any = None
+    """The agent's typed answer, if it gave one."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,8 @@ class Task:
     """The most replies in which the agent may call tools before it must answer. It needs the `Rounds` middleware."""
     finish: Callable[[Written], Finished] | None = None
     """Code that makes the result from the agent's answer, in place of any check. A StaffroomError ends the list."""
+    response_format: Any = None
+    """The schema that this task's answer must fit, in place of its agent's own."""
 
 
 class Inputs(TypedDict):
@@ -88,6 +93,7 @@ class Tasks(Team):
     ) -> None:
         """`message_fills` names the placeholder that the user's message fills."""
         self.tasks, self.message_fills = tasks, message_fills
+        self._formats = {task.id: declared(task.response_format, f"Task {task.id!r}") for task in tasks}
         self.assigner = f"{name}_team"
         if any(task.agent is None for task in tasks):
             members = [*members, Team(self.assigner, description, members)]
@@ -112,6 +118,9 @@ class Tasks(Team):
     def specialists(self) -> list[Member]:
         """To a team above, the list is one piece of work."""
         return [self]
+
+    def formats(self) -> Formats:
+        return {**super().formats(), **{one.id: one for one in self._formats.values() if one}}
 
     def request(self, state: Mapping[str, Any]) -> str:
         return "\n".join([self.description, *(f"{name}: {value}" for name, value in state.get("inputs", {}).items())])
@@ -143,6 +152,8 @@ class Tasks(Team):
                 step["title"] = say(*task.title)
             if task.rounds is not None:
                 step["rounds"] = task.rounds
+            if wanted := self._formats[task.id]:
+                step["format"] = wanted.id
             turn["steps"].append(step)
 
 

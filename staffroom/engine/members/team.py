@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, get_type_hints
 
 from langgraph.pregel import Pregel
 
 from staffroom.engine.members.check import Check
 from staffroom.engine.members.member import Budget, Member, check_name
-from staffroom.engine.members.seat import Returns, Seat, Sees
+from staffroom.engine.members.response_format import KEY, Formats, declared
+from staffroom.engine.members.seat import Guest, Returns, Seat, Sees
 from staffroom.engine.state import State, Step, Turn
 from staffroom.models.clients import Model
 
@@ -30,6 +32,10 @@ class Team(Member):
     """A TypedDict of the team's own state keys, for its seats' reshaping functions."""
     check: Check | None = None
     budget: Budget = Budget()  # noqa: RUF009
+    response_format: Any = None
+    """A Pydantic model, a dataclass, a TypedDict or a JSON schema for the team's `structured_response`."""
+    context_schema: type | None = None
+    """The fields of a run's context that its members' tools read."""
 
     supervised: ClassVar[bool] = True
     """Whether a model makes its plans."""
@@ -39,13 +45,14 @@ class Team(Member):
 
     def __post_init__(self) -> None:
         check_name(self.name)
+        self.format = declared(self.response_format, self.name)
         self.plans_its_own_way = bool(self.prompt or self.model)
         self.prompt = self.prompt or f"You lead a team. Its field: {self.description}"
         seats = [member if isinstance(member, Seat) else Seat(member) for member in self.members]
         self.seats = [
             replace(seat, sees=seat.sees or self.sees, returns=seat.returns or self.returns) for seat in seats
         ]
-        self.keys = frozenset(get_type_hints(self.state) if self.state else ()) - {"messages"}
+        self.keys = frozenset(get_type_hints(self.state) if self.state else ()) - {"messages", KEY}
         if not self.seats:
             raise ValueError(f"{self.name} has no members.")
         if taken := self.keys & {"report", *get_type_hints(State)}:
@@ -63,7 +70,24 @@ class Team(Member):
         for seat in self.seats:
             yield from seat.member.everyone()
 
+    def formats(self) -> Formats:
+        return {**super().formats(), **{id: one for seat in self.seats for id, one in seat.member.formats().items()}}
+
+    @cached_property
+    def gives_objects(self) -> bool:
+        """Whether its runs have a `structured_response`."""
+        guests = (member.graph for member in self.everyone() if isinstance(member, Guest))
+        declares = self.state and KEY in get_type_hints(self.state)
+        return bool(self.formats() or declares or any(KEY in graph.channels for graph in guests))
+
+    def context_for(self, name: str) -> type | None:
+        seat = self.seat_of(name)
+        return (seat.member.context_for(name) if seat else None) or self.context_schema
+
     def specialists(self) -> list[Member]:
+        if self.format:
+            # A handoff straight to one of its members would pass its format by.
+            return [self]
         return list({one.name: one for seat in self.seats for one in seat.member.specialists()}.values())
 
     def seat_of(self, name: str) -> Seat | None:

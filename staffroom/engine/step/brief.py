@@ -38,7 +38,8 @@ def result(report: Report, receipts: Mapping[str, Receipt]) -> str:
     calls = (call for entry in report["timeline"] for call in entry["tools"]) if data else ()
     data = [*(f"{call['name']} {json.dumps(call['args'], ensure_ascii=False)} gave:" for call in calls), *data]
     ids = f"Ids:\n{listing(report['refs'])}" if report["refs"] else ""
-    found = data or [*report["made"], report["text"], ids]
+    typed = f"As JSON: {json.dumps(report['typed']['data'], ensure_ascii=False)}" if "typed" in report else ""
+    found = data or [*report["made"], report["text"], typed, ids]
     doubted = [*report["unchecked"], *report.get("doubts", [])]
     cited = {link: title for link, title in report["sources"].items() if link not in report["text"]}
     parts = [

@@ -82,8 +82,9 @@ class ChosenModel(AgentMiddleware):
                 attempt = after
 
     def _ending(self, request: ModelRequest) -> AIMessage | None:
-        closing = Work(jobs.current(), request.state["messages"], self.agent.own_tools()).closing()
-        if closing is not None:
+        work = Work(jobs.current(), request.state["messages"], self.agent.own_tools())
+        owes_an_object = work.job.format and not (work.stops() or work.waits_for_a_search())
+        if not owes_an_object and (closing := work.closing()) is not None:
             return self._reply(closing, ended="tool")
         return self._reply(ended="limit") if run.allowance().used_up else None
 
@@ -142,6 +143,7 @@ class GuardedCall(AgentMiddleware):
         job = jobs.current()
         prompt = filled(context.prompt_of(self.agent), job.background.inputs or {})
         added = request.system_message.text if request.system_message else ""
-        model: Any = Guarded(request.model, run.allowance().seconds, hold=math.inf if job.step.get("hide") else 0)
+        hidden = job.step.get("hide") or job.format
+        model: Any = Guarded(request.model, run.allowance().seconds, hold=math.inf if hidden else 0)
         system = SystemMessage("\n\n".join(filter(None, [prompt, self.rules, added])))
         return request.override(model=model, system_message=system)

@@ -9,6 +9,7 @@ from staffroom.engine.marks import filter_notice
 from staffroom.engine.members.agent import Agent
 from staffroom.engine.state import Handover, Report, Status, ToolOutcome, new_report
 from staffroom.engine.step.toolsets import UNREACHABLE
+from staffroom.engine.step.typed_answer import TYPED
 from staffroom.engine.step.work import Work
 from staffroom.markdown import plain
 from staffroom.toolkit import toolset_of
@@ -30,6 +31,8 @@ def report(agent: Agent, work: Work) -> Report:
         done["text"] = out_of_budget()
     elif ending.get("ended") == "look-up":
         done["author"] = "code"
+    if TYPED in ending and done["status"] == "done":
+        done["typed"] = ending[TYPED]
     # A revision has the id of the draft that it replaces, and so takes its place here.
     made = {next(iter(one["refs"]), one["shown"]): one["shown"] for one in work.outcomes if one["kind"] == "made"}
     done["made"] = list(filter(None, made.values()))

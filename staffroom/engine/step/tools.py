@@ -23,7 +23,7 @@ from staffroom.private import private_tokens
 from staffroom.toolkit import Result, Tool, toolset_of
 
 HANDOFF = "transfer_to_"
-_FINISHED = {
+FINISHED = {
     "type": "boolean",
     "description": "false if you need another reply. true ends your step: the user sees the result and your text",
 }
@@ -174,7 +174,7 @@ def for_langchain(tool: Tool, name: str = "") -> StructuredTool:
     if toolset_of(tool.name):
         parameters, description = _marked(parameters), outside(description)
     if tool.ends_step:
-        parameters["properties"] = parameters["properties"] | {tool.finished_flag: _FINISHED}
+        parameters["properties"] = parameters["properties"] | {tool.finished_flag: FINISHED}
         parameters["required"] = [*parameters.get("required", []), tool.finished_flag]
 
     async def call(args: dict[str, Any]) -> tuple[str, ToolOutcome]:

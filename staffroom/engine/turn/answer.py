@@ -12,6 +12,7 @@ from staffroom.desk import LAST_ANSWER, REFERENCE, say
 from staffroom.engine import links
 from staffroom.engine.approval import pause
 from staffroom.engine.job import Job
+from staffroom.engine.members.response_format import KEY
 from staffroom.engine.members.team import Team
 from staffroom.engine.state import (
     USABLE,
@@ -28,7 +29,7 @@ from staffroom.engine.state import (
     title,
     working_copy,
 )
-from staffroom.engine.turn import message, moves, results
+from staffroom.engine.turn import message, moves, results, typed_result
 from staffroom.markdown import plain
 
 _ANSWERED = (*USABLE, "asked")
@@ -39,6 +40,8 @@ async def answer(state: State, team: Team, job: Job | None) -> Update:
     told = results.messages(turn, found)
     if job:
         report = _for_team_above(turn, found, job)
+        if job.step["member"] == team.name:
+            await typed_result.give(report, turn, found, team, job, job.background)
         if team.specialists() == [team]:
             # It is one step of the timeline above, which lists a step's tool calls.
             report["timeline"] = [call for entry in report["timeline"] for call in entry["tools"]]
@@ -53,11 +56,14 @@ async def answer(state: State, team: Team, job: Job | None) -> Update:
     turn["answer_id"] = turn["answer_id"] if turn["answer_id"] and not replaces else str(uuid4())
     turn["answered"] = True
     known = await results.background(state, team, None, state["reports"])
+    if not moves.needs_plan(turn):
+        await typed_result.give(whole, turn, found, team, None, known)
     note = _what_was_not_done(turn, list(found.values()), team, known.request)
     said = message.answer(turn, whole, team, known.evidence, note)
     if _only_passes_on(list(found.values())):
         said.response_metadata["staffroom"]["passes_on"] = True
     update: Update = {"messages": [*stale, *told, said]}
+    update |= {KEY: whole.get("typed")} if team.gives_objects else {}
     return update | ({"turn": turn} if turn["pause"] else {"turn": ended(turn), "reports": Overwrite([])})
 
 
@@ -132,6 +138,8 @@ def summed_up(turn: Turn, found: dict[str, Report], to_user: bool) -> Report:
     whole["text"] = "\n\n".join(filter(None, parts))
     whole["unchecked"] = [one for step in steps for one in _unchecked(found[step["id"]], step in shown)]
     whole["notices"] = list(dict.fromkeys(whole["notices"] + turn["notices"]))
+    if status == "done" and not moves.needs_plan(turn) and (typed := typed_result.of_steps(steps, shown, found)):
+        whole["typed"] = typed
     return whole
 
 

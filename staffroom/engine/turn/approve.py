@@ -5,6 +5,7 @@ import json
 from langchain_core.messages import BaseMessage, RemoveMessage
 
 from staffroom.desk import Desk, at, say
+from staffroom.engine import own_context
 from staffroom.engine.approval import pause
 from staffroom.engine.approval.carry_out import Settlement
 from staffroom.engine.members.team import Team
@@ -16,7 +17,12 @@ from staffroom.engine.turn import message, results
 async def approve(state: State, team: Team, run: pause.ThisRun) -> Update:
     turn = working_copy(state["turn"])
     assert turn["pause"]
-    with at(Desk(turn["language"], await facts.recall())):
+    # Where the proposers' schemas differ, their tools get the run's whole context, which has the fields of all.
+    schemas = {team.context_for(proposal["member"]) for proposal in turn["pause"]["proposals"]} - {None}
+    with (
+        at(Desk(turn["language"], await facts.recall())),
+        own_context.seen_as(schemas.pop() if len(schemas) == 1 else None),
+    ):
         outcome = await pause.advance(turn["pause"], run, team.approvable(), turn["id"])
         return {"turn": turn, "messages": take(outcome, turn, state, team)}
 

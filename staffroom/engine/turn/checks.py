@@ -51,6 +51,8 @@ def send_back(step: Step, report: Report, team: Team) -> bool:
         f"{outside(report['text'])}" + (f"\nWhat its writer had found:\n{outside(evidence)}" if evidence else "")
     )
     step["corrects"] = True
+    if "typed" in report and report["typed"]["format"]:
+        step["format"] = report["typed"]["format"]
     if step["purpose"] == "relay":
         step["purpose"] = "fixed"
     step.pop("look_up", None)

@@ -18,15 +18,17 @@ from staffroom.bridge import wait
 from staffroom.claims import may_claim_action
 from staffroom.desk import Desk, at
 from staffroom.engine import job as jobs
-from staffroom.engine import links, run
+from staffroom.engine import links, own_context, run
 from staffroom.engine.job import Job
 from staffroom.engine.members.agent import Agent
+from staffroom.engine.members.response_format import KEY, as_object, foreign
 from staffroom.engine.members.seat import Guest, Seat
 from staffroom.engine.members.team import Team
 from staffroom.engine.state import Report, State, Step, Turn, Update, new_report, new_turn, speaks, title
 from staffroom.engine.step import look_up
 from staffroom.engine.step.brief import brief
 from staffroom.engine.step.report import out_of_budget, report
+from staffroom.engine.step.typed_answer import does_not_fit, listed
 from staffroom.engine.step.work import OUTCOME, Work
 from staffroom.errors import BadInput
 
@@ -39,7 +41,10 @@ _GRAPH_STEPS = 10_000
 class Delegation:
     """One member's work on one step. `state` is the team's, and `metered` is for the outermost seat alone."""
 
-    def __init__(self, seat: Seat, graph: Pregel, job: Job, state: Mapping[str, Any], metered: bool) -> None:
+    def __init__(
+        self, seat: Seat, graph: Pregel, job: Job, state: Mapping[str, Any], metered: bool, context_schema: type | None
+    ) -> None:
+        self.context_schema = context_schema
         self.seat, self.member, self.graph, self.job, self.state = seat, seat.member, graph, job, state
         self.step, self.started = job.step, time.time()
         self.meter = run.Meter(run.allowance()) if metered else None
@@ -63,7 +68,11 @@ class Delegation:
     @contextmanager
     def _working(self) -> Iterator[None]:
         self._tell("handoff", task=title(self.step), after=self.step["after"], at=self.started)
-        with jobs.working_on(self.job), at(Desk(self.job.background.language, self.job.background.preferences)):
+        with (
+            jobs.working_on(self.job),
+            at(Desk(self.job.background.language, self.job.background.preferences)),
+            own_context.seen_as(self.context_schema),
+        ):
             try:
                 yield
             except GraphBubbleUp:
@@ -83,7 +92,8 @@ class Delegation:
         config["recursion_limit"] = _GRAPH_STEPS
         # Our members only read and propose, so after a crash a step starts over and needs no checkpoints of its own.
         saved = outer.get("configurable", {}).get("thread_id") and not isinstance(self.member, Guest)
-        return {"config": config} | ({"durability": "exit"} if saved else {})
+        options = {"config": config, "context": own_context.instance_of(self.context_schema)}
+        return options | ({"durability": "exit"} if saved else {})
 
     async def _prepare(self) -> bool:
         """Sets the member's input. False if its look-up is the whole answer, so that it need not run."""
@@ -102,7 +112,8 @@ class Delegation:
                 HumanMessage(last.text + look_up.for_brief(found), response_metadata={OUTCOME: found}),
             ]
             self.given["messages"] = messages
-            if look_up.is_the_answer(self.member, self.step, found):
+            owes_an_object = self.job.format and found["kind"] == "found"
+            if look_up.is_the_answer(self.member, self.step, found) and not owes_an_object:
                 ended = "tool" if found.get("ends_step") else "look-up"
                 messages.append(AIMessage(str(found.get("shown", "")), response_metadata={"ended": ended}))
                 return False
@@ -157,19 +168,42 @@ class Delegation:
             done = report(agent, Work(self.job, output["messages"], tools)) if agent else output["report"]
             earlier = output["messages"][: -1 if agent else None]
             self.output["messages"] = [*earlier, AIMessage(done["text"], name=self.member.name)]
+            if "typed" in done:
+                self.output[KEY] = as_object(done["typed"], self.job.formats)
+        own = self.output.get(KEY) if "typed" in done else None
         if self._speaks:
             self.for_thread = {"messages": [*self.planned_earlier, *made]} | {
                 key: output[key] for key in ("aside",) if key in output
             }
         if self.seat.reshape_output:
             self.output = self.seat.reshape_output(self.output)
+        if (value := self.output.get(KEY)) is None:
+            done.pop("typed", None)
+        elif value is not own:
+            done["typed"] = foreign(value)
         self.report = self._as_reshaped(done)
+        # A seat may keep the object from the rest of the team.
+        if own is None or value is not None:
+            self._hold_to_format()
         if self.seat.returns == "full_history":
             self.report["history"] = self.report.get("history") or made
+
+    def _hold_to_format(self) -> None:
+        done, wanted = self.report, self.job.format
+        if not wanted or done["status"] != "done":
+            return
+        if typed := wanted.adopt(done.pop("typed", None)):
+            done["typed"] = typed
+        else:
+            done["status"], done["proposals"] = "broken", []
+            done["notices"].append(does_not_fit(wanted))
 
     def _as_reshaped(self, done: Report) -> Report:
         answers = convert_to_messages(self.output.get("messages", []))
         text = answers[-1].text if answers and answers[-1].type != "human" else ""
+        if isinstance(self.member, Guest) and "typed" in done and (not text.strip() or answers[-1].type == "tool"):
+            # `create_agent` ends on a tool message that holds the object's repr.
+            text = listed(done["typed"]["data"])
         if isinstance(self.member, Guest) and not text.strip():
             return done | {"status": "failed", "text": f"{self.member.name} gave no answer."}
         if not answers or text == done["text"]:
@@ -190,6 +224,7 @@ class Delegation:
         self._tell("result", **outcome)
         if self.member.specialists() == [self.member]:
             entry = {"step": self.step["id"], "member": self.member.name, "task": title(self.step)[:2000]}
+            entry |= {KEY: done["typed"]["data"]} if "typed" in done else {}
             done["timeline"] = [entry | outcome | {"at": self.started, "tools": done["timeline"]}]
         # The outermost seat has the last word: a team that passes a step on does not know what it waited for.
         waited = {"after": self.step["after"]}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from staffroom.bridge import in_thread
 from staffroom.desk import at
 from staffroom.engine.job import Job
+from staffroom.engine.members.response_format import as_object
 from staffroom.engine.members.tasks import Finished, Written
 from staffroom.engine.state import Passed, Report, pooled
 from staffroom.errors import StaffroomError
@@ -19,7 +20,14 @@ async def apply(
         report["text"],
         "\n".join(dict.fromkeys([known.request, *(known.inputs or {}).values()])),
         pooled(known.evidence, report["evidence"]),
-        {one["step"].removeprefix(scope): one["passed"]["data"] for one in earlier if "passed" in one},
+        {
+            one["step"].removeprefix(scope): one["passed"]["data"]
+            if "passed" in one
+            else as_object(one["typed"], job.formats)
+            for one in earlier
+            if "passed" in one or "typed" in one
+        },
+        as_object(report.get("typed"), job.formats),
     )
     try:
         with at(known.desk()):
@@ -38,4 +46,6 @@ def as_passed_on(report: Report) -> Report:
     """A result as the later tasks of its own list read it."""
     if "passed" not in report or not report["passed"]["text"]:
         return report
-    return report | {"text": report["passed"]["text"], "sources": {}, "unchecked": []}
+    read = report | {"text": report["passed"]["text"], "sources": {}, "unchecked": []}
+    read.pop("typed", None)
+    return read

@@ -16,6 +16,7 @@ from staffroom.engine.approval import pause
 from staffroom.engine.approval.carry_out import Settlement
 from staffroom.engine.checkpoints import Checkpoints
 from staffroom.engine.marks import outside
+from staffroom.engine.members.response_format import KEY
 from staffroom.engine.members.team import Team
 from staffroom.engine.memory import facts, thread
 from staffroom.engine.state import (
@@ -70,6 +71,7 @@ async def intake(state: State, team: Team, earlier: Checkpoints) -> Update:
         changes = await _stopped(state, before, team, finished, new)
     with at(Desk(thread.language(state["messages"]))):
         update = await _open(state, team, new, receipts)
+    update |= {KEY: None} if team.gives_objects else {}
     return update | {"messages": [*changes, *update["messages"]], "reports": Overwrite([])}
 
 

@@ -10,6 +10,7 @@ from langgraph.pregel import Pregel
 from staffroom.bridge import wait
 from staffroom.engine import run
 from staffroom.engine.job import Job
+from staffroom.engine.members.response_format import KEY, as_object
 from staffroom.engine.members.seat import Seat
 from staffroom.engine.members.tasks import Tasks
 from staffroom.engine.members.team import Team
@@ -71,8 +72,14 @@ class MemberNode:
         self.earlier = [report for report in reports if report["step"] in self.step["after"]]
         known = results.for_step(known, self.turn, self.step, list(map(finish.as_passed_on, reports)))
         # Words that code has yet to work on are not streamed to the user.
-        job = Job(self.step | {"hide": True} if self.finish else self.step, known, above, lent)
-        return Delegation(self.seat, self.graph, job, self.state, metered=self.outer is None)
+        step = self.step | {"hide": True} if self.finish else self.step
+        formats = self.outer.formats if self.outer else self.team.formats()
+        worker = self.seat.member.named(step["member"]) or self.seat.member
+        job = Job(step, known, above, lent, formats, formats.get(step.get("format", ""), worker.format))
+        objects = [as_object(report["typed"], formats) for report in self.earlier if "typed" in report]
+        state = {**self.state, KEY: objects[-1]} if objects else self.state
+        schema = self.seat.member.context_schema or self.team.context_schema
+        return Delegation(self.seat, self.graph, job, state, self.outer is None, schema)
 
     async def _update(self, work: Delegation | None) -> Update:
         if work is None:

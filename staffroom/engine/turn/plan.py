@@ -6,7 +6,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 
 from staffroom.claims import may_claim_action
-from staffroom.engine import context, marks, run
+from staffroom.engine import context, marks, own_context, run
 from staffroom.engine.job import Background, Job
 from staffroom.engine.members.team import Team
 from staffroom.engine.memory import facts, thread
@@ -61,7 +61,8 @@ async def _ask(state: State, team: Team, job: Job | None, known: Background) -> 
     def begin_look_up(name: str, args: dict[str, Any]) -> None:
         with suppress(BadInput):
             step = handoffs.read_step(name, args, team)
-            look_up.begin_early(team.named(step["member"]), Job(step, known))
+            with own_context.seen_as(team.context_for(step["member"])):
+                look_up.begin_early(team.named(step["member"]), Job(step, known))
 
     left, to_user = run.allowance(), planner.faces_user(job)
     # A nested team's calls are counted by the seat that it works in.

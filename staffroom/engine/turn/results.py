@@ -37,6 +37,8 @@ def _merged(first: Report, second: Report) -> Report:
     last = first if corrected and second["status"] != "done" else second
     whole = new_report(first["step"], first["status"] if corrected else second["status"], last["text"], first, second)
     whole |= {"author": last["author"], "checked": last["checked"], "doubts": last.get("doubts", [])}
+    if typed := last.get("typed"):
+        whole["typed"] = typed
     if handover := second.get("handover") or first.get("handover"):
         whole["handover"] = handover
     return whole
