@@ -6,13 +6,11 @@ import threading
 from contextlib import contextmanager
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from tests.servers.graph import sdk
 from tests.servers.graph.calendar import Calendars
 from tests.servers.graph.mail import Mailbox
 from tests.servers.graph.protocol import Failure, Request
 from tests.servers.loopback import http
-
-EXCHANGES = []
-"""Every request of this process with its status and reply, for the check against Microsoft's SDK."""
 
 
 class Graph:
@@ -20,7 +18,7 @@ class Graph:
 
     def __init__(self, user):
         self.mail, self.calendars = Mailbox(user), Calendars(user)
-        self.user, self.url, self.requests = user, "", []
+        self.user, self.url, self.requests, self.exchanges = user, "", [], []
         self.open = self.most_open = 0
         self.before = lambda request: None
         self._faults, self._lock = [], threading.Lock()
@@ -64,7 +62,7 @@ class Graph:
             except Failure as failure:
                 status, value = failure.args[0], {"error": {"code": failure.args[1], "message": "It failed."}}
             value = value if isinstance(value, bytes) else json.loads(json.dumps(value))
-            EXCHANGES.append((request, status, value))
+            self.exchanges.append((request, status, value))
             self.open -= 1
         if not fault or fault[1]:
             handler.reply(status, value, {"Retry-After": 0} if status == 429 else {})
@@ -91,3 +89,5 @@ def graph_server(user):
     with http(graph.answer) as url:
         graph.url = f"{url}/v1.0"
         yield graph
+    for exchange in graph.exchanges if sdk.INSTALLED else ():
+        sdk.check(*exchange)

@@ -63,10 +63,7 @@ class Mailbox:
         return [
             ("GET mailFolders(?:/{}/childFolders)?", self._children),
             ("POST mailFolders(?:/{}/childFolders)?", self._make_folder),
-            (
-                "GET mailFolders/{}",
-                self._get_folder,
-            ),
+            ("GET mailFolders/{}", self._get_folder),
             ("GET mailFolders/{}/messages/delta", self._delta),
             ("POST messages", self._draft),
             ("POST sendMail", self._send),
