@@ -141,6 +141,9 @@ async def test_a_change_between_the_last_read_and_the_write_is_not_overwritten(g
     graph.before = lambda request: request.method == "PATCH" and outlook.touch(held)
     with pytest.raises(ServiceError, match="changed elsewhere"):
         await do(update_event, id=(await ids())[0], title="Mine")
+    graph.fail("PATCH", 409, "ErrorIrresolvableConflict")
+    with pytest.raises(ServiceError, match="changed elsewhere"):
+        await do(update_event, id=(await ids())[0], title="Mine")
     assert held["subject"] == "Review"
 
 

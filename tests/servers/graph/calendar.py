@@ -149,9 +149,9 @@ class Calendars:
     def _get(self, request, _, id):
         *_, event = self._find(request, id)
         found, fields = self.shown(event, request.prefers('"text"')), request.query.get("$select")
-        if expand := re.fullmatch(r"exceptionOccurrences\(\$select=(.*)\)", request.query.get("$expand", "")):
+        if request.query.get("$expand") == "exceptionOccurrences":
             found = self.whole(event)
-            found["exceptionOccurrences"] = [selected(each, expand[1]) for each in found["exceptionOccurrences"]]
+            found["exceptionOccurrences"] = [selected(each, fields) for each in found["exceptionOccurrences"]]
         return 200, selected(found, fields)
 
     def _instances(self, request, _, id):

@@ -17,6 +17,8 @@ from staffroom.services.microsoft import Graph, readable, unless_gone
 from staffroom.services.vendor_api import Refused, segment
 
 _ANSWERS = {"accept": "accept", "decline": "decline", "tentative": "tentativelyAccept"}
+_CONFLICT = "ErrorIrresolvableConflict"
+"""It comes with 409 as well as 412."""
 _AS_HTML = {"Prefer": 'outlook.body-content-type="html"'}
 _INHERITED = "body,showAs,sensitivity,categories,importance,hideAttendees,responseRequested,allowNewTimeProposals"
 
@@ -25,8 +27,8 @@ def read(graph: Graph, path: str) -> Item | None:
     item = graph.find(path, {"$select": CONTENT})
     if not (item and item.get("recurrence")):
         return item
-    more = {"$select": f"{CONTENT},cancelledOccurrences,exceptionOccurrences"}
-    return graph.find(path, more | {"$expand": f"exceptionOccurrences($select={CONTENT})"})
+    more = {"$select": f"{CONTENT},cancelledOccurrences,exceptionOccurrences", "$expand": "exceptionOccurrences"}
+    return graph.find(path, more)
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Writing:
                     "Only a part of the change was saved. Check the calendar. ", "修改只保存了一部分，请查看日历。"
                 )
                 raise OutcomeUnknown(f"{part}{error}") from None
-            if isinstance(error, Refused) and error.status in (404, 412):
+            if isinstance(error, Refused) and (error.status in (404, 412) or error.reason == _CONFLICT):
                 raise changed_elsewhere() from None
             raise
 
