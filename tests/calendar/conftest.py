@@ -12,7 +12,7 @@ from staffroom.desk import Desk
 from staffroom.services import mail
 from staffroom.services.calendar import import_file
 from staffroom.settings import Settings
-from tests.calendar.outlook import OutlookCalendar
+from tests.calendar.outlook import NOT_AT_OUTLOOK, OutlookCalendar
 from tests.calendar.samples import ME, calendar, unfolded
 from tests.servers.caldav import Account, radicale, relay
 from tests.servers.graph import graph_server
@@ -99,10 +99,13 @@ def files_calendar(home):
 
 
 @pytest.fixture
-def outlook_calendar(add_account):
+def outlook_calendar(add_account, request, monkeypatch):
+    if reason := NOT_AT_OUTLOOK.get(request.node.originalname):
+        pytest.skip(reason)
     with graph_server(ME) as graph:
         add_account(replaces=True, **graph.account)
-        yield OutlookCalendar(graph)
+        monkeypatch.setattr(mail, "import_file", (outlook := OutlookCalendar(graph)).receive)
+        yield outlook
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """Lets the behaviour tests, which speak iCalendar, fill and read the stand-in for Outlook."""
 
+from email import message_from_bytes
+
 from staffroom.services.calendar.ical import parse
 from staffroom.services.calendar.outlook.events import ANSWERS, Reader
 from staffroom.services.calendar.outlook.fields import fields, series_fields
@@ -9,6 +11,7 @@ from staffroom.services.calendar.series import split
 from tests.calendar.samples import ME
 
 RESPONSES = {name: response for response, name in ANSWERS.items()}
+NOT_AT_OUTLOOK = {}
 
 
 def _people(event):
@@ -38,6 +41,13 @@ class OutlookCalendar:
                 event["_changed"][slot.date()] = fields(schedule, each, [ME]) | _people(each.event)
             event["_cancelled"] = {schedule.slot(day).date() for day, _ in schedule.dates("EXDATE")}
             self._named.setdefault(name, []).append(event["id"])
+
+    def receive(self, path):
+        """Outlook puts an invitation in the calendar as its mail comes."""
+        self.graph.mail.add(path.read_bytes(), self.graph.mail.known["inbox"])
+        for part in message_from_bytes(path.read_bytes()).walk():
+            if b"METHOD:REQUEST" in (text := part.get_payload(decode=True) or b""):
+                self.put("invited", text)
 
     def text(self):
         events = map(self._calendars.whole, self._calendars.events.values())
