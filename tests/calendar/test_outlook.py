@@ -213,6 +213,14 @@ async def test_a_mailed_invitation_is_answered_only_as_outlook_holds_it(graph, o
     assert outlook.mailed == [("accept", [BO])] and len(graph.writes) == 1
 
 
+async def test_a_ticket_is_the_users_own_event_and_can_be_answered_again(graph, outlook):
+    mail_id = await mailed(graph, "PUBLISH", review())
+    for response, shown_as in (("accept", "busy"), ("decline", "free"), ("accept", "busy")):
+        await do(respond_to_invitation, mail_id=mail_id, response=response)
+        assert [each["showAs"] for each in outlook.events.values()] == [shown_as]
+    assert not outlook.mailed
+
+
 async def test_a_guests_proposal_finds_the_meeting_by_outlooks_uid(graph, outlook):
     await do(create_event, **LUNCH, attendees=[BO])
     (held,) = outlook.events.values()

@@ -63,7 +63,9 @@ def _reply(mail: str, sent: Series, who: str, schedule: Schedule, slot: datetime
                 occurrence.start if event.first("RECURRENCE-ID") else schedule.span(occurrence.event)[0],
             )
             same_time = line and not is_counter and seconds(sent.zones.read(line)) == seconds(start)
-            if sequence(event) < sequence(occurrence.event) and not same_time:
+            # Outlook gives no sequence, so there only the time tells.
+            may_be_old = line and not is_counter and not occurrence.event.first("SEQUENCE")
+            if (may_be_old or sequence(event) < sequence(occurrence.event)) and not same_time:
                 continue
             own = [each.parameter("PARTSTAT").upper() for each in event.all("ATTENDEE") if address(each) == who]
             first, last = (

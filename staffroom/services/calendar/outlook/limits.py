@@ -26,7 +26,7 @@ from staffroom.services.calendar.times import DAY, seconds
 def check(held: Held | None, wanted: Schedule | None, message: Message, addresses: Collection[str]) -> None:
     if not wanted:
         return
-    if held and message.answer:
+    if held and held.is_invitation and message.answer:
         return _check_answer(held, wanted, message)
     people = [each for role in ("ORGANIZER", "ATTENDEE") for each in others(wanted.series.events, role, addresses)]
     if not held and message.answer and people:

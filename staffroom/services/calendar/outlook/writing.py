@@ -39,6 +39,11 @@ class Held:
     reader: Reader
     schedule: Schedule
 
+    @property
+    def is_invitation(self) -> bool:
+        """A ticket that came by mail is the user's own event, and Graph takes no answer to it."""
+        return not self.item.get("isOrganizer")
+
     @classmethod
     def of(cls, item: Item, reader_of: Callable[[Item], Reader]) -> "Held":
         with readable():
@@ -63,7 +68,7 @@ class Writing:
 
     def carry_out(self, held: Held | None, wanted: Schedule | None) -> None:
         try:
-            if held and self._message.answer:
+            if held and held.is_invitation and self._message.answer:
                 slot = self._message.slot if held.schedule.repeats else None
                 self._answer(self._occurrence(held, slot) if slot else held.item, self._message.answer)
             elif held and wanted:
@@ -99,7 +104,11 @@ class Writing:
         return {name: whole[name] for name in _INHERITED.split(",") if name in whole and name not in edited}
 
     def _update(self, held: Held, wanted: Schedule) -> None:
-        if fields := changed(*(series_fields(each, self._addresses) for each in (held.schedule, wanted))):
+        old, new = (series_fields(each, self._addresses) for each in (held.schedule, wanted))
+        # A ticket that was declined is kept only as free time.
+        if self._message.answer in ("accept", "tentative") and not new["isAllDay"]:
+            new["showAs"] = "busy"
+        if fields := changed(old, new):
             self._patch(held.item, fields)
             if not (wanted.exceptions or wanted.lead.first("EXDATE")):
                 return
