@@ -9,6 +9,7 @@ from tests.calendar.samples import do, event, ids, listed, propose, review, stan
 from tools.calendar_changes import create_event, delete_event, update_event
 
 
+@pytest.mark.vendors
 async def test_nothing_happens_until_the_action(store):
     proposal = await propose(create_event, title="午餐", start="2027-03-05T12:00", location="Café; 2")
     assert "Friday 5 March 2027 12:00–13:00 (Asia/Shanghai, UTC+08:00)" in proposal.description
@@ -36,6 +37,7 @@ async def test_the_hours_that_a_clock_change_skips_and_repeats(store, monkeypatc
     assert (await listed("2027-10-31", "2027-11-01"))[0]["start"] == "2027-10-31T02:30:00+01:00"
 
 
+@pytest.mark.vendors
 async def test_an_all_day_event_moves_with_its_length(store):
     await do(create_event, title="Trip", start="2027-03-01", end="2027-03-03")
     await do(update_event, id=(await ids())[0], start="2027-03-04")
@@ -68,6 +70,7 @@ async def test_a_change_made_elsewhere_is_not_overwritten(store, tool, args):
     assert [(each["title"], each["location"]) for each in await listed()] == [("Review", "Theirs")]
 
 
+@pytest.mark.vendors
 async def test_several_occurrences_of_one_series_are_approved_together(store):
     store.add(standup())
     monday, wednesday, friday = await ids()
@@ -120,6 +123,7 @@ async def test_clashes_are_shown_before_approval(store):
         )
 
 
+@pytest.mark.vendors
 async def test_text_stays_text(store):
     notes = "a,b;c\\n \\N\nEND:VEVENT\nATTENDEE:mailto:eve@example.org"
     await do(create_event, title="A\r\nSTATUS:CANCELLED\x00", start="2027-03-05T12:00", notes=notes)

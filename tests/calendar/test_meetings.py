@@ -132,6 +132,7 @@ async def test_only_a_guest_can_propose_a_time(files, smtp, invite):
         await propose(respond_to_invitation, mail_id=await invite("X", counter(), method="COUNTER"), response="accept")
 
 
+@pytest.mark.vendors
 async def test_an_answer_by_mail_counts_until_the_meeting_moves(store, smtp, invite):
     async def replies():
         return (await look_at_days.run({"query": "review", "replies": True})).data["events"][0].get("replies", {})

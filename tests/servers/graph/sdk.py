@@ -16,9 +16,11 @@ _TAKE_MIME = ("sendMail", "messages")
 def check(request, status, reply):
     """Raises AssertionError for a path, option, field, type or enum value that the SDK does not have."""
     builder = _builder(request.path)
-    assert (call := getattr(builder, request.method.lower(), None)), f"{request.path} takes no {request.method}"
+    call = getattr(builder, request.method.lower(), None)
+    assert call, f"{request.path} takes no {request.method}"
     options = re.findall(r"[\w$]+", builder.url_template.replace("%24", "$").partition("?")[2])
-    assert not (unknown := request.query.keys() - {*options, "$skiptoken", "$deltatoken"}), f"no option {unknown}"
+    unknown = request.query.keys() - {*options, "$skiptoken", "$deltatoken"}
+    assert not unknown, f"no option {unknown}"
     if isinstance(request.body, dict):
         # The SDK capitalises an action's parameters. The reference does not, and Graph takes both.
         _object(_named(call, "body"), request.body, any_case=True)
@@ -93,4 +95,5 @@ def _selection(model, query):
     if listed := _fields(model).get("value"):
         model = listed[1][0]
     asked = " ".join(query.get(name, "") for name in ("$select", "$expand", "$orderby"))
-    assert not (unknown := {*re.findall(r"\w+", asked)} - {*_fields(model), "select", "desc"}), f"no field {unknown}"
+    unknown = {*re.findall(r"\w+", asked)} - {*_fields(model), "select", "desc"}
+    assert not unknown, f"no field {unknown}"
