@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any, ParamSpec, TypeVar
 
@@ -28,6 +28,21 @@ def wait_where_called(work: Coroutine[Any, Any, T]) -> T:
     """Inside `in_thread`, run a coroutine on the loop that called it, to which a user's clients may be bound."""
     loop = _caller.get(None)
     return asyncio.run_coroutine_threadsafe(work, loop).result() if loop and loop.is_running() else wait(work)
+
+
+def in_background(name: str, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+    """Not in the pool, whose threads Python waits for: a slow server must not hold up the program's exit."""
+    ended: Future[T] = Future()
+    ended.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            ended.set_result(function(*args, **kwargs))
+        except Exception as error:
+            ended.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=(work,), name=name, daemon=True).start()
+    return ended
 
 
 @cache

@@ -13,6 +13,10 @@ class ServiceError(StaffroomError):
     """A service or a setting is at fault and nothing was changed. The user is told."""
 
 
+class LogInRefused(ServiceError):
+    """A server refused the password. Many more tries could lock the account."""
+
+
 class PartlyDone(StaffroomError):
     """An action's main part happened and the rest did not. The text is its receipt, in Markdown."""
 

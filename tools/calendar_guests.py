@@ -144,7 +144,8 @@ def doubts(calendars: Calendars, change: Change, invited: Sequence[str]) -> tupl
 def with_replies(calendars: Calendars, events: list[Event]) -> Offer:
     """The events with the answers that have come by mail."""
     try:
-        found, notice = replies.by_mail(calendars, events[: words.MOST]), ""
+        found, trouble = replies.by_mail(calendars, events[: words.MOST])
+        notice = plain(trouble)
     except ServiceError as error:
         found, notice = {}, say("Answers by mail could not be read. ", "无法读取邮件中的答复。") + plain(str(error))
     data, lines = [], []

@@ -7,14 +7,14 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from staffroom.desk import desk, say
-from staffroom.errors import BadInput
+from staffroom.errors import BadInput, ServiceError
 from staffroom.markdown import block, plain
 from staffroom.services.dates import Day
 from staffroom.services.mail import exchange, filing, invited, words
 from staffroom.services.mail.conversations import WaitingOn
 from staffroom.services.mail.entry import Entry
 from staffroom.services.mail.folders import Role
-from staffroom.services.mail.mailbox import Mailbox, open_mailbox
+from staffroom.services.mail.mailboxes import Mailboxes
 from staffroom.services.mail.people import is_stranger
 from staffroom.services.mail.query import Query, Term, with_text
 from staffroom.toolkit import Result, tool
@@ -33,13 +33,17 @@ _TONE = "how_the_user_writes_to"
 _ONLY_WORDS = "that operator is not understood, and was searched for as a word"
 _NOT_TRASH = "Trash and Junk were not searched (in:trash, in:junk), and an undo needs no search"
 _UNJUDGED = "Only its text tells whether a mail asks for anything, and by when."
+_PARTIAL = "An account was not searched, so do not conclude that a mail, a reply or a task does not exist."
 _DAYS = "ISO date or time, -7, fri (the latest), mon+0w (this week's)"
 
 
 @tool()
 def search_email(
     query: Annotated[
-        str, Field(max_length=1000, description="words that must all occur, in:trash, is:bulk; empty: the newest")
+        str,
+        Field(
+            max_length=1000, description="words that must all occur, in:trash, is:bulk, account:NAME; empty: the newest"
+        ),
     ] = "",
     sender: Annotated[str, Field(max_length=1000, description="name or address")] = "",
     to: Annotated[str, Field(max_length=1000)] = "",
@@ -62,16 +66,17 @@ def search_email(
     wanted = with_text(asked, query, _moment)
     if wanted.since and wanted.before and wanted.since >= wanted.before:
         raise BadInput("`before` is exclusive and must be later than `since`: for one day, give the next day.")
-    with open_mailbox() as box:
-        found = box.search(wanted)
+    with Mailboxes() as boxes:
+        found = boxes.search(wanted)
         first = found.entries[: len(TEXT_LENGTHS)] if wanted.wanted else []
-        tone, attached = exchange.tone(box, first), {entry.id: exchange.short_texts(box, entry) for entry in first}
-        hint = "" if found.entries else _why_none(box, wanted, [sender, to])
+        tone, attached = exchange.tone(boxes, first), {entry.id: exchange.short_texts(boxes, entry) for entry in first}
+        hint = "" if found.entries else _why_none(boxes, wanted, [sender, to])
     remarks = {
         "more": found.more,
         "matched": "only the beginnings of words" if found.by_beginnings else "",
         "hint": hint,
         "not_searched_yet": found.gaps.waiting,
+        "accounts_not_searched": [box.account.name for box in boxes.failed],
         "unreadable": len(found.gaps.problems),
         _TONE: tone,
     }
@@ -85,12 +90,18 @@ def search_email(
     worded = line_with_gist if waiting_on else line
     lines = [f"{number}. {worded(entry)}" for number, entry in enumerate(found.entries, 1)]
     lines += [say("\nOlder mail matches too.", "\n还有更早的邮件符合条件。")] * found.more
+    cautions = [_UNJUDGED] * bool(waiting_on and not _can_be_shown_whole(found.entries)) + [_PARTIAL] * bool(
+        boxes.failed
+    )
+    none = say("No mail matches.", "没有符合条件的邮件。")
+    if boxes.failed:
+        none = say("No mail matches in the accounts that could be read.", "能读取的账户中没有符合条件的邮件。")
     return Result(
         {"emails": emails} | _given(remarks),
-        caution=_UNJUDGED if waiting_on and not _can_be_shown_whole(found.entries) else "",
-        shown="\n".join(lines) or say("No mail matches.", "没有符合条件的邮件。"),
+        caution=" ".join(cautions),
+        shown="\n".join(lines) or none,
         refs={entry.id: label(entry) for entry in found.entries},
-        notice=gaps_notice(found.gaps),
+        notice=gaps_notice(found.gaps, boxes.trouble),
     )
 
 
@@ -99,12 +110,13 @@ def _can_be_shown_whole(entries: list[Entry]) -> bool:
     return len(entries) <= _FEW_WAITING and all(len(entry.details["opening"]) <= GIST for entry in entries)
 
 
-def _why_none(box: Mailbox, wanted: Query, names: list[str]) -> str:
+def _why_none(boxes: Mailboxes, wanted: Query, names: list[str]) -> str:
     if re.search(r"[a-z][:=]", wanted.words):
         return _ONLY_WORDS
     if wanted.role or wanted.folder or wanted.waiting_on or not wanted.wanted:
         return ""
-    unknown = [f"nobody called {name[:60]!r} is in past mail" for name in names if is_stranger(box, name)]
+    unknown = [f"nobody called {name[:60]!r} is in past mail" for name in names if is_stranger(boxes, name)]
+    unknown *= not boxes.failed
     return "; ".join([*unknown, _NOT_TRASH])
 
 
@@ -116,11 +128,11 @@ def read_email(
     conversation: Annotated[bool, Field(description="read all of its conversation")] = False,
 ) -> Result:
     """Read a mail or a draft. It is not marked as read."""
-    with open_mailbox() as box:
-        if (conversation and not attachment) or box.index.conversation(id):
-            return _conversation(box, id, offset)
-        entry, mail = box.read(id)
-        tone = {} if attachment or offset else exchange.tone(box, [entry])
+    with Mailboxes() as boxes:
+        if (conversation and not attachment) or boxes.conversation(id):
+            return _conversation(boxes, id, offset)
+        entry, mail = boxes.read(id)
+        tone = {} if attachment or offset else exchange.tone(boxes, [entry])
     text = mail.attachment(attachment).as_text(offset, PAGE + 1) if attachment else mail.body[offset:]
     body, calendars = text[:PAGE], mail.calendars
     events = invited.events(calendars) if calendars else []
@@ -152,8 +164,8 @@ def read_email(
     )
 
 
-def _conversation(box: Mailbox, id: str, offset: int) -> Result:
-    mails = exchange.conversation(box, id)
+def _conversation(boxes: Mailboxes, id: str, offset: int) -> Result:
+    mails = exchange.conversation(boxes, id)
     page, start = [], 0
     for entry, text in mails:
         if offset <= start < offset + PAGE or start < offset < start + len(text):
@@ -166,13 +178,14 @@ def _conversation(box: Mailbox, id: str, offset: int) -> Result:
     extras = {
         "waiting_on": last.waiting_on,
         "next_offset": (offset + PAGE) * goes_on,
-        _TONE: exchange.tone(box, [last]),
+        _TONE: exchange.tone(boxes, [last]),
     }
     shown = [f"{line(entry)}\n\n{block(text)}" for entry, text in page]
     return Result(
         data | _given(extras),
         shown="\n\n".join(shown + [say("The conversation goes on.", "（后面还有内容。）")] * goes_on),
         refs={entry.id: label(entry) for entry, _ in page},
+        notice=plain(boxes.trouble),
     )
 
 
@@ -195,24 +208,25 @@ def file_email(
 ) -> Result:
     """Propose to archive, move, delete or mark mail, or to undo that."""
     asked = {"archive": archive, "move_to": move_to, "mark_read": mark_read, "mark_unread": mark_unread, "flag": flag}
-    with open_mailbox() as box:
+    with Mailboxes() as boxes:
         if undo.strip() and desk().before_edit is not None and any(asked.values()):
             raise BadInput(say("An undo cannot be edited. Approve or reject it.", "撤销无法修改，请批准或拒绝。"))
         if undo.strip():
-            return mail_filing.propose_undo(box, undo.strip())
+            return mail_filing.propose_undo(boxes, undo.strip())
         if bool(ids) == bool(query.strip()):
             raise BadInput("Give either ids or query.")
         if ids:
-            return mail_filing.propose(box, filing.current(box, ids), asked, "")
-        found = box.search(with_text(Query(limit=MOST_FILED), query, _moment))
+            return mail_filing.propose(boxes, filing.located(boxes, ids), asked, "")
+        found = boxes.search(with_text(Query(limit=MOST_FILED), query, _moment))
         # "from:al" must not take Alice's mail.
         if found.by_beginnings or not found.entries:
-            raise BadInput("No mail matches that query.")
+            raise ServiceError(boxes.trouble) if boxes.failed else BadInput("No mail matches that query.")
         more = say(
             f"More mail matches: these are the newest {MOST_FILED}.",
             f"符合条件的邮件更多，这是最新的 {MOST_FILED} 封。",
         )
-        return mail_filing.propose(box, found.entries, asked, f"{more * found.more} {gaps_notice(found.gaps)}".strip())
+        held = filing.indexed(boxes, [entry.id for entry in found.entries])
+        return mail_filing.propose(boxes, held, asked, f"{more * found.more} {gaps_notice(found.gaps, '')}".strip())
 
 
 def _moment(name: str, value: str, after: datetime | None = None) -> datetime:
@@ -250,6 +264,7 @@ def _summary(entry: Entry) -> dict[str, Any]:
         "conversation": entry.conversation,
     } | _given(
         {
+            "account": ", ".join(entry.accounts),
             "cc": _few(details["cc"]),
             "attachments": details["attachments"][:10],
             "bulk": details["bulk"],

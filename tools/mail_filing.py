@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from staffroom.desk import say
-from staffroom.errors import BadInput, PartlyDone
+from staffroom.errors import BadInput, PartlyDone, ServiceError
 from staffroom.markdown import plain
-from staffroom.services.mail import address, filing, text
+from staffroom.services.mail import address, filing, merging, moves, text
 from staffroom.services.mail.entry import Entry
-from staffroom.services.mail.filing import Change
 from staffroom.services.mail.folders import role_by_name
 from staffroom.services.mail.mailbox import Mailbox
+from staffroom.services.mail.mailboxes import Mailboxes
+from staffroom.services.mail.moves import Change
 from staffroom.services.mail.store import Marks
 from staffroom.toolkit import Proposal, Result
 from tools.mail_wording import line
@@ -33,53 +34,77 @@ def change_of(args: Mapping[str, Any]) -> Change:
     return change
 
 
-def propose(box: Mailbox, entries: list[Entry], asked: dict[str, Any], notice: str) -> Result:
+def propose(boxes: Mailboxes, held: Mapping[Mailbox, list[Entry]], asked: dict[str, Any], notice: str) -> Result:
     change = change_of(asked)
-    if not (change.on or change.off):
-        entries = [entry for entry in entries if filing.leaving(box, entry, change.to)]
-    if not entries:
+
+    def plan(box: Mailbox) -> tuple[list[Entry], str]:
+        """The mails that it would change, and what the target is called if it exists."""
+        folder = change.to and box.folder_called(change.to)
+        changed = [entry for entry in held[box] if change.on or change.off or moves.leaving(box, entry, change.to)]
+        return changed, _place(box, folder) if folder else ""
+
+    plans = {box: each for box, each in boxes.each(plan, held).items() if each[0]}
+    if not plans:
+        if boxes.failed:
+            raise ServiceError(boxes.trouble)
         raise BadInput(f"None of that mail can be moved to {change.to}: it is there already, or in Sent or Drafts.")
-    folder = change.to and box.folder_called(change.to)
-    place = _place(box, folder) if folder else _place_called(change.to)
-    heading = _joined([action for action, _ in _actions(change, place)])
+    mails, places = [some for some, _ in plans.values()], [place for _, place in plans.values()]
+    entries = mails[0] if len(mails) == 1 else merging.newest_first(mails)
+    heading = _joined([action for action, _ in _actions(change, places[0] or _place_called(change.to))])
     heading = heading[0].upper() + heading[1:] + say(": ", "：") + _count(len(entries))
     notes = [
-        say("The folder is new, and will be made.", "将新建该文件夹。") * bool(change.to and not folder),
+        _accounts(boxes, {box: len(some) for box, (some, _) in plans.items()}),
+        say("The folder is new, and will be made.", "将新建该文件夹。") * bool(change.to and not all(places)),
         say("This can be undone.", "此操作可以撤销。"),
     ]
-    card = [f"**{heading}**", *_listing([(entry.sender, line(entry)) for entry in entries]), " ".join(notes).strip()]
+    card = [f"**{heading}**", *_listing([(each.sender, line(each)) for each in entries]), " ".join(filter(None, notes))]
     args = {"ids": [entry.id for entry in entries]} | {name: value for name, value in asked.items() if value}
-    return Result(args, text=card[0] + "\n" + card[1], proposal=Proposal(args, "\n\n".join(card)), notice=notice)
+    sealed = {"mailboxes": {box.name: [entry.id for entry in some] for box, (some, _) in plans.items()}}
+    proposal, notice = Proposal(args, "\n\n".join(card), sealed), f"{plain(boxes.trouble)} {notice}".strip()
+    return Result(args, text=card[0] + "\n" + card[1], proposal=proposal, notice=notice)
 
 
-def propose_undo(box: Mailbox, which: str) -> Result:
-    found = filing.recorded(box, which)
-    moved = [each for each in found.mails if each.origins]
-    homes = say(", ", "、").join(dict.fromkeys(_place(box, name) for each in moved for name in each.origins))
+def propose_undo(boxes: Mailboxes, which: str) -> Result:
+    parts = filing.recorded(boxes, which)
+
+    def places(box: Mailbox) -> list[tuple[str, str]]:
+        return [
+            (_place(box, parts[box].target), _place(box, name)) for each in parts[box].mails for name in each.origins
+        ]
+
+    reached = boxes.each(places, parts)
+    mails = list({each.id: each for box in reached for each in parts[box].mails}.values())
     actions = []
-    if moved:
-        source = _place(box, found.target)
+    if ways := [way for some in reached.values() for way in some]:
+        source, homes = (say(", ", "、").join(dict.fromkeys(names)) for names in zip(*ways, strict=True))
         actions.append(say(f"move from {source} back to {homes}", f"从{source}移回{homes}"))
-    on = Marks(sum(mark for mark in Marks if any(each.taken_off & mark for each in found.mails)))
-    off = Marks(sum(mark for mark in Marks if any(each.put_on & mark for each in found.mails)))
+    on = Marks(sum(mark for mark in Marks if any(each.taken_off & mark for each in mails)))
+    off = Marks(sum(mark for mark in Marks if any(each.put_on & mark for each in mails)))
     actions += [action for action, _ in _actions(Change("", on, off), "")]
-    count = _count(len(found.mails))
+    count = _count(len(mails))
     heading = say(f"Undo for {count}: {_joined(actions)}", f"撤销（{count}）：{_joined(actions)}")
-    rows = [(each.sender, f"**{plain(each.subject) or '-'}** · {plain(each.sender)}") for each in found.mails]
-    args, card = {"undo": found.id}, "\n\n".join([f"**{heading}**", *_listing(rows)])
-    return Result(args, text=card, proposal=Proposal(args, card))
+    rows = [(each.sender, f"**{plain(each.subject) or '-'}** · {plain(each.sender)}") for each in mails]
+    where = _accounts(boxes, {box: len(parts[box].mails) for box in reached})
+    card = "\n\n".join(filter(None, [f"**{heading}**", *_listing(rows), where]))
+    args, sealed = {"undo": next(iter(parts.values())).id}, {"mailboxes": [box.name for box in reached]}
+    return Result(args, text=card, proposal=Proposal(args, card, sealed), notice=plain(boxes.trouble))
+
+
+def _accounts(boxes: Mailboxes, counts: Mapping[Mailbox, int]) -> str:
+    named = say(", ", "、").join(f"{plain(box.account.name)} ({count})" for box, count in counts.items())
+    return say(f"Account: {named}.", f"账户：{named}。") * boxes.are_several
 
 
 def carry_out(proposal: Proposal) -> str:
     if which := proposal.args.get("undo"):
-        restored, missing = filing.undo(which)
+        restored, missing = filing.undo(which, proposal.sealed.get("mailboxes"))
         receipt = say(f"{_count(restored)} put back as before", f"{_count(restored)}已恢复原状")
         if missing:
             rest = say(f"; {missing} had since been moved or deleted.", f"；另有 {missing} 封此后已被移动或删除。")
             raise PartlyDone(receipt + rest)
         return receipt + say(".", "。")
     change, ids = change_of(proposal.args), proposal.args["ids"]
-    filing.file_mail(ids, change)
+    filing.file_mail(ids, change, proposal.sealed.get("mailboxes"))
     done = say(" and ", "，").join(outcome for _, outcome in _actions(change, _place_called(change.to)))
     return say(f"{_count(len(ids))} {done}.", f"{_count(len(ids))}{done}。")
 

@@ -3,8 +3,8 @@
 from staffroom.desk import say
 from staffroom.errors import BadInput
 from staffroom.markdown import block, plain
-from staffroom.services.mail import account, unsubscribing
-from staffroom.services.mail.mailbox import open_mailbox
+from staffroom.services.mail import account, address, senders, unsubscribing
+from staffroom.services.mail.mailboxes import Mailboxes
 from staffroom.services.mail.unsubscribing import ListRequest
 from staffroom.toolkit import Proposal, Result, tool
 
@@ -13,7 +13,9 @@ def _leave(proposal: Proposal) -> str:
     if link := proposal.sealed.get("link"):
         unsubscribing.post(link)
     else:
-        unsubscribing.send(ListRequest(**proposal.sealed["mail"]))
+        own = address.parse(proposal.sealed.get("from") or str(account.sender(account.first())))
+        through = senders.approved(own, proposal.sealed.get("account", ""))
+        unsubscribing.send(ListRequest(**proposal.sealed["mail"]), own, through)
     sender = plain(proposal.sealed["sender"])
     return say(f"Asked {sender} to stop sending.", f"已向 {sender} 发出退订请求。")
 
@@ -21,16 +23,19 @@ def _leave(proposal: Proposal) -> str:
 @tool(act=_leave, tells_of_others=False, worth_telling=False)
 def unsubscribe(id: str) -> Result:
     """Propose to leave the list that sent this mail. One mail of each list is enough."""
-    with open_mailbox() as box:
-        entry, mail = box.read(id)
+    with Mailboxes() as boxes:
+        entry, mail = boxes.read(id)
+        # A list knows its readers by the address that it writes to.
+        through, own = senders.for_mail(mail, boxes.accounts_with(id), is_own=False)
     ways, sender = unsubscribing.offered(mail), entry.sender[:100]
     sealed: dict[str, object] = {"sender": sender}
     if ways.one_click:
         sealed["link"] = target = ways.one_click
         how = say("One request goes to this address:", "将向以下地址发送一次请求：") + f"\n\n{block(target)}"
-    elif ways.by_mail and (account.can_send() or not ways.page):
-        own, (target, subject, body) = account.sender(account.first()), ways.by_mail
-        sealed["mail"] = ways.by_mail._asdict()
+    elif ways.by_mail and (account.can_send(through) or not ways.page):
+        account.sender(through)
+        target, subject, body = ways.by_mail
+        sealed |= {"mail": ways.by_mail._asdict(), "from": str(own), "account": through.name}
         letter = block(f"From: {own}\nTo: {target}\nSubject: {subject}\n\n{body}")
         how = say("This mail is sent:", "将发送以下邮件：") + f"\n\n{letter}"
     elif ways.page:

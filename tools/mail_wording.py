@@ -23,6 +23,7 @@ def line(entry: Entry) -> str:
         say("bulk", "群发") if entry.details["bulk"] else "",
         say("answered", "已回复") if entry.answered else "",
         say("unread", "未读") if entry.unread else "",
+        plain(", ".join(entry.accounts)),
     ]
     return " · ".join(filter(None, parts))
 
@@ -32,8 +33,8 @@ def line_with_gist(entry: Entry) -> str:
     return line(entry) + f" · “{plain(text[:GIST])}{'…' * (len(text) > GIST)}”" * bool(text)
 
 
-def gaps_notice(gaps: Gaps) -> str:
-    notices = []
+def gaps_notice(gaps: Gaps, trouble: str) -> str:
+    notices = [plain(trouble)] * bool(trouble)
     if (waiting := gaps.waiting) and gaps.paused:
         notices.append(
             say(

@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field
 
 from staffroom.desk import desk, say
-from staffroom.errors import PartlyDone
+from staffroom.errors import BadInput, PartlyDone
 from staffroom.markdown import block, plain
-from staffroom.services.mail import account, address, attached, compose, outbox
+from staffroom.services.mail import account, address, attached, compose, outbox, senders
 from staffroom.services.mail.address import Person
 from staffroom.services.mail.compose import Request
 from staffroom.services.mail.letter import Letter
-from staffroom.services.mail.mailbox import open_mailbox
+from staffroom.services.mail.mailboxes import Mailboxes
 from staffroom.services.mail.mistakes import mistake
 from staffroom.toolkit import Proposal, Result, tool
 
@@ -25,6 +25,7 @@ Body = Annotated[
 ReplyTo = Annotated[str | None, Field(description="id of the mail to answer")]
 Forward = Annotated[str | None, Field(description="id of the mail to forward, with its text and attachments")]
 Files = Annotated[list[str] | None, Field(description="file names, or MAIL_ID/NAME from mail")]
+SendAs = Annotated[str | None, Field(description="only if the user names an account or address to send from")]
 Clearable = Literal["to", "cc", "bcc", "subject", "body", "attachments"]
 Clear = Annotated[list[Clearable] | None, Field(description="fields of the draft or forward to empty")]
 
@@ -42,30 +43,35 @@ def draft_email(
     attachments: Files = None,
     replaces: Annotated[str | None, Field(description="id of the draft to revise; what is left out is kept")] = None,
     clear: Clear = None,
+    send_as: SendAs = None,
 ) -> Result:
     """Save a draft in the user's Drafts folder. Nothing is sent. Leave out `to` if the recipient is not known."""
     people = _listed(to or None), _listed(cc), _listed(bcc)
-    request = Request(*people, subject or None, body, reply_to, reply_all, forward, True, attachments, replaces)
-    with open_mailbox() as box:
-        letter, caution = compose.compose(box, _cleared(request, clear))
+    request = Request(
+        *people, subject or None, body, reply_to, reply_all, forward, True, attachments, replaces, send_as
+    )
+    with Mailboxes() as boxes:
+        letter, caution = compose.compose(boxes, _cleared(request, clear))
         _require_content(letter)
-        draft_id = outbox.save_draft(box, letter, replaces)
+        draft_id = outbox.save_draft(boxes, letter, replaces)
     return Result(
         {"id": draft_id, "status": "saved as a draft, not sent"} | _fields(letter),
         shown=_describe(say("Draft saved, not sent", "草稿已保存，尚未发送"), letter),
         refs={draft_id: f"draft to {', '.join(map(str, letter.to)) or 'nobody yet'}: {letter.subject[:80]}"},
         caution=caution,
-        notice=plain(caution),
+        notice=plain(f"{caution} {boxes.trouble}".strip()),
     )
 
 
 def _send(proposal: Proposal) -> str:
     args, sealed = proposal.args, proposal.sealed
     to, cc, bcc = ([address.parse(entry) for entry in args.get(name, [])] for name in ("to", "cc", "bcc"))
-    with open_mailbox() as box:
-        files = attached.as_shown(box, args.get("attachments", []), sealed.get("files", {}))
-    letter = Letter(address.parse(sealed["from"]), to, args["subject"], args["body"], cc, bcc, sealed["thread"], files)
-    letter = replace(letter, quotation=sealed.get("quotation", ""), answers=sealed.get("answers", ""))
+    sender = address.parse(sealed["from"])
+    through = senders.approved(sender, sealed.get("account", ""))
+    with Mailboxes() as boxes:
+        files = attached.as_shown(boxes, args.get("attachments", []), sealed.get("files", {}))
+    letter = Letter(sender, to, args["subject"], args["body"], cc, bcc, sealed["thread"], files)
+    letter = replace(letter, quotation=sealed.get("quotation", ""), answers=sealed.get("answers", ""), through=through)
     sent = outbox.send(letter, sealed["message_id"], args.get("draft"))
     reached = _few([person for person in letter.everyone if person.address not in sent.refused])
     subject = _short(letter.subject, 40) or say("(no subject)", "（无主题）")
@@ -112,13 +118,17 @@ def send_email(
     attachments: Files = None,
     draft: Annotated[str | None, Field(description="id of a saved draft to send; it fills what is left out")] = None,
     clear: Clear = None,
+    send_as: SendAs = None,
 ) -> Result:
     """Propose to send a mail. It goes out only once the user approves."""
-    sender = account.sender(account.first())
+    account.sender(account.first())
+    if not send_as and "send_as" in (desk().before_edit or {}):
+        raise BadInput(say("Fill in “From”.", "请填写“发件人”。"))
     people = _listed(to), _listed(cc), _listed(bcc)
-    request = Request(*people, subject, body, reply_to, reply_all, forward, quote, attachments, draft)
-    with open_mailbox() as box:
-        letter, caution = compose.compose(box, _cleared(request, clear))
+    request = Request(*people, subject, body, reply_to, reply_all, forward, quote, attachments, draft, send_as)
+    with Mailboxes() as boxes:
+        letter, caution = compose.compose(boxes, _cleared(request, clear))
+    account.sender(letter.through)
     if not letter.everyone:
         raise mistake(
             say("The mail has no recipient.", "这封邮件没有收件人。"),
@@ -132,9 +142,9 @@ def send_email(
     if forward or draft or reply_to:
         # A forward's text is in the body by now. A reply's quotation stays apart from it.
         args["quote"] = bool(letter.quotation)
-    sealed = {"from": str(sender), "message_id": letter.new_message_id(), "thread": list(letter.thread)}
+    sealed = {"from": str(letter.sender), "message_id": letter.new_message_id(), "thread": list(letter.thread)}
     versions = attached.versions(letter.attachments)
-    sealed |= {"quotation": letter.quotation, "answers": letter.answers}
+    sealed |= {"quotation": letter.quotation, "answers": letter.answers, "account": letter.through.name}
     description = _describe(say("Send this mail", "发送这封邮件"), letter)
     if draft:
         description += say("\n\nThe saved draft is then removed.", "\n\n发送后将删除已保存的草稿。")
@@ -142,8 +152,12 @@ def send_email(
     names = plain(", ".join(one.name or one.address for one in letter.everyone[:3]))
     names += f" +{len(letter.everyone) - 3}" * (len(letter.everyone) > 3)
     label = say(f"Send “{subject}” to {names}", f"将“{subject}”发送给 {names}")
-    proposal = Proposal(args, description, sealed | {"files": versions}, " ".join(versions.values()), label)
-    return Result({"status": "proposed, not sent"} | args, proposal=proposal, caution=caution)
+    # Where From is no field, an edit must not be what changes it.
+    version = " ".join([*versions.values(), "" if "send_as" in args else str(letter.sender)]).strip()
+    proposal = Proposal(args, description, sealed | {"files": versions}, version, label)
+    return Result(
+        {"status": "proposed, not sent"} | args, proposal=proposal, caution=caution, notice=plain(boxes.trouble)
+    )
 
 
 def _listed(people: People) -> list[str] | None:
@@ -177,6 +191,8 @@ def _fields(letter: Letter, keep_empty: bool = False) -> dict[str, Any]:
         "attachments": [*letter.attachments],
     }
     fields = {"to": list(map(str, letter.to)), "subject": letter.subject, "body": letter.body}
+    if letter.sender and senders.has_choice():
+        fields["send_as"] = letter.sender.address
     return fields | {name: value for name, value in optional.items() if value or keep_empty}
 
 
@@ -184,6 +200,7 @@ def _describe(heading: str, letter: Letter) -> str:
     files = (f"{each.name} ({max(1, round(len(each.data) / 1000))} kB)" for each in letter.attachments.values())
     left_out = [*map(str, letter.left_out[:20]), *[f"+{len(letter.left_out) - 20}"] * (len(letter.left_out) > 20)]
     rows = {
+        say("Account: ", "账户："): letter.through.name * (len(account.with_mail()) > 1),
         say("From: ", "发件人："): str(letter.sender or ""),
         say("To: ", "收件人："): ", ".join(map(str, letter.to)) or say("(nobody)", "（未填写）"),
         say("Cc: ", "抄送："): ", ".join(map(str, letter.cc)),

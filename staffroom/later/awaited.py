@@ -1,6 +1,7 @@
 """Looks in the mailbox for what follow-ups and watches wait for. No model is called here."""
 
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from staffroom.database import Run
@@ -13,7 +14,7 @@ from staffroom.markdown import plain
 from staffroom.services.mail import address, recipients, words
 from staffroom.services.mail.entry import Entry as Mail
 from staffroom.services.mail.folders import DISCARDED
-from staffroom.services.mail.mailbox import Mailbox, open_mailbox
+from staffroom.services.mail.mailboxes import Mailboxes
 from staffroom.services.mail.query import Query, Term
 
 # A mail can arrive long after the date that it bears.
@@ -35,9 +36,10 @@ def expect(person: str, about: str = "", *, every_time: bool = False, by_name: b
         if len(found) != 1:
             raise BadInput(say("Give one person at a time.", "每次请只给出一个人。"))
         awaited.address = address.parse(found[0]).untagged
-    with open_mailbox() as box:
-        box.refresh()
-        awaited.seen = [mail.id for mail in _new_mail(box, awaited, time.time())]
+    with Mailboxes() as boxes:
+        boxes.refresh()
+        awaited.seen = [mail.id for mail in _new_mail(boxes, awaited, time.time())]
+        awaited.saw_all = not boxes.failed
     return awaited
 
 
@@ -47,19 +49,23 @@ def is_wanted() -> bool:
 
 
 def check() -> None:
-    """If the mailbox cannot be read this raises, so no nudge is drafted for a mail that may have been answered."""
+    """While any mailbox cannot be read, no nudge is drafted, since the answer may be in it."""
     with store.transaction() as run:
         held, now = _open(run), time.time()
-    with open_mailbox() as box:
-        gaps = box.refresh()
+    with Mailboxes(unattended=True) as boxes:
+        gaps = boxes.refresh()
         # After a long time off, the answer may be among the mail that is still being fetched.
         is_whole = gaps.paused or not gaps.waiting
         for entry in held:
             assert entry.awaited
-            new = _new_mail(box, entry.awaited, entry.made)
+            new = _new_mail(boxes, entry.awaited, entry.made)
             if is_due := is_whole and entry.due is not None and entry.due <= now:
-                new += _thrown_away(box, entry.awaited, entry.made)
-            asked = _asked(box, entry.awaited, entry.made) if entry.kind == "follow_up" else None
+                new += _thrown_away(boxes, entry.awaited, entry.made)
+            asked = _asked(boxes, entry.awaited, entry.made) if entry.kind == "follow_up" else None
+            if asked:
+                related = boxes.related(asked.conversation)
+                new = [replace(m, conversation=asked.conversation) if m.conversation in related else m for m in new]
+            is_due &= not boxes.failed
             with store.transaction() as run, at(user.desk_of(run, entry.language)):
                 # It may have been changed while the mailbox was read.
                 if entries.find(run, entry.id) != entry:
@@ -68,6 +74,18 @@ def check() -> None:
                     _tell(run, entry, new)
                 else:
                     _follow_up(run, entry, [mail for mail in new if not _is_automatic(mail)], asked, is_due)
+    if boxes.failed:
+        _tell_of_trouble(boxes)
+
+
+def _tell_of_trouble(boxes: Mailboxes) -> None:
+    """Once a day."""
+    with store.transaction() as run, at(user.desk_of(run)):
+        title = say("Follow-ups and alerts cannot see all mail", "跟进和来信提醒无法查看全部邮件")
+        then = say("Nothing counts as unanswered until it can be read.", "在恢复之前，不会把任何邮件视为未回复。")
+        waiting.post(
+            run, Item(f"awaited-fault/{desk().now().date()}", "notice", title, f"{plain(boxes.trouble)} {then}")
+        )
 
 
 def _open(run: Run) -> list[Entry]:
@@ -77,18 +95,19 @@ def _open(run: Run) -> list[Entry]:
     return [entry for entry in [*entries.in_state(run, "active"), *ended] if entry.awaited]
 
 
-def _thrown_away(box: Mailbox, awaited: Awaited, made: float) -> list[Mail]:
+def _thrown_away(boxes: Mailboxes, awaited: Awaited, made: float) -> list[Mail]:
     """An answer may have been read on a phone and deleted while the server was off."""
-    box.refresh(only=DISCARDED)
-    found = (mail for role in DISCARDED for mail in _new_mail(box, awaited, made, role))
+    boxes.refresh(only=DISCARDED)
+    found = (mail for role in DISCARDED for mail in _new_mail(boxes, awaited, made, role))
     return [mail for mail in found if mail.date.timestamp() >= made]
 
 
-def _new_mail(box: Mailbox, awaited: Awaited, made: float, role: str | None = None) -> list[Mail]:
-    since, sender = datetime.fromtimestamp(made - _LONGEST_DELAY, UTC), awaited.address or awaited.person
+def _new_mail(boxes: Mailboxes, awaited: Awaited, made: float, role: str | None = None) -> list[Mail]:
+    since = datetime.fromtimestamp(made - _LONGEST_DELAY * awaited.saw_all, UTC)
+    sender = awaited.address or awaited.person
     # The address may have a +tag between its two halves.
     terms = tuple((Term("sender", part),) for part in sender.split("@") if part.strip())
-    found = box.index.search(Query(terms, since=since, role=role, limit=_MOST_MAILS))
+    found = boxes.matches(Query(terms, since=since, role=role, limit=_MOST_MAILS))
     theirs = (mail for mail in found if awaited.address in ("", mail.author) and mail.folder not in ("drafts", "sent"))
     return [mail for mail in theirs if mail.id not in awaited.seen]
 
@@ -97,14 +116,14 @@ def _is_automatic(mail: Mail) -> bool:
     return mail.details["bulk"] or mail.details["no_reply"]
 
 
-def _asked(box: Mailbox, awaited: Awaited, made: float) -> Mail | None:
+def _asked(boxes: Mailboxes, awaited: Awaited, made: float) -> Mail | None:
     """The user's mail that awaits the answer. With none, any mail from the person is one."""
     terms = ((Term("recipients", awaited.address),), *(((Term("", awaited.about),),) if awaited.about else ()))
     before = datetime.fromtimestamp(made + _SENT_SOON_AFTER, UTC)
-    found = box.index.search(Query(terms, before=before, limit=_MOST_MAILS))
+    found = boxes.matches(Query(terms, before=before, limit=_MOST_MAILS))
     if not (asked := next((mail for mail in found if mail.own and mail.folder != "drafts"), None)):
         return None
-    answers = (mail for mail in box.index.conversation(asked.conversation) if mail.author == awaited.address)
+    answers = (mail for mail in boxes.conversation(asked.conversation) if mail.author == awaited.address)
     earlier = (mail for mail in answers if mail.id in awaited.seen or mail.date.timestamp() < made - _LONGEST_DELAY)
     return None if any(mail.date > asked.date and not _is_automatic(mail) for mail in earlier) else asked
 

@@ -30,6 +30,8 @@ class Awaited:
     every_time: bool = False
     seen: list[str] = field(default_factory=list)
     """The ids of the recent mails that were already there."""
+    saw_all: bool = True
+    """False if an account could not be read then, so a mail's date must tell whether it is new."""
 
 
 @dataclass

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from staffroom.bridge import in_thread
 from staffroom.desk import at, desk, say
-from staffroom.errors import StaffroomError
+from staffroom.errors import LogInRefused, StaffroomError
 from staffroom.later import alarm, store, user, waiting
 from staffroom.markdown import plain
 
@@ -21,15 +21,6 @@ _log = logging.getLogger(__name__)
 FAILURES_BEFORE_TELLING = 3
 # Many tries with a wrong password could lock the account.
 MOST_REFUSALS, _AFTER_REFUSAL_SECONDS = 2, 3600
-
-
-def is_refused_log_in(error: Exception) -> bool:
-    """A connection that broke during the log-in, or a mail server that is busy, has refused nothing."""
-    from imapclient.exceptions import LoginError
-
-    cause = error.__context__
-    passing = any(word in str(cause) for word in ("UNAVAILABLE", "LIMIT", "INUSE", "socket error", "Errno"))
-    return isinstance(cause, LoginError) and not passing
 
 
 @dataclass(frozen=True)
@@ -68,7 +59,7 @@ class Job:
                     failures += 1
                     if failures == 1:
                         _log.error("The job %s failed", self.name, exc_info=error)
-                    if locked_out := failures >= MOST_REFUSALS and is_refused_log_in(error):
+                    if locked_out := failures >= MOST_REFUSALS and isinstance(error, LogInRefused):
                         pause = _AFTER_REFUSAL_SECONDS
                     if locked_out or failures >= FAILURES_BEFORE_TELLING:
                         # Every job would end with this one.

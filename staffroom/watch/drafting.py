@@ -16,10 +16,10 @@ from staffroom.errors import BadInput, ServiceError
 from staffroom.language import language_of
 from staffroom.models.call import function
 from staffroom.services.calendar.times import Span
-from staffroom.services.mail import account, address, compose, exchange, outbox, quotations
+from staffroom.services.mail import address, compose, exchange, outbox, quotations
 from staffroom.services.mail.entry import Entry
 from staffroom.services.mail.letter import Letter
-from staffroom.services.mail.mailbox import Mailbox, open_mailbox
+from staffroom.services.mail.mailboxes import Mailboxes
 from staffroom.services.mail.query import Query
 from staffroom.services.mail.sync import sync
 from staffroom.watch import asking, free_times
@@ -105,18 +105,18 @@ def _why_none(reading: Reading) -> str:
 def _prepare(reading: Reading) -> Draft | dict[str, str]:
     """What the model is shown, or else the outcome where it is not needed."""
     entry = reading.entry
-    with open_mailbox() as box:
-        letter, caution = compose.compose(box, compose.Request(body="", reply_to=entry.id))
+    with Mailboxes(unattended=True) as boxes:
+        letter, caution = compose.compose(boxes, compose.Request(body="", reply_to=entry.id))
         if not letter.to or any(map(address.takes_no_replies, letter.to)):
             return Draft(remarks=[say("It has no address that takes replies.", "它没有可回复的地址。")])
-        if saved := _saved_before(box, letter):
+        if saved := _saved_before(boxes, letter):
             return Draft(_names(letter), saved, [caution])
         readers = {person.untagged for person in letter.to}
         # Anyone can name a conversation or a sender in their headers, so only what the readers have seen is shown.
-        earlier = (each for each in box.index.conversation(entry.conversation) if each.date <= entry.date)
+        earlier = (each for each in boxes.conversation(entry.conversation) if each.date <= entry.date)
         shared = [each for each in earlier if each.id != entry.id and readers <= _people(each)]
         shown = [(each, _OF_EARLIER) for each in shared[-_EARLIER:]] + [(entry, _OF_LATEST)]
-        tone = exchange.tone(box, [entry]) if readers == {entry.author} else {}
+        tone = exchange.tone(boxes, [entry]) if readers == {entry.author} else {}
     texts = (
         f"From: {each.sender[:200]}\nDate: {each.date.astimezone(desk().zone):%a %Y-%m-%d %H:%M}\n"
         f"Subject: {each.subject[:200]}\n\n{each.details['opening'][:length]}"
@@ -124,7 +124,7 @@ def _prepare(reading: Reading) -> Draft | dict[str, str]:
     )
     style = [f"{name}: {desk().preferences[name]}" for name in _STYLE if name in desk().preferences]
     return {
-        "The user": "\n".join([str(account.me() or ""), *style]).strip(),
+        "The user": "\n".join([str(letter.sender or ""), *style]).strip(),
         "How the user has written to them": "\n".join(outside(each) for texts in tone.values() for each in texts),
         "The conversation": "\n".join(map(outside, texts)),
     }
@@ -135,13 +135,13 @@ def _people(mail: Entry) -> set[str]:
     return {mail.author} | {person.untagged for each in named for person in address.in_header(each)}
 
 
-def _saved_before(box: Mailbox, letter: Letter) -> str:
+def _saved_before(boxes: Mailboxes, letter: Letter) -> str:
     """The text of a draft that answers this mail already: the user's own, or ours from before a crash."""
-    sync(box.store, box.index, 0, only=["drafts"])
-    for entry in box.index.search(Query(role="drafts", limit=200)):
+    boxes.each(lambda box: sync(box.store, box.index, 0, only=["drafts"]), [boxes.of(letter.through)])
+    for entry in boxes.matches(Query(role="drafts", limit=200)):
         if entry.subject.endswith(letter.subject.partition(" ")[2]):
             with suppress(BadInput):
-                _, saved = box.read(entry.id)
+                _, saved = boxes.read(entry.id)
                 same_people = {each.key for each in saved.to} >= {each.key for each in letter.to}
                 if same_people and saved.message_ids("in-reply-to")[:1] == list(letter.thread[-1:]):
                     return quotations.split_reply(saved.body)[0].strip() or "…"
@@ -178,9 +178,9 @@ def _with_times(reply: _Reply, free: list[Span], is_meeting: bool, remarks: list
 
 
 def _save(mail_id: str, body: str, remarks: list[str]) -> Draft:
-    with open_mailbox() as box:
-        letter, caution = compose.compose(box, compose.Request(body=body, reply_to=mail_id))
-        outbox.save_draft(box, letter, None)
+    with Mailboxes(unattended=True) as boxes:
+        letter, caution = compose.compose(boxes, compose.Request(body=body, reply_to=mail_id))
+        outbox.save_draft(boxes, letter, None)
     return Draft(_names(letter), letter.body, [caution, *remarks])
 
 

@@ -3,13 +3,12 @@
 import asyncio
 import threading
 import time
-from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 from uuid import NAMESPACE_URL, uuid5
 
 import httpx
 
-from staffroom.bridge import in_thread
+from staffroom.bridge import in_background, in_thread
 from staffroom.desk import at, desk, say
 from staffroom.errors import ServiceError
 from staffroom.later import store, user, waiting
@@ -34,11 +33,7 @@ def _watch() -> Watch | None:
 async def _listen(_: "LangGraphClient") -> None:
     """Until watching is switched off or approved anew, in this process or another."""
     stop, watch = threading.Event(), await in_thread(_watch)
-    ended: Future[None] = Future()
-    ended.set_running_or_notify_cancel()
-    # Not in the pool, whose threads Python waits for: a slow mail server must not hold up the server's exit.
-    threading.Thread(target=_listen_in_thread, args=(stop, ended), name="staffroom-inbox", daemon=True).start()
-    listening = asyncio.wrap_future(ended)
+    listening = asyncio.wrap_future(in_background("staffroom-inbox", _listen_in_thread, stop))
     try:
         while watch and not listening.done() and await in_thread(_watch) == watch:
             await asyncio.wait([listening], timeout=_CHECK_SECONDS)
@@ -47,14 +42,10 @@ async def _listen(_: "LangGraphClient") -> None:
     await listening
 
 
-def _listen_in_thread(stop: threading.Event, ended: Future[None]) -> None:
-    try:
-        from staffroom.watch import listening
+def _listen_in_thread(stop: threading.Event) -> None:
+    from staffroom.watch import listening
 
-        listening.listen(stop)
-        ended.set_result(None)
-    except Exception as error:
-        ended.set_exception(error)
+    listening.listen(stop)
 
 
 def _awaiting_answers() -> list[str]:
@@ -66,12 +57,13 @@ def _awaiting_answers() -> list[str]:
 
 def clear_answered() -> None:
     """Once a mail is answered or thrown away, wherever that was done, its item no longer waits."""
-    from staffroom.services.mail.mailbox import open_mailbox
+    from staffroom.services.mail.mailboxes import Mailboxes
 
     items = _awaiting_answers()
-    with open_mailbox() as box:
-        is_whole = not box.refresh().waiting
-        mails = {item: box.index.find(item.split("/")[1]) for item in items}
+    with Mailboxes(unattended=True) as boxes:
+        is_whole = not boxes.refresh().waiting
+        mails = {item: boxes.find(item.split("/")[1]) for item in items}
+        is_whole &= not boxes.failed
     with store.transaction() as run:
         for item, mail in mails.items():
             if (mail.answered or mail.folder in ("trash", "junk")) if mail else is_whole:

@@ -1,11 +1,13 @@
 """What code can tell of a new mail by itself."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from staffroom.errors import BadInput
 from staffroom.services.mail import account, address
 from staffroom.services.mail.entry import Entry
 from staffroom.services.mail.mailbox import Mailbox
+from staffroom.services.mail.mailboxes import Mailboxes
 from staffroom.services.mail.message import Mail
 from staffroom.services.mail.store import Marks
 from staffroom.services.mail.sync import sync, take_in
@@ -25,31 +27,45 @@ class Reading:
     takes_replies: bool
 
 
-def read(box: Mailbox, mails: list[NewMail]) -> list[Reading]:
-    """Leaves out mail that is gone, and unsorted mail that the user has taken out of the inbox."""
+def read(boxes: Mailboxes, mails: list[NewMail]) -> tuple[list[Reading], list[NewMail]]:
+    """Also the mail that must wait, as its account may be one that has failed.
+
+    Both leave out mail that is gone, and unsorted mail that the user has taken out of the inbox.
+    """
+    found = boxes.each(lambda box: _fetched(box, mails))
+    readings = {}
+    for some in found.values():
+        for mail, entry, whole in some:
+            if mail.id not in readings:
+                readings[mail.id] = _reading(boxes, mail, boxes.find(mail.id) or entry, whole)
+    was_read = {box.name for box in found}
+    unseen = [mail for mail in mails if boxes.failed and mail.id not in readings and mail.mailbox not in was_read]
+    return [readings[mail.id] for mail in mails if mail.id in readings], unseen
+
+
+def _fetched(box: Mailbox, mails: list[NewMail]) -> list[tuple[NewMail, Entry, Mail]]:
     sync(box.store, box.index, 0, only=["inbox", "sent", "drafts"])
-    readings = []
+    found = []
     for mail in mails:
-        if not box.index.find(mail.id) and mail.key:
+        came_here = mail.mailbox in ("", box.name)
+        if came_here and mail.key and mail.folder in box.store.folders() and not box.index.find(mail.id):
             take_in(box.store, box.index, mail.folder, [mail.key], {mail.key: Marks.UNREAD})
-        if not box.index.find(mail.id):
+        if came_here and not box.index.find(mail.id):
             box.refresh()
         if (entry := box.index.find(mail.id)) and (mail.kind or entry.places("inbox")):
-            try:
-                readings.append(_reading(box, mail, entry))
-            except BadInput:
-                continue  # It was deleted a moment ago.
-    return readings
+            # It may have been deleted a moment ago.
+            with suppress(BadInput):
+                # A preview has the headers, and spares the download of attachments.
+                place = entry.copies[0].place
+                preview = next(box.store.previews(place.folder, [place.key]), None)
+                found.append((mail, entry, (Mail(preview.raw) if preview else box.read(entry.id)[1])))
+    return found
 
 
-def _reading(box: Mailbox, mail: NewMail, entry: Entry) -> Reading:
-    # A preview has the headers, and spares the download of attachments.
-    place = entry.copies[0].place
-    preview = next(box.store.previews(place.folder, [place.key]), None)
-    whole = Mail(preview.raw) if preview else box.read(entry.id)[1]
+def _reading(boxes: Mailboxes, mail: NewMail, entry: Entry, whole: Mail) -> Reading:
     asked_for = [person for person in whole.people("reply-to") if not account.is_own(person)]
-    is_known = bool(box.index.written_to(entry.author, 1)) or any(
-        each.own and each.id != entry.id for each in box.index.conversation(entry.conversation)
+    is_known = bool(boxes.written_to(entry.author, 1)) or any(
+        each.own and each.id != entry.id for each in boxes.conversation(entry.conversation)
     )
     by_program = whole.header("auto-submitted").strip().lower().startswith("auto")
     is_alert = by_program and not entry.details["can_unsubscribe"]

@@ -39,6 +39,8 @@ class NewMail:
     """If it asks to meet: the first day that it has in mind, in ISO form."""
     round: int = 0
     """How often the user has had it sorted again."""
+    mailbox: str = ""
+    """The name of the one that it came into, where that is known."""
 
     def postpone(self) -> None:
         """The longer it has waited, the longer the pause."""

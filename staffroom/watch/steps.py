@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 from staffroom.bridge import in_thread
 from staffroom.desk import desk, say
-from staffroom.errors import BadInput, OutcomeUnknown, ServiceError
+from staffroom.errors import BadInput, OutcomeUnknown, PartlyDone, ServiceError
 from staffroom.later import store
 from staffroom.markdown import readable
-from staffroom.services.mail.filing import Change, file_mail
-from staffroom.services.mail.mailbox import open_mailbox
+from staffroom.services.mail.filing import file_mail
+from staffroom.services.mail.mailboxes import Mailboxes
+from staffroom.services.mail.moves import Change
 from staffroom.services.mail.store import Marks
 from staffroom.watch import asking, drafting, reading, rules, sorting, state, telling, wording
 from staffroom.watch.drafting import Draft
@@ -68,10 +69,13 @@ def _due(kind: Kind | None = None) -> tuple[list[Reading], list[Rule]]:
         known = rules.read(run)
     if not mails:
         return [], known
-    with open_mailbox() as box:
-        readings = reading.read(box, mails)
-    there = {each.mail.id for each in readings}
+    with Mailboxes(unattended=True) as boxes:
+        readings, unseen = reading.read(boxes, mails)
+    there = {each.mail.id for each in readings} | {mail.id for mail in unseen}
+    for mail in unseen:
+        mail.postpone()
     with store.transaction() as run:
+        state.update(run, unseen)
         state.remove(run, [mail for mail in mails if mail.id not in there])
     return readings, known
 
@@ -117,7 +121,7 @@ def _file(readings: Sequence[Reading]) -> None:
     for rule, mails in by_rule.items():
         try:
             file_mail([mail.id for mail in mails], Change(rule.move_to, off=Marks(Marks.UNREAD * rule.mark_read)))
-        except (BadInput, ServiceError, OutcomeUnknown) as error:
+        except (BadInput, ServiceError, OutcomeUnknown, PartlyDone) as error:
             _report(
                 rule.id,
                 say("A rule could not file mail", "有一条规则未能整理邮件"),

@@ -5,7 +5,7 @@ import threading
 from email import message_from_bytes, policy
 
 from staffroom import settings
-from tests.servers.imap import other_client
+from tests.servers.imap import USER, other_client
 from tools.mail import search_email
 
 
@@ -64,35 +64,35 @@ class LocalAccount:
 
 
 class ImapAccount:
-    def __init__(self, port, relay):
-        self.port, self.relay = port, relay
+    def __init__(self, port, relay, user=USER):
+        self.port, self.relay, self.user = port, relay, user
 
     def put(self, *raws, folder="INBOX", seen=False):
-        with other_client(self.port) as client:
+        with other_client(self.port, self.user) as client:
             if not client.folder_exists(folder):
                 client.create_folder(folder)
             for raw in raws:
                 client.append(folder, raw, [b"\\Seen"] * seen)
 
     def held(self, folder):
-        with other_client(self.port) as client:
+        with other_client(self.port, self.user) as client:
             if not client.folder_exists(folder):
                 return []
             client.select_folder(folder, readonly=True)
             return [_parsed(found[b"BODY[]"]) for found in client.fetch(client.search(), ["BODY.PEEK[]"]).values()]
 
     def unread(self, folder="INBOX"):
-        with other_client(self.port) as client:
+        with other_client(self.port, self.user) as client:
             return client.folder_status(folder)[b"UNSEEN"]
 
     def marked(self, flag, folder="INBOX"):
-        with other_client(self.port) as client:
+        with other_client(self.port, self.user) as client:
             client.select_folder(folder, readonly=True)
             found = client.fetch(client.search([flag.upper()]), ["BODY.PEEK[]"])
             return sorted(_parsed(each[b"BODY[]"])["Subject"] for each in found.values())
 
     def clear(self, folder):
-        with other_client(self.port) as client:
+        with other_client(self.port, self.user) as client:
             client.select_folder(folder)
             client.delete_messages(client.search())
             client.expunge()

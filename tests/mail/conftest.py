@@ -1,8 +1,11 @@
+import os
 from contextlib import contextmanager
 
 import pytest
 
+from staffroom.accounts import handed
 from tests.mail.accounts import ImapAccount, LocalAccount
+from tests.mail.signed_in import AtGmail
 from tests.servers.dovecot import dovecot_server
 from tests.servers.imap import PASSWORD, USER, empty, imap_server, relay
 from tests.servers.smtp import smtp_server
@@ -50,17 +53,25 @@ def maildir():
     return LocalAccount()
 
 
-@pytest.fixture(params=["maildir", "pymap", "dovecot"])
+@pytest.fixture(params=["maildir", "pymap", "gmail"])
 def account(request, monkeypatch):
     if request.param == "maildir":
         yield LocalAccount()
+        return
+    if request.param == "gmail":
+        with connected(request.getfixturevalue("dovecot_port"), monkeypatch) as account, handed(AtGmail(os.environ)):
+            yield account
         return
     with connected(request.getfixturevalue(f"{request.param}_port"), monkeypatch) as account:
         yield account
 
 
 @pytest.fixture
-def smtp(monkeypatch):
-    with smtp_server() as postbox:
+def smtp(request, monkeypatch):
+    at_gmail = hasattr(request.node, "callspec") and request.node.callspec.params.get("account") == "gmail"
+    with smtp_server(token=PASSWORD * at_gmail) as postbox:
+        if at_gmail:
+            account = request.getfixturevalue("account")
+            postbox.on_receive = lambda raw: account.put(raw, folder="Sent", seen=True)
         monkeypatch.setenv("STAFFROOM_SMTP_URL", postbox.url)
         yield postbox

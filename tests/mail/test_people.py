@@ -147,7 +147,7 @@ def test_accents_do_not_hide_a_person(maildir, name, typed):
 async def test_a_name_is_doubted_while_older_mail_is_not_indexed(imap, monkeypatch):
     monkeypatch.setenv("STAFFROOM_MAIL_SYNC_SECONDS", "0.000001")
     monkeypatch.setattr(Imap, "batch", 1)
-    monkeypatch.setattr(Mailbox, "_catch_up", lambda _, busy, only: busy.release())
+    monkeypatch.setattr(Mailbox, "_catch_up", lambda _, busy, *more: busy.release())
     imap.put(mail(sender="Dana Roy <roy@example.net>"), mail(), mail())
     assert "2 older mails are not indexed" in (await draft_email.run({"to": "Dana", "body": "Hi"})).caution
     with pytest.raises(BadInput, match=r"only “Dana” found so far.*Ask the user"):

@@ -20,6 +20,7 @@ log_path = /dev/stderr
 listen = 127.0.0.1
 protocols = imap
 ssl = no
+auth_mechanisms = plain xoauth2
 auth_failure_delay = 0
 default_login_user = {user}
 default_internal_user = {user}
@@ -61,7 +62,7 @@ service imap-login {{
 
 @contextmanager
 def dovecot_server(log):
-    """Yields the port."""
+    """Yields the port. Any user name is an account, and the password also serves as an access token."""
     program = shutil.which("dovecot") or shutil.which("dovecot", path="/usr/sbin")
     if not program:
         missing = pytest.fail if os.environ.get("CI") == "true" else pytest.skip

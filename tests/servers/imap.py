@@ -28,16 +28,16 @@ def imap_server(log):
 
 
 @contextmanager
-def other_client(port):
+def other_client(port, user=USER):
     """The user's own mail program."""
     with IMAPClient("127.0.0.1", port, ssl=False, timeout=60) as client:
         client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        client.login(USER, PASSWORD)
+        client.login(user, PASSWORD)
         yield client
 
 
-def empty(port):
-    with other_client(port) as client:
+def empty(port, user=USER):
+    with other_client(port, user) as client:
         for flags, _, name in sorted(client.list_folders(), key=lambda folder: folder[2], reverse=True):
             if name != "INBOX" and b"\\Noselect" not in flags:
                 client.delete_folder(name)

@@ -1,5 +1,6 @@
 """A real SMTP server (aiosmtpd) that keeps what it receives, and can fail as providers do."""
 
+from base64 import b64decode
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from email import message_from_bytes, policy
@@ -22,6 +23,16 @@ class Postbox:
     fault: str = ""
     """`reject_data`, `forget`, `drop_on_login`, `drop_after_data` or `drop_on_quit`."""
     on_receive: object = None
+    token: str = ""
+
+    async def auth_XOAUTH2(self, server, args):
+        """As Gmail: a bad token gets a challenge, and is refused only after an empty answer."""
+        user, bearer, *_ = b64decode(args[1]).decode().split("\x01")
+        self.logins.append(user.removeprefix("user="))
+        if self.token and bearer == f"auth=Bearer {self.token}":
+            return AuthResult(success=True)
+        answer = await server.challenge_auth('{"status":"400","schemes":"Bearer"}')
+        return AuthResult(success=False, handled=False, message="501 Not empty" if answer else f"535 No: {bearer}")
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address in self.refuse:
@@ -49,10 +60,10 @@ class Postbox:
 
 
 @contextmanager
-def smtp_server(*, password=None, tls=None, starttls=None, most_bytes=2**25):
-    """`tls` or `starttls` is a server's SSL context. With `password`, it takes log-ins."""
+def smtp_server(*, password=None, token="", tls=None, starttls=None, most_bytes=2**25):
+    """`tls` or `starttls` is a server's SSL context. With `password`, it takes log-ins, and with `token`, XOAUTH2."""
     port = free_port()
-    postbox = Postbox(f"{'smtps' if tls else 'smtp'}://127.0.0.1:{port}")
+    postbox = Postbox(f"{'smtps' if tls else 'smtp'}://127.0.0.1:{port}", token=token)
 
     def authenticate(server, session, envelope, mechanism, login):
         postbox.logins.append(login.login.decode())
@@ -63,7 +74,7 @@ def smtp_server(*, password=None, tls=None, starttls=None, most_bytes=2**25):
             success=given == password, handled=False, message=None if given == password else f"535 No: {given}"
         )
 
-    options = {"authenticator": authenticate, "auth_require_tls": False} if password else {}
+    options = {"authenticator": authenticate, "auth_require_tls": False} if password or token else {}
     controller = Controller(
         postbox,
         "127.0.0.1",

@@ -23,26 +23,26 @@ class Written:
     calendars: list[str]
 
 
-def recent(addresses: Iterable[str]) -> tuple[dict[str, list[Written]], bool]:
-    """Each one's mail, newest first, and whether all mail could be searched."""
-    from staffroom.services.mail.mailbox import open_mailbox
+def recent(addresses: Iterable[str]) -> tuple[dict[str, list[Written]], bool, str]:
+    """Each one's mail, newest first, whether all mail is indexed, and which accounts could not be read."""
+    from staffroom.services.mail.mailboxes import Mailboxes
     from staffroom.services.mail.query import Query, Term
 
     found, since, zone = {}, desk().now() - RECENT, desk().zone
-    with open_mailbox() as box:
-        gaps = box.refresh()
+    with Mailboxes() as boxes:
+        gaps = boxes.refresh()
         for address in addresses:
-            entries = box.index.search(Query(((Term("sender", address),),), since=since, limit=MOST_MAILS))
+            entries = boxes.matches(Query(((Term("sender", address),),), since=since, limit=MOST_MAILS))
             found[address] = [
                 Written(e.id, e.date.astimezone(zone).date(), e.subject, e.details["opening"], e.details["calendars"])
                 for e in entries
                 if address_in(e.sender) == address
             ]
-    return found, not gaps.waiting
+    return found, not gaps.waiting, boxes.trouble
 
 
 def sender_of(mail_id: str) -> str:
-    from staffroom.services.mail.mailbox import open_mailbox
+    from staffroom.services.mail.mailboxes import Mailboxes
 
-    with open_mailbox() as box:
-        return address_in(box.entry(mail_id).sender)
+    with Mailboxes() as boxes:
+        return address_in(boxes.entry(mail_id).sender)

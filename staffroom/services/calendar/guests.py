@@ -46,7 +46,8 @@ def look_up(calendars: Calendars, entries: Sequence[str], span: Span) -> tuple[l
         with ThreadPoolExecutor(len(servers) or 1) as pool:
             asked = [pool.submit(copy_context().run, each.busy_times, addresses, span) for each in servers.values()]
             try:
-                mails, whole = correspondence.recent(addresses)
+                mails, whole, trouble = correspondence.recent(addresses)
+                troubles += [trouble] * bool(trouble)
                 troubles += [] if whole else [say("Not all mail is indexed yet.", "部分邮件尚未建立索引。")]
             except ServiceError as error:
                 troubles.append(say("Their mail could not be read. ", "无法读取对方的邮件。") + str(error))

@@ -26,10 +26,10 @@ class Reply:
     proposes: Span | None
 
 
-def by_mail(calendars: Calendars, events: Sequence[Event]) -> dict[str, dict[str, Reply]]:
-    """For each event's id, each guest's latest answer to the event as it now is."""
+def by_mail(calendars: Calendars, events: Sequence[Event]) -> tuple[dict[str, dict[str, Reply]], str]:
+    """For each event's id, each guest's latest answer to the event as it now is. Also which mailboxes failed."""
     everyone = dict.fromkeys(address_in(each) for event in events for each in event.details["attendees"] if "@" in each)
-    mails = correspondence.recent(list(everyone)[: 4 * MOST_GUESTS])[0] if everyone else {}
+    mails, _, trouble = correspondence.recent(list(everyone)[: 4 * MOST_GUESTS]) if everyone else ({}, True, "")
     sent = {
         who: [
             (m.id, each) for m in theirs for each in with_method([c.encode() for c in m.calendars], "REPLY", "COUNTER")
@@ -47,7 +47,7 @@ def by_mail(calendars: Calendars, events: Sequence[Event]) -> dict[str, dict[str
             theirs = (each for each in sent.get(address_in(entry), []) if each[1].uid == held.uid)
             if reply := next(filter(None, (_reply(*each, address_in(entry), schedule, when) for each in theirs)), None):
                 found.setdefault(event.id, {})[entry] = reply
-    return found
+    return found, trouble
 
 
 def _reply(mail: str, sent: Series, who: str, schedule: Schedule, slot: datetime) -> Reply | None:

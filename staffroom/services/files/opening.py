@@ -7,7 +7,7 @@ from staffroom.services.documents import reading, text_tables, writing
 from staffroom.services.documents.content import Reading, Sheet
 from staffroom.services.folder import Folder
 from staffroom.services.mail import attached, charsets, text
-from staffroom.services.mail.mailbox import open_mailbox
+from staffroom.services.mail.mailboxes import Mailboxes
 from staffroom.services.mail.message import Attachment
 
 SHEETS = ("csv", "tsv", "xlsx", "xlsm", "xlsb", "xls", "ods")
@@ -24,8 +24,8 @@ def fetch(reference: str) -> Attachment:
     """A file in the folder needs no mail account."""
     if not attached.is_in_mail(reference):
         return Attachment.of_file(name := Folder().name_of(reference), Folder().read(name))
-    with open_mailbox() as box:
-        return next(iter(attached.named(box, [reference]).values()))
+    with Mailboxes() as boxes:
+        return next(iter(attached.named(boxes, [reference]).values()))
 
 
 def read(file: Attachment) -> Reading:

@@ -9,7 +9,7 @@ from staffroom.services.files import opening
 from staffroom.services.files.index import SECONDS, open_index
 from staffroom.services.folder import Folder
 from staffroom.services.mail import contents, words
-from staffroom.services.mail.mailbox import open_mailbox
+from staffroom.services.mail.mailboxes import Mailboxes
 from staffroom.services.mail.message import Attachment
 from staffroom.services.mail.query import Query, Term
 
@@ -60,20 +60,21 @@ def _bearing_on(query: str, gaps: list[str]) -> list[str]:
 
 
 def _add_attachments(found: Found, query: str, limit: int) -> None:
-    with open_mailbox() as box:
-        mails = box.search(Query(((Term("", query),),), has_attachment=True, limit=limit))
+    with Mailboxes() as boxes:
+        mails = boxes.search(Query(((Term("", query),),), has_attachment=True, limit=limit))
         found.more |= mails.more
         found.waiting += mails.gaps.waiting
         # A file that was sent on would be found, and added up, twice.
         seen: set[int] = set()
         deadline = time.monotonic() + SECONDS
         for entry in reversed(mails.entries):
-            for file in box.read(entry.id)[1].attachments:
+            for file in boxes.read(entry.id)[1].attachments:
                 if _is_wanted(file, query) and hash(file.data) not in seen:
                     seen.add(hash(file.data))
                     is_quick = len(file.data) <= contents.MOST_BYTES and time.monotonic() < deadline
                     text, reference = _text(file) if is_quick else _NOT_OPENED, f"{entry.id}/{file.name}"
                     found.matches.append(Match(reference, entry.date, text, entry.sender, entry.subject))
+        found.mail_fault = boxes.trouble
 
 
 def _is_wanted(file: Attachment, query: str) -> bool:

@@ -3,7 +3,7 @@
 from staffroom.services.mail.account import can_send
 from staffroom.services.mail.diagnosis import diagnose
 from staffroom.services.mail.importing import import_file
-from staffroom.services.mail.mailbox import addressed_to, invitations
+from staffroom.services.mail.invited import addressed_to, invitations
 from staffroom.services.mail.outbox import send_calendar
 from staffroom.services.mail.people import recipients
 

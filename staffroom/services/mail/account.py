@@ -49,6 +49,11 @@ def first() -> Account:
     return next(filter(sends, with_mail()), with_mail()[0])
 
 
+def is_called(account: Account, name: str) -> bool:
+    written = (person.key for text in (account.address, *account.aliases) for person in address.in_header(text))
+    return name.strip().casefold() in (account.name.casefold(), *written)
+
+
 def address_of(account: Account) -> Person | None:
     return _parsed(account, account.address, "STAFFROOM_EMAIL") if account.address else None
 

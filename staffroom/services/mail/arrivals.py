@@ -30,7 +30,7 @@ class Bookmark:
 
 class Arrivals:
     def __init__(self, box: Mailbox) -> None:
-        self._box, self._store = box, box.store
+        self._box, self._store, self.mailbox = box, box.store, box.name
         self.folder = next((name for name, role in self._store.folders().items() if role == "inbox"), "INBOX")
         self._listing: dict[str, Marks] = {}
 
@@ -47,8 +47,6 @@ class Arrivals:
 
     def after(self, mark: Bookmark) -> tuple[dict[str, str], Bookmark]:
         """Each new mail's id by its key, oldest first, and the next bookmark. One that cannot be read has no id."""
-        if mark.account != self._box.name:
-            return {}, self.bookmark()
         if isinstance(self._store, Maildir):
             position = str(_file_time(self._store))
             previews = self._store.previews(self.folder, _files_changed(self._store, mark))

@@ -6,7 +6,7 @@ from functools import cache
 
 from staffroom.services import folder
 from staffroom.services.folder import Folder
-from staffroom.services.mail.mailbox import Mailbox
+from staffroom.services.mail.mailboxes import Mailboxes
 from staffroom.services.mail.message import Attachment
 
 
@@ -14,8 +14,8 @@ def is_in_mail(reference: str) -> bool:
     return bool(re.match(r"[0-9a-f]{12}/", reference)) and not Folder().has(reference)
 
 
-def named(box: Mailbox, references: Sequence[str]) -> dict[str, Attachment]:
-    read, found = cache(box.read), {}
+def named(boxes: Mailboxes, references: Sequence[str]) -> dict[str, Attachment]:
+    read, found = cache(boxes.read), {}
     for reference in references:
         if is_in_mail(reference):
             mail_id, name = reference.split("/", 1)
@@ -31,9 +31,9 @@ def versions(files: Mapping[str, Attachment]) -> dict[str, str]:
     return {name: folder.version(file.data) for name, file in files.items() if not is_in_mail(name)}
 
 
-def as_shown(box: Mailbox, references: Sequence[str], shown: Mapping[str, str]) -> dict[str, Attachment]:
+def as_shown(boxes: Mailboxes, references: Sequence[str], shown: Mapping[str, str]) -> dict[str, Attachment]:
     """`shown` is what `versions` gave when the user saw the mail."""
-    files = named(box, references)
+    files = named(boxes, references)
     now = versions(files)
     if differing := next((name for name in files if now.get(name) != shown.get(name)), None):
         raise folder.changed(differing)

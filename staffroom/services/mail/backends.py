@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from staffroom.accounts import Account, accounts
+from staffroom.errors import ServiceError
 from staffroom.services.mail import smtp
 from staffroom.services.mail.account import address_of, is_on_server
 from staffroom.services.mail.maildir import Maildir
@@ -31,6 +32,20 @@ def store_name(account: Account) -> str:
     own = address_of(account)
     user = (own.key if own else "") if account.kind == "microsoft" else server(account, "imap").user
     return hashlib.sha256(f"{user}@{store_title(account)}".encode()).hexdigest()[:16]
+
+
+def one_for_each_store(listed: Sequence[Account]) -> list[Account]:
+    """Accounts that only send share the Maildir, and one mailbox may have been connected twice."""
+    if len(listed) == 1:
+        return list(listed)
+    found: dict[object, Account] = {}
+    for each in listed:
+        try:
+            found.setdefault(store_name(each), each)
+        except ServiceError:
+            # It is named when it is opened.
+            found[each] = each
+    return list(found.values())
 
 
 def store_title(account: Account) -> str:

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput
 from staffroom.services.documents import references
-from staffroom.services.mail import account, address, attached, quotations, text, words
+from staffroom.services.mail import account, address, attached, quotations, senders, text, words
 from staffroom.services.mail.address import Person, takes_no_replies
 from staffroom.services.mail.entry import Entry
 from staffroom.services.mail.letter import Letter
-from staffroom.services.mail.mailbox import Mailbox
+from staffroom.services.mail.mailboxes import Mailboxes
 from staffroom.services.mail.message import Attachment, Mail
 from staffroom.services.mail.people import AddressBook, distinct
+from staffroom.services.mail.senders import Sender
 
 FORWARDED = "---------- Forwarded message ----------"
 MOST_CHARACTERS = 1_000_000
@@ -37,6 +38,8 @@ class Request:
     quote: bool = True
     attachments: Sequence[str] | None = None
     draft: str | None = None
+    send_as: str | None = None
+    """An address of the user's, or an account's name."""
 
 
 @dataclass
@@ -51,12 +54,13 @@ class _Implied:
     quotation: str = ""
     """What a saved reply quotes."""
     answers: Entry | None = None
+    sender: Sender | None = None
     thread: list[str] = field(default_factory=list)
     attachments: dict[str, Attachment] = field(default_factory=dict)
     cautions: list[str] = field(default_factory=list)
 
 
-def compose(box: Mailbox, request: Request) -> tuple[Letter, str]:
+def compose(boxes: Mailboxes, request: Request) -> tuple[Letter, str]:
     """The letter, and anything about it that the user should look at twice."""
     if request.reply_to and request.forward:
         raise BadInput("Give reply_to or forward, not both.")
@@ -71,21 +75,22 @@ def compose(box: Mailbox, request: Request) -> tuple[Letter, str]:
         )
     implied = _Implied()
     if request.draft:
-        _from_draft(implied, box, request.draft)
+        _from_draft(implied, boxes, request.draft)
     if original_id := request.reply_to or request.forward:
-        entry, original = box.read(original_id)
+        entry, original = boxes.read(original_id)
         if _has_other_origin(implied, original, forwards=bool(request.forward)):
             raise BadInput(
                 f"Draft {request.draft} is already a different reply or forward, and cannot be turned into this one. "
                 "Leave out the draft's id to write a new mail, or leave out reply_to and forward to keep the draft's."
             )
+        implied.sender = implied.sender or senders.for_mail(original, boxes.accounts_with(entry.id), is_own=entry.own)
         if request.forward:
             _from_forward(implied, original, original_id)
         else:
             _from_reply(implied, original, request, is_sent=entry.folder == "sent")
             implied.answers = entry
 
-    book = AddressBook(box)
+    book = AddressBook(boxes)
 
     def settle(asked: Sequence[str] | None, otherwise: list[Person]) -> list[Person]:
         return _usable(otherwise, implied.cautions) if asked is None else book.resolve(asked)
@@ -97,10 +102,11 @@ def compose(box: Mailbox, request: Request) -> tuple[Letter, str]:
     if request.quote and implied.quoted and FORWARDED not in body:
         body = text.tidy(f"{body}\n\n{implied.quoted}")
     subject = text.one_line(implied.subject if request.subject is None else request.subject)
-    files = implied.attachments if request.attachments is None else attached.named(box, request.attachments)
+    files = implied.attachments if request.attachments is None else attached.named(boxes, request.attachments)
     # RFC 5322 lets a long thread be cut; the first and the latest are what mail programs go by.
     thread = implied.thread[:1] + implied.thread[1:][-20:]
-    letter = Letter(account.me(), to, subject, body, cc, bcc, thread, files)
+    sender = senders.named(request.send_as) if request.send_as else implied.sender or senders.default()
+    letter = Letter(sender.person, to, subject, body, cc, bcc, thread, files, through=sender.account)
     return _as_reply(letter, implied, request), " ".join(implied.cautions + book.cautions)
 
 
@@ -130,17 +136,18 @@ def _usable(people: list[Person], cautions: list[str]) -> list[Person]:
     return usable
 
 
-def _from_draft(implied: _Implied, box: Mailbox, draft_id: str) -> None:
-    entry, draft = box.read(draft_id)
+def _from_draft(implied: _Implied, boxes: Mailboxes, draft_id: str) -> None:
+    entry, draft = boxes.read(draft_id)
     if not entry.places("drafts"):
         raise BadInput(f"Mail {draft_id} is not a draft.")
+    implied.sender = senders.for_mail(draft, boxes.accounts_with(entry.id), is_own=True)
     implied.to, implied.cc, implied.bcc = draft.to, draft.cc, draft.people("bcc")
     implied.subject, implied.body = draft.subject, draft.body
     implied.quoted = "".join(draft.body.partition(FORWARDED)[1:])
     implied.thread = _ancestors(draft)
     if not implied.quoted:
         implied.body, implied.quotation = quotations.split_reply(draft.body)
-        implied.answers = box.index.by_message_id(implied.thread[-1]) if implied.thread else None
+        implied.answers = boxes.by_message_id(implied.thread[-1]) if implied.thread else None
     implied.attachments = _files(draft, draft_id)
     if draft.has_html:
         implied.cautions.append(say("The draft's formatting is lost: it goes as plain text.", "草稿将以纯文本发出。"))

@@ -55,6 +55,8 @@ class Entry:
     answered: bool
     waiting_on: WaitingOn | None
     """Set only on a conversation's last mail."""
+    accounts: tuple[str, ...] = ()
+    """The names of those that hold it, where there are several mailboxes."""
 
     @property
     def unread(self) -> bool:

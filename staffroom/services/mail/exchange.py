@@ -3,46 +3,46 @@
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.mail import address, quotations
 from staffroom.services.mail.entry import Entry
-from staffroom.services.mail.mailbox import Mailbox
+from staffroom.services.mail.mailboxes import Mailboxes
 
 _SAMPLES, _SAMPLE_LENGTH = 2, 300
 _SHORT_FILES, _SHORT_BYTES = 3, 1000
 
 
-def conversation(box: Mailbox, some_id: str) -> list[tuple[Entry, str]]:
+def conversation(boxes: Mailboxes, some_id: str) -> list[tuple[Entry, str]]:
     """Each mail with what it adds, oldest first. `some_id` is the conversation's, or that of any mail in it."""
-    box.refresh()
-    entries = box.index.conversation(some_id)
+    boxes.refresh()
+    entries = boxes.conversation(some_id)
     if not entries:
-        asked = box.entry(some_id)
-        entries = box.index.conversation(asked.conversation)
+        asked = boxes.entry(some_id)
+        entries = boxes.conversation(asked.conversation)
         entries += [asked] * all(entry.id != asked.id for entry in entries)
     texts: list[str] = []
     for entry in entries:
         text = entry.details["opening"]
         # What the first mail quotes is nowhere else: the user may have been added late.
         if not texts and quotations.LEFT_OUT in text:
-            text = box.read(entry.id)[1].body
+            text = boxes.read(entry.id)[1].body
         elif entry.details["goes_on"]:
-            text = quotations.own_words(entry.subject, box.read(entry.id)[1].body)
+            text = quotations.own_words(entry.subject, boxes.read(entry.id)[1].body)
         texts.append(quotations.without_repeated_forward(text, texts))
     return list(zip(entries, texts, strict=True))
 
 
-def tone(box: Mailbox, entries: list[Entry]) -> dict[str, list[str]]:
+def tone(boxes: Mailboxes, entries: list[Entry]) -> dict[str, list[str]]:
     """The start and end of the user's latest mails to the people in these, by address."""
     others = [_other_side(entry) for entry in entries if not (entry.details["bulk"] or entry.details["no_reply"])]
-    written = {other: box.index.written_to(other, _SAMPLES) for other in dict.fromkeys(others) if other}
+    written = {other: boxes.written_to(other, _SAMPLES) for other in dict.fromkeys(others) if other}
     return {other: list(map(_sample, mails)) for other, mails in written.items() if mails}
 
 
-def short_texts(box: Mailbox, entry: Entry) -> dict[str, str]:
+def short_texts(boxes: Mailboxes, entry: Entry) -> dict[str, str]:
     """Its short text files, by name. A mail with any other attachment may be large, and is not fetched."""
     names = entry.details["attachments"]
     if not names or not all(name.lower().endswith((".txt", ".md", ".csv")) for name in names):
         return {}
     try:
-        files = box.read(entry.id)[1].attachments[:_SHORT_FILES]
+        files = boxes.read(entry.id)[1].attachments[:_SHORT_FILES]
         return {file.name: file.as_text(0, _SHORT_BYTES) for file in files if len(file.data) <= _SHORT_BYTES}
     except (BadInput, ServiceError):
         # The search itself has worked, and reading the attachment says what is wrong.

@@ -1,28 +1,19 @@
-"""Moves and marks mail, and undoes that. Nothing is ever deleted for good."""
+"""Files mail in every account that holds it, and undoes that."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from staffroom.errors import BadInput, OutcomeUnknown, ServiceError
-from staffroom.services.mail import account, words
-from staffroom.services.mail.entry import Copy, Entry
-from staffroom.services.mail.filings import Filed, Filing, Filings
-from staffroom.services.mail.folders import DISCARDED, EVERYTHING, LABEL, ON_REQUEST, role_by_name
-from staffroom.services.mail.mailbox import Mailbox, open_mailbox
-from staffroom.services.mail.store import Marks, Place
-from staffroom.services.mail.sync import sync
-
-_NO_MARKS = Marks(0)
-
-
-@dataclass(frozen=True)
-class Change:
-    to: str = ""
-    """`trash`, `archive`, `inbox`, `junk`, or the title of a folder or label, which is made if it is missing."""
-    on: Marks = _NO_MARKS
-    off: Marks = _NO_MARKS
+from staffroom.desk import say
+from staffroom.errors import BadInput, OutcomeUnknown, PartlyDone, ServiceError, StaffroomError
+from staffroom.markdown import plain
+from staffroom.services.mail import moves, words
+from staffroom.services.mail.entry import Entry
+from staffroom.services.mail.filings import Filing, Filings
+from staffroom.services.mail.folders import DISCARDED
+from staffroom.services.mail.mailbox import Mailbox
+from staffroom.services.mail.mailboxes import Mailboxes
+from staffroom.services.mail.moves import Change, Changing
 
 
 class Undone(NamedTuple):
@@ -31,164 +22,87 @@ class Undone(NamedTuple):
     """Mails that have since been moved again or deleted."""
 
 
-class _Step(NamedTuple):
-    entry: Entry
-    on: Marks
-    off: Marks
-    moves: list[tuple[Place, str]]
+def file_mail(mail_ids: Sequence[str], change: Change, shown: Mapping[str, Sequence[str]] | None = None) -> None:
+    """In each account that holds them, or as a card has `shown` them: the ids, by the name of a mailbox."""
+    if shown is None:
+        with Mailboxes() as boxes:
+            shown = {box.name: [each.id for each in mails] for box, mails in indexed(boxes, mail_ids).items()}
+    # One id for all accounts, so that one undo covers them.
+    filing_id = str(time.time_ns())
+    _in_each(shown, lambda box: moves.file(box, shown[box.name], change, filing_id))
 
 
-def file_mail(mail_ids: Sequence[str], change: Change) -> Filing:
-    """The result's `id` is what `undo` takes. Its `mails` leave out those that needed no change."""
-    with _Changing(account.first()) as box:
-        entries = current(box, mail_ids)
-        target = change.to and (box.folder_called(change.to) or box.store.make_folder(_title(change.to)))
-        folders = {copy.place.folder for entry in entries for copy in entry.copies}
-        labels = {target} if box.store.folders().get(target) == LABEL else set()
-        box.refresh(all_flags=bool(change.on or change.off), only=folders | labels)
-        steps, mails = [], []
-        for entry in [box.entry(each.id) for each in entries]:
-            origins = [copy.place for copy in leaving(box, entry, change.to)]
-            steps.append(_Step(entry, change.on, change.off, [(place, target) for place in origins]))
-            had = Marks(sum(mark for mark in Marks if any(mark in copy.marks for copy in entry.copies)))
-            made = [place.folder for place in origins], int(change.on & ~had), int(change.off & had)
-            if any(made):
-                was_there = any(copy.place.folder == target and copy.role == LABEL for copy in entry.copies)
-                mails.append(Filed(entry.id, entry.sender, entry.subject, *made, was_there))
-        filing = Filing(target, mails)
-        if mails:
-            # Recorded first, so that a move which stops half way can be undone too.
-            Filings(box.name).save(filing)
-            box.has_begun = True
-            _carry_out(box, steps)
-    return filing
+def undo(filing_id: str, shown: Collection[str] | None = None) -> Undone:
+    with Mailboxes() as boxes:
+        parts = {box.name: part for box, part in recorded(boxes, filing_id).items()}
+    restored: set[str] = set()
+    names = [name for name in parts if shown is None or name in shown]
+    _in_each(names, lambda box: restored.update(moves.undo(box, parts[box.name])))
+    return Undone(len(restored), len({each.id for name in names for each in parts[name].mails} - restored))
 
 
-def undo(filing_id: str) -> Undone:
-    with _Changing(account.first()) as box:
-        filing = recorded(box, filing_id)
-        box.refresh()
-        _index_until_found(box, [filing.target], [each.id for each in filing.mails if each.origins])
-        steps = [step for filed in filing.mails if (step := _way_back(box, filed, filing.target))]
-        box.has_begun = True
-        _carry_out(box, steps)
-        Filings(box.name).forget(filing)
-    return Undone(len(steps), len(filing.mails) - len(steps))
+def _in_each(names: Collection[str], work: Callable[[Changing], object]) -> None:
+    """An account that fails does not stop the others, and what was done in them is never reported as not done."""
+    with Mailboxes() as boxes:
+        known = {name: box.account for box, name in boxes.each(lambda box: box.name, at_once=False).items()}
+    if any(name not in known for name in names):
+        raise ServiceError(
+            say("An account is no longer connected. Nothing was changed.", "有账户已不再连接，未做任何更改。")
+        )
+    failures: dict[str, StaffroomError] = {}
+    for name in names:
+        try:
+            with Changing(known[name]) as box:
+                work(box)
+        except StaffroomError as error:
+            if not boxes.are_several:
+                raise
+            failures[name] = error
+    if not failures:
+        return
+    why = " ".join(say(f"In “{known[n].name}”: {e}", f"账户“{known[n].name}”：{e}") for n, e in failures.items())
+    if done := ", ".join(known[name].name for name in names if name not in failures):
+        why = say(f"Done in “{done}” only. ", f"仅在账户“{done}”中完成。") + why
+    if any(isinstance(error, OutcomeUnknown) for error in failures.values()):
+        raise OutcomeUnknown(why)
+    raise PartlyDone(plain(why)) if done else ServiceError(why)
 
 
 def mark_answered(mail_id: str) -> None:
-    with open_mailbox() as box:
-        sync(box.store, box.index, 0)
-        if (entry := box.index.find(mail_id)) and not entry.own:
-            _carry_out(box, [_Step(entry, Marks.ANSWERED, Marks.UNREAD, [])])
+    with Mailboxes() as boxes:
+        boxes.each(lambda box: moves.mark_answered(box, mail_id), boxes.holders(mail_id))
 
 
-def recorded(box: Mailbox, which: str) -> Filing:
-    """By its id, `last`, or words from a sender, subject or folder. The latest that fits."""
-    filings = Filings(box.name).latest_first()
+def recorded(boxes: Mailboxes, which: str) -> dict[Mailbox, Filing]:
+    """By its id, `last`, or words from a sender, subject or folder. The latest that fits, in each account."""
+    kept = boxes.each(lambda box: Filings(box.name).latest_first(), at_once=False)
+    filings = sorted((each for some in kept.values() for each in some), key=lambda each: each.id, reverse=True)
     wanted = [] if which.lower() == "last" else words.terms(which)
     for filing in filings:
         text = words.fold(" ".join([filing.id, filing.target, *(f"{m.sender} {m.subject}" for m in filing.mails)]))
         if all(word in text for word in wanted):
-            return filing
+            return {box: each for box, some in kept.items() for each in some if each.id == filing.id}
     raise BadInput(
         f"No change to mail that can be undone fits {which[:60]!r}." if filings else "There is nothing to undo."
     )
 
 
-def current(box: Mailbox, mail_ids: Sequence[str]) -> list[Entry]:
+def located(boxes: Mailboxes, mail_ids: Sequence[str]) -> dict[Mailbox, list[Entry]]:
     """Those mails as they are now, in Trash too."""
-    box.refresh()
-    absent = [each for each in mail_ids if not ((entry := box.index.find(each)) and entry.is_listed)]
-    _index_until_found(box, DISCARDED, absent)
-    return list({entry.id: entry for entry in map(box.entry, mail_ids)}.values())
+    boxes.refresh()
+    listed = boxes.each(lambda box: {each for each in mail_ids if moves.is_listed(box, each)}, at_once=False).values()
+    if absent := [each for each in mail_ids if not any(each in some for some in listed)]:
+        boxes.each(lambda box: moves.index_until_found(box, DISCARDED, absent))
+    return indexed(boxes, mail_ids)
 
 
-def leaving(box: Mailbox, entry: Entry, to: str) -> list[Copy]:
-    """The copies that a move would take. One in Sent or Drafts stays, unless the mail is thrown away."""
-    if not to:
-        return []
-    role, target = role_by_name(to), box.folder_called(to)
-    if role in ("sent", "drafts"):
-        raise BadInput("Mail cannot be moved to Sent or Drafts.")
-    listed = [copy for copy in entry.copies if copy.role not in ON_REQUEST]
-    copies = listed or [copy for copy in entry.copies if copy.role in DISCARDED] or entry.copies
-    # At Gmail the copies are one mail, and All Mail is where it lives when it is nowhere else.
-    homes = [copy for copy in copies if copy.role == EVERYTHING]
-    others = [copy for copy in copies if copy.place.folder != target and copy.role != EVERYTHING]
-    if role in DISCARDED:
-        return (sorted(others, key=lambda copy: copy.role != "inbox") or homes)[: 1 if homes else None]
-    movable = [copy for copy in others if copy.role not in ("sent", "drafts")]
-    if movable or role == "archive" or any(copy.place.folder == target for copy in entry.copies):
-        return movable
-    return homes or [copy for copy in others if copy.role == "sent"]
-
-
-def _title(to: str) -> str:
-    return role_by_name(to).title() or to
-
-
-def _index_until_found(box: Mailbox, folders: Sequence[str], mail_ids: Sequence[str]) -> None:
-    """What was moved there is among a folder's newest mail, so a large Trash is seldom read whole."""
-
-    def is_there(mail_id: str) -> bool:
-        entry = box.index.find(mail_id)
-        return bool(entry and any({copy.place.folder, copy.role} & {*folders} for copy in entry.copies))
-
-    while mail_ids:
-        gaps = sync(box.store, box.index, 0, only=folders)
-        mail_ids = [each for each in mail_ids if not is_there(each)] if gaps.waiting and not gaps.paused else []
-
-
-def _way_back(box: Mailbox, filed: Filed, target: str) -> _Step | None:
-    if not (entry := box.index.find(filed.id)):
-        return None
-    folders = box.store.folders()
-    held = {copy.place.folder for copy in entry.copies}
-    there = [copy.place for copy in entry.copies if copy.place.folder == target]
-    homes = entry.places(EVERYTHING)
-    origins = [name if name in folders else next(iter(folders)) for name in filed.origins]
-    if not there and not held >= set(origins):
-        return None
-    # A label is taken off by moving the mail to All Mail, where it already is.
-    due = [name for name in origins if name not in held or folders[name] == EVERYTHING]
-    moves = list(zip(homes if filed.was_there else there, due, strict=False))
-    return _Step(entry, Marks(filed.taken_off), Marks(filed.put_on), moves)
-
-
-def _carry_out(box: Mailbox, steps: list[_Step]) -> None:
-    """One command for all the mails of a folder."""
-    marking, moving = defaultdict(list), defaultdict(list)
-    for step in steps:
-        for copy in step.entry.copies if step.on or step.off else ():
-            if copy.role not in ON_REQUEST or not step.entry.is_listed:
-                marking[copy.place.folder, step.on, step.off].append(copy)
-        for place, target in step.moves:
-            moving[place.folder, target].append(place)
-    keys: dict[Place, str] = {}
-    for (folder, on, off), copies in marking.items():
-        renamed = box.store.mark(folder, [copy.place.key for copy in copies], on, off)
-        keys |= dict(zip((copy.place for copy in copies), renamed, strict=True))
-        box.index.update(folder, [], {copy.place.key: copy.marks & ~off | on for copy in copies})
-        box.index.set_stamp(folder, "")
-    for (folder, target), places in moving.items():
-        box.store.move(folder, [keys.get(place, place.key) for place in places], target)
-        box.index.update(folder, [place.key for place in places], {})
-        for name in (folder, target):
-            box.index.set_stamp(name, "")
-
-
-class _Changing(Mailbox):
-    """A failure after the first change must not read as "nothing happened"."""
-
-    has_begun = False
-
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, trace: object) -> None:
-        try:
-            super().__exit__(kind, error, trace)
-        except ServiceError as failure:
-            if not self.has_begun:
-                raise
-            error = failure
-        if self.has_begun and isinstance(error, ServiceError):
-            raise OutcomeUnknown(f"Some of the mails may have been changed. {error}") from None
+def indexed(boxes: Mailboxes, mail_ids: Sequence[str]) -> dict[Mailbox, list[Entry]]:
+    """A copy that one account has thrown away is left alone while another account still lists the mail."""
+    found = boxes.each(lambda box: {id: entry for id in mail_ids if (entry := box.find(id))}, at_once=False)
+    held: dict[Mailbox, dict[str, Entry]] = {box: {} for box in found}
+    for id in mail_ids:
+        if not (copies := {box: entries[id] for box, entries in found.items() if id in entries}):
+            raise boxes.missing(id)
+        for box, entry in ({box: entry for box, entry in copies.items() if entry.is_listed} or copies).items():
+            held[box][entry.id] = entry
+    return {box: list(entries.values()) for box, entries in held.items() if entries}

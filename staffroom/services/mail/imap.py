@@ -32,7 +32,7 @@ GMAIL_DAILY_BYTES = 1_000_000_000
 
 @contextmanager
 def connect(server: Server) -> Iterator["Imap"]:
-    if not (server.user and server.password):
+    if not (server.user and (server.password or server.account.sign_in)):
         raise ServiceError(f"IMAP needs {named(server.account, 'STAFFROOM_EMAIL', 'STAFFROOM_MAIL_PASSWORD')}.")
     try:
         tls = server.tls() if server.tls_at_once else None
@@ -40,9 +40,12 @@ def connect(server: Server) -> Iterator["Imap"]:
             if not tls and server.starts_tls(client.has_capability("STARTTLS")):
                 client.starttls(server.tls())
             try:
-                client.login(server.user, server.password)
+                if server.account.sign_in:
+                    server.sign_in(lambda answer: client.sasl_login("XOAUTH2", answer), LoginError)
+                else:
+                    client.login(server.user, server.password)
             except ConnectionError as error:
-                raise LoginError(error) from None
+                raise (error if server.account.sign_in else LoginError(error)) from None
             # 163 opens no folder for a client that has not named itself.
             if client.has_capability("ID"):
                 client.id_({"name": "Staffroom", "version": "1"})

@@ -46,7 +46,7 @@ def open_index(path: Path, own_addresses: Sequence[str]) -> Iterator["Index"]:
     if not path.exists():
         path.touch(mode=0o600)
     try:
-        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as db:
+        with closing(sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)) as db:
             schema.prepare(db, path)
             yield Index(db, own_addresses)
     except sqlite3.DatabaseError as error:
@@ -140,6 +140,15 @@ class Index:
     def conversation(self, key: str) -> list[Entry]:
         """Oldest first, without drafts."""
         return self._numbered(self._conversations.members(key))
+
+    def linked(self, conversation: str) -> list[str]:
+        """The Message-IDs that its mails have or name."""
+        rows = self._db.execute("SELECT message_id FROM links WHERE conversation = ?", (conversation,))
+        return [row[0] for row in rows]
+
+    def conversations_of(self, message_ids: Iterable[str]) -> list[str]:
+        sql = "SELECT DISTINCT conversation FROM links WHERE message_id IN (SELECT value FROM json_each(?))"
+        return [row[0] for row in self._db.execute(sql, (json.dumps(list(message_ids)),))]
 
     def written_to(self, address: str, most: int) -> list[Entry]:
         return self._numbered(self._conversations.written_to(address, most))

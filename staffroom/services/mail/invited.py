@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from staffroom.desk import desk
+from staffroom.errors import BadInput
+from staffroom.services.mail.mailboxes import Mailboxes
 
 MOST_EVENTS = 10
 
@@ -45,3 +47,20 @@ def events(calendars: Iterable[str]) -> list[dict[str, Any]]:
             described.append({"problem": f"the calendar part cannot be read: {error}"})
     more = [{"problem": "there are more events: read the attachment"}] * (len(described) > MOST_EVENTS)
     return described[:MOST_EVENTS] + more
+
+
+def invitations(mail_id: str) -> list[bytes]:
+    """Each distinct calendar part of a mail, in UTF-8. Many senders put the same one in twice."""
+    with Mailboxes() as boxes:
+        _, mail = boxes.read(mail_id)
+    if not (calendars := mail.calendars):
+        raise BadInput(f"Mail {mail_id} holds no invitation.")
+    return [calendar.encode() for calendar in calendars]
+
+
+def addressed_to(mail_id: str) -> list[str]:
+    """The addresses that a mail was delivered or written to, in lower case."""
+    with Mailboxes() as boxes:
+        _, mail = boxes.read(mail_id)
+    people = mail.people("delivered-to") + mail.people("x-original-to") + mail.to + mail.cc
+    return list(dict.fromkeys(person.key for person in people))

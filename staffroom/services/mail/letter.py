@@ -11,7 +11,9 @@ from email.message import EmailMessage
 from email.policy import SMTP, SMTPUTF8
 from email.utils import format_datetime, make_msgid
 
+from staffroom.accounts import Account
 from staffroom.desk import desk
+from staffroom.services.mail import account
 from staffroom.services.mail.address import Person
 from staffroom.services.mail.message import Attachment, Mail
 
@@ -40,6 +42,8 @@ class Letter:
     """That mail's id."""
     left_out: Sequence[Person] = ()
     """Those who got that mail and will not get this one."""
+    through: Account = field(default_factory=account.first)
+    """It sends the mail, and keeps the draft or the copy."""
 
     @property
     def text(self) -> str:

@@ -1,12 +1,12 @@
-"""The user's mail, wherever it is kept: a store with its index."""
+"""One account's mail, wherever it is kept: a store with its index."""
 
 import logging
 import math
 import threading
-from collections.abc import Collection
-from contextlib import ExitStack
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -26,16 +26,8 @@ _log = logging.getLogger(__name__)
 _catching_up: dict[Path, threading.Lock] = {}
 
 
-@dataclass(frozen=True)
-class Found:
-    entries: list[Entry]
-    more: bool
-    by_beginnings: bool
-    gaps: Gaps
-
-
 class Mailbox:
-    """For one call in one thread. Nothing is opened until it is needed."""
+    """For one call and one thread at a time. Nothing is opened until it is needed."""
 
     def __init__(self, account: Account) -> None:
         self.account = account
@@ -45,9 +37,22 @@ class Mailbox:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, trace: object) -> None:
+        for name in ("store", "index"):
+            vars(self).pop(name, None)
         self._opened.__exit__(kind, error, error.__traceback__ if error else None)
         if isinstance(error, OSError):
             raise ServiceError(f"The mail folder cannot be used: {error}") from None
+
+    @contextmanager
+    def faults_named(self) -> Iterator[Self]:
+        """A store names its own faults as it closes. It is opened again if it is needed."""
+        try:
+            yield self
+        except BadInput:
+            raise
+        except Exception:
+            with self:
+                raise
 
     @cached_property
     def store(self) -> Store:
@@ -85,41 +90,42 @@ class Mailbox:
         seconds = 0 if busy.locked() else accounts().number("STAFFROOM_MAIL_SYNC_SECONDS", 15)
         gaps = sync(self.store, self.index, seconds, exact_flags=exact_flags, all_flags=all_flags, only=only)
         if gaps.waiting and not gaps.paused and busy.acquire(blocking=False):
-            work = self._catch_up, busy, only
+            work = self._catch_up, busy, only, None if account.is_on_server(self.account) else self.store
             threading.Thread(target=copy_context().run, args=work, name="staffroom-mail-index", daemon=True).start()
         return gaps
 
-    def _catch_up(self, busy: threading.Lock, only: Collection[str] | None) -> None:
+    def _catch_up(self, busy: threading.Lock, only: Collection[str] | None, local: Store | None) -> None:
         try:
             with Mailbox(self.account) as box:
                 box._index_path = self._index_path
-                if not account.is_on_server(self.account):
-                    box.store = self.store
+                if local:
+                    box.store = local
                 sync(box.store, box.index, math.inf, only=only)
         except ServiceError as error:
             _log.warning("Indexing stopped, and goes on at the next search. %s", error)
         finally:
             busy.release()
 
-    def search(self, query: Query) -> Found:
+    def prepare(self, query: Query) -> tuple[Query, Gaps]:
+        """Indexes what the search needs, and puts the folder's own name in it."""
         only = [query.role] if query.role in DISCARDED else None
         if query.folder:
             if not (folder := self.folder_called(query.folder)):
-                titles = ", ".join(map(self.store.title, list(self.store.folders())[:60]))
-                raise BadInput(f"There is no folder or label {query.folder[:60]!r}. There are: {titles}.")
+                raise self.no_such_folder(query.folder)
             query = replace(query, folder=folder)
             only = [folder] if self.store.folders()[folder] in ON_REQUEST else None
-        gaps = self.refresh(exact_flags=query.unread is not None, all_flags=query.flagged, only=only)
-        whole = self.index.search(query)
-        entries = whole or self.index.search(query, beginnings=True)
-        return Found(entries[: query.limit], len(entries) > query.limit, bool(entries and not whole), gaps)
+        return query, self.refresh(exact_flags=query.unread is not None, all_flags=query.flagged, only=only)
+
+    def no_such_folder(self, title: str) -> BadInput:
+        titles = ", ".join(map(self.store.title, list(self.store.folders())[:60]))
+        return BadInput(f"There is no folder or label {title[:60]!r}. There are: {titles}.")
 
     def entry(self, mail_id: str) -> Entry:
-        if entry := self._find(mail_id):
+        if entry := self.find(mail_id):
             return entry
-        raise BadInput(f"There is no mail with id {mail_id[:40]!r}. It may have been deleted or revised: search again.")
+        raise no_such_mail(mail_id)
 
-    def _find(self, mail_id: str) -> Entry | None:
+    def find(self, mail_id: str) -> Entry | None:
         """While an older index is being rebuilt, a mail that is asked for goes first."""
         if former := self.index.former_places(mail_id):
             roles = self.store.folders()
@@ -130,15 +136,23 @@ class Mailbox:
         return self.index.find(mail_id)
 
     def read(self, mail_id: str) -> tuple[Entry, Mail]:
-        known = self._find(mail_id)
+        mail = self.fetch(mail_id)
+        if mail is None:
+            raise no_such_mail(mail_id)
+        return self.entry(mail_id), mail
+
+    def fetch(self, mail_id: str) -> Mail | None:
+        known = self.find(mail_id)
         raw = self.store.fetch(known.copies[0].place) if known else None
         if raw is None:
             self.refresh()
-            raw = self.store.fetch(self.entry(mail_id).copies[0].place)
+            if not (known := self.find(mail_id)):
+                return None
+            raw = self.store.fetch(known.copies[0].place)
         if raw is None:
             raise ServiceError(f"Mail {mail_id} could not be fetched.")
         try:
-            return self.entry(mail_id), Mail(raw)
+            return Mail(raw)
         except BadInput as error:
             raise BadInput(f"Mail {mail_id} cannot be read: {error}.") from None
 
@@ -149,21 +163,9 @@ class Mailbox:
 
 
 def open_mailbox() -> Mailbox:
+    """The first account's alone. `Mailboxes` has them all."""
     return Mailbox(account.first())
 
 
-def invitations(mail_id: str) -> list[bytes]:
-    """Each distinct calendar part of a mail, in UTF-8. Many senders put the same one in twice."""
-    with open_mailbox() as box:
-        _, mail = box.read(mail_id)
-    if not (calendars := mail.calendars):
-        raise BadInput(f"Mail {mail_id} holds no invitation.")
-    return [calendar.encode() for calendar in calendars]
-
-
-def addressed_to(mail_id: str) -> list[str]:
-    """The addresses that a mail was delivered or written to, in lower case."""
-    with open_mailbox() as box:
-        _, mail = box.read(mail_id)
-    people = mail.people("delivered-to") + mail.people("x-original-to") + mail.to + mail.cc
-    return list(dict.fromkeys(person.key for person in people))
+def no_such_mail(mail_id: str) -> BadInput:
+    return BadInput(f"There is no mail with id {mail_id[:40]!r}. It may have been deleted or revised: search again.")

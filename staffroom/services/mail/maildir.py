@@ -156,6 +156,16 @@ class Maildir:
             raise
 
 
+def holds_mail() -> bool:
+    root = accounts().folder("mail")
+    folders = [root, *(root / name for name in os.listdir(root) if name.startswith("."))]
+    for path in (folder / part for folder in folders for part in ("cur", "new")):
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(path) as files:
+            if next(files, None):
+                return True
+    return False
+
+
 @cache
 def _marks(flags: str) -> Marks:
     return Marks(sum(mark for mark, letter in _LETTERS.items() if letter in flags)) ^ Marks.UNREAD

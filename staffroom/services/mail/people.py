@@ -10,7 +10,7 @@ from staffroom.errors import BadInput
 from staffroom.services.mail import account, address, words
 from staffroom.services.mail.address import Person, takes_no_replies
 from staffroom.services.mail.entry import Standing
-from staffroom.services.mail.mailbox import Mailbox, open_mailbox
+from staffroom.services.mail.mailboxes import Mailboxes
 from staffroom.services.mail.mistakes import mistake
 from staffroom.services.mail.sync import Gaps
 
@@ -21,8 +21,8 @@ _ME = ("me", "myself", "我", "我自己")
 
 def recipients(entries: list[str]) -> list[str]:
     """For callers that cannot show a caution, so a name that may yet prove ambiguous is put to the user."""
-    with open_mailbox() as box:
-        return [str(person) for person in AddressBook(box, settles_early=False).resolve(entries)]
+    with Mailboxes() as boxes:
+        return [str(person) for person in AddressBook(boxes, settles_early=False).resolve(entries)]
 
 
 def distinct(people: Iterable[Person], besides: Iterable[Person] = ()) -> list[Person]:
@@ -34,16 +34,16 @@ def distinct(people: Iterable[Person], besides: Iterable[Person] = ()) -> list[P
     return list(kept.values())
 
 
-def is_stranger(box: Mailbox, name: str) -> bool:
+def is_stranger(boxes: Mailboxes, name: str) -> bool:
     """Whether no indexed mail has anyone like that, by name or address."""
     wanted = _name_words(name)
-    return bool(wanted) and not any(box.index.people(max(wanted, key=len), each) for each in ("placed", "unplaced"))
+    return bool(wanted) and not any(boxes.people(max(wanted, key=len), each) for each in ("placed", "unplaced"))
 
 
 class AddressBook:
-    def __init__(self, box: Mailbox, *, settles_early: bool = True) -> None:
+    def __init__(self, boxes: Mailboxes, *, settles_early: bool = True) -> None:
         """`settles_early` lets a name be settled, with a caution, before all mail is indexed."""
-        self._box, self._settles_early = box, settles_early
+        self._boxes, self._settles_early = boxes, settles_early
         self.cautions: list[str] = []
 
     def resolve(self, entries: Iterable[str]) -> list[Person]:
@@ -102,12 +102,20 @@ class AddressBook:
 
     @cached_property
     def _gaps(self) -> Gaps:
-        return self._box.refresh()
+        return self._boxes.refresh()
 
     def _past(self, fragment: str, standing: Standing = "placed") -> tuple[list[Person], str]:
+        unseen = self._unseen()
+        return self._boxes.people(fragment, standing), unseen and say(f" ({unseen})", f"（{unseen}）")
+
+    def _unseen(self) -> str:
         waiting = self._gaps.waiting
-        gap = say(f" ({waiting} older mails are not indexed yet)", f"（还有 {waiting} 封较早的邮件尚未建立索引）")
-        return self._box.index.people(fragment, standing), gap if waiting else ""
+        gaps = [say(f"{waiting} older mails are not indexed yet", f"还有 {waiting} 封较早的邮件尚未建立索引")] * bool(
+            waiting
+        )
+        names = (box.account.name for box in self._boxes.failed)
+        gaps += [say(f"the account “{name}” could not be read", f"账户“{name}”无法读取") for name in names]
+        return say(", and ", "，且").join(gaps)
 
     def _people(self, entry: str) -> list[Person]:
         if "@" in entry:
@@ -136,7 +144,7 @@ class AddressBook:
             return person
         # Whole addresses only: ana@example.co is not found in dana@example.com.
         whole = re.compile(rf"(?<![a-z0-9_.+-]){re.escape(person.key)}(?!\.?[a-z0-9_-])")
-        texts = [*grounds, *desk().preferences.values(), str(account.me() or "")]
+        texts = [*grounds, *desk().preferences.values(), *account.own_addresses(), str(account.me() or "")]
         if any(whole.search(text.lower().replace("\\n", " ")) for text in texts):
             return person
         past, gap = self._past(person.key)
@@ -177,11 +185,11 @@ class AddressBook:
         raise mistake(fact, model="Ask the user for the address.", user=_write_it())
 
     def _doubt_early(self, name: str, person: Person) -> None:
-        if not (waiting := self._gaps.waiting):
+        if not (unseen := self._unseen()):
             return
         doubt = say(
-            f"{person} is the only “{name}” found so far, but {waiting} older mails are not indexed yet.",
-            f"目前只找到一位“{name}”：{person}，但还有 {waiting} 封较早的邮件尚未建立索引。",
+            f"{person} is the only “{name}” found so far, but {unseen}.",
+            f"目前只找到一位“{name}”：{person}，但{unseen}。",
         )
         if not self._settles_early:
             raise mistake(doubt, model="Ask the user whether that is the address.", user=_write_it())

@@ -19,7 +19,9 @@ _COLUMNS = {
 }
 _BOUNDS = {"after": "since", "since": "since", "newer": "since", "before": "before", "older": "before"}
 _DAYS = {"d": 1, "w": 7, "m": 30, "y": 365}
-_OTHERS = "is in folder label has newer_than older_than bcc category larger smaller size list date received body"
+_OTHERS = (
+    "account is in folder label has newer_than older_than bcc category larger smaller size list date received body"
+)
 _NAMES = "|".join([*_COLUMNS, *_BOUNDS, *_OTHERS.split()])
 _PART = re.compile(
     rf'(?P<minus>-(?=[^\W\d]|"))?(?:(?P<name>(?i:{_NAMES}))[:：](?=\S))?(?P<value>"[^"]*"|(?<=:)\([^()]*\)|[^\s()]+)'
@@ -27,7 +29,7 @@ _PART = re.compile(
 _SPACED = re.compile(rf"(?i)(?<![^\s-])({'|'.join(_COLUMNS)})[:：] +")
 _UNDERSTOOD = (
     "from: to: cc: subject: filename: has:attachment is:unread is:read is:flagged is:bulk -is:bulk in:FOLDER "
-    "after: before: newer_than:7d older_than:7d, OR between words, and -word"
+    "account:NAME after: before: newer_than:7d older_than:7d, OR between words, and -word"
 )
 
 
@@ -56,6 +58,7 @@ class Query:
     flagged: bool = False
     folder: str = ""
     """A folder or label by its title, where `role` does not name it."""
+    account: str = ""
 
     @property
     def words(self) -> str:
@@ -112,6 +115,8 @@ def _filtered(query: Query, name: str, value: str, negated: bool, moment: Callab
         return replace(query, role=role_by_name(value))
     if name in ("in", "folder", "label"):
         return replace(query, folder=value)
+    if name == "account":
+        return replace(query, account=value)
     if name == "has" and value in ("attachment", "attachments"):
         return replace(query, has_attachment=True)
     if name.endswith("_than") and (age := re.fullmatch(r"(\d{1,4})([dwmy])", value)):

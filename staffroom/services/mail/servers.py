@@ -1,8 +1,10 @@
 """An account's IMAP or SMTP server, and how its failures are told."""
 
+import base64
 import ipaddress
 import re
 import ssl
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
@@ -11,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 from staffroom.accounts import Account, accounts
 from staffroom.accounts.providers import ANY_HINT, Provider, provider_at
 from staffroom.desk import say
-from staffroom.errors import ServiceError
+from staffroom.errors import LogInRefused, ServiceError
 from staffroom.services.mail.account import address_of, named
 from staffroom.services.mail.text import one_line
 
@@ -85,10 +87,34 @@ class Server:
     def refused_login(self, reply: object) -> ServiceError:
         hints = say(*(self.provider.hint if self.provider else ANY_HINT))
         log_in = named(self.account, *_LOG_IN)
-        return ServiceError(
+        # A connection that broke during the log-in, or a server that is busy, has refused nothing.
+        passing = any(word in str(reply) for word in ("UNAVAILABLE", "LIMIT", "INUSE", "socket error", "Errno"))
+        return (ServiceError if passing else LogInRefused)(
             say(
                 f"{self} refused the log-in: {self.quote(reply)}. Check {log_in}. {hints}",
                 f"{self} 拒绝登录：{self.quote(reply)}。请检查 {log_in}。{hints}",
+            )
+        )
+
+    def sign_in(self, authenticate: Callable[[Callable[..., str]], object], refusal: type[Exception]) -> None:
+        """By XOAUTH2. A token can be withdrawn before it expires, so one that is refused is renewed, once."""
+        assert self.account.sign_in
+        for refused in (False, True):
+            token = self.account.sign_in.token(refused=refused)
+            proof = f"user={self.user}\x01auth=Bearer {token}\x01\x01"
+            try:
+                # Gmail gives its reason as a challenge, and refuses only after an empty answer.
+                authenticate(lambda challenge=None, proof=proof: "" if challenge else proof)
+                return
+            except refusal as error:
+                reply = getattr(error, "smtp_error", error)
+                said = reply.decode(errors="replace") if isinstance(reply, bytes) else str(reply)
+                said = self.quote(said.replace(base64.b64encode(proof.encode()).decode(), "***").replace(token, "***"))
+        name = self.account.name
+        raise ServiceError(
+            say(
+                f"{self} refused the sign-in of “{name}”: {said}. Sign in again with `staffroom connect`.",
+                f"{self} 拒绝了账户“{name}”的登录：{said}。请用 `staffroom connect` 重新登录。",
             )
         )
 

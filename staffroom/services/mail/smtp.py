@@ -24,7 +24,9 @@ def connect(server: Server) -> Iterator[smtplib.SMTP]:
             if server.starts_tls(client.has_extn("starttls")):
                 client.starttls(context=server.tls())
         client.ehlo_or_helo_if_needed()
-        if logs_in(server, client):
+        if server.account.sign_in:
+            server.sign_in(lambda answer: client.auth("XOAUTH2", answer), smtplib.SMTPAuthenticationError)
+        elif logs_in(server, client):
             _log_in(server, client)
         yield client
         # QQ can accept a mail and then fail here.
@@ -52,7 +54,7 @@ def _log_in(server: Server, client: smtplib.SMTP) -> None:
 
 def logs_in(server: Server, client: smtplib.SMTP) -> bool:
     """The password is shared with IMAP, and a local relay asks for none."""
-    return bool(server.password) and client.has_extn("auth")
+    return bool(server.account.sign_in or (server.password and client.has_extn("auth")))
 
 
 def deliver(server: Server, sender: str, addresses: Sequence[str], raw: bytes) -> dict[str, str]:

@@ -10,9 +10,10 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from staffroom.accounts import accounts
+from staffroom.accounts import Account, accounts
 from staffroom.errors import BadInput, OutcomeUnknown, ServiceError
 from staffroom.services.mail import account, address, backends, text
+from staffroom.services.mail.address import Person
 from staffroom.services.mail.letter import Letter
 from staffroom.services.mail.message import Mail
 
@@ -47,9 +48,9 @@ def offered(mail: Mail) -> Ways:
     return Ways("".join(safe[:posts]), next(filter(None, map(_by_mail, links)), None), "".join(pages[:1]))
 
 
-def send(request: ListRequest) -> None:
+def send(request: ListRequest, sender: Person, through: Account) -> None:
     """No copy is filed in Sent, where it would count as waiting for a reply."""
-    sender = account.sender(through := account.first())
+    account.sender(through)
     letter = Letter(sender, [address.parse(request.to)], request.subject, request.body)
     backends.deliver(through, sender.address, [request.to], letter.as_bytes(letter.as_message(letter.new_message_id())))
 
