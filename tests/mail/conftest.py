@@ -5,7 +5,7 @@ import pytest
 
 from staffroom.accounts import handed
 from tests.mail.accounts import ImapAccount, LocalAccount
-from tests.mail.signed_in import AtGmail
+from tests.mail.signed_in import AtGmail, sent_copy
 from tests.servers.dovecot import dovecot_server
 from tests.servers.imap import PASSWORD, USER, empty, imap_server, relay
 from tests.servers.smtp import smtp_server
@@ -72,6 +72,6 @@ def smtp(request, monkeypatch):
     with smtp_server(token=PASSWORD * at_gmail) as postbox:
         if at_gmail:
             account = request.getfixturevalue("account")
-            postbox.on_receive = lambda raw: account.put(raw, folder="Sent", seen=True)
+            postbox.on_receive = lambda _: account.put(sent_copy(postbox.envelopes[-1]), folder="Sent", seen=True)
         monkeypatch.setenv("STAFFROOM_SMTP_URL", postbox.url)
         yield postbox

@@ -29,3 +29,9 @@ class AtGmail(Settings):
     def listed(self):
         address, imap, smtp = (self.text(f"STAFFROOM_{name}") for name in ("EMAIL", "IMAP_URL", "SMTP_URL"))
         return (Account("gmail", "google", address, imap_url=imap, smtp_url=smtp, sign_in=self.tokens),)
+
+
+def sent_copy(envelope):
+    """Gmail files one itself, with the recipients that no header names as Bcc."""
+    unnamed = ", ".join(each for each in envelope.rcpt_tos if each.encode() not in envelope.content)
+    return f"Bcc: {unnamed}\r\n".encode() * bool(unnamed) + envelope.content

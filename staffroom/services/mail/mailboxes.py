@@ -147,7 +147,7 @@ class Mailboxes:
             ends = [entries[-1].date for entries in found.values() if len(entries) > most]
             is_last = not ends or most >= _MOST_SIFTED
             # Past the point where one account's matches were cut off, the list would have holes.
-            since, kept = None if is_last else max(ends), []
+            since, kept = None if is_last else max(ends), list[Entry]()
             for entry in merging.newest_first(found.values()):
                 if len(kept) > limit or (since and entry.date < since):
                     break
