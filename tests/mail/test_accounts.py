@@ -21,7 +21,7 @@ from tests.mail.samples import DANA, mail
 from tests.mail.signed_in import Tokens
 from tests.mail.two_accounts import HOME, SALES, WORK, cut_off, two_accounts, using
 from tests.servers.imap import PASSWORD
-from tools.files import search_files
+from tools.files import find_files
 from tools.mail import file_email, read_email, search_email
 from tools.mail_lists import unsubscribe
 from tools.mail_writing import draft_email, send_email
@@ -51,7 +51,7 @@ async def test_a_search_covers_both_at_once_and_a_mail_in_both_is_one(both):
     with pytest.raises(BadInput, match="There are: work, home"):
         await search(query="account:club")
     assert (await read_email.run({"id": await id_of("Dinner"), "attachment": "menu.txt"})).data["body"] == "soup"
-    assert "menu.txt" in (await search_files.run({"query": "soup"})).for_model()
+    assert "menu.txt" in (await find_files.run({"query": "soup"})).for_model()
     together = threading.Barrier(2, timeout=30)
     with Mailboxes() as boxes:
         assert sorted(boxes.each(lambda box: together.wait()).values()) == [0, 1]
@@ -148,7 +148,7 @@ async def test_a_failing_account_is_named_and_nothing_is_concluded_about_it(both
     with pytest.raises(BadInput, match=r"only “Dana”.*“work” could not be read"):
         recipients(["Dana"])
     assert "“work” could not be read" in (await send_email.run({"to": "Dana", "body": "Hi"})).caution
-    assert "“work” could not be read" in (await search_files.run({"query": "budget"})).notice
+    assert "“work” could not be read" in (await find_files.run({"query": "budget"})).notice
     cut_off(home)
     with pytest.raises(ServiceError, match=r"(?s)(?=.*“work”)(?=.*“home”)"):
         await search()

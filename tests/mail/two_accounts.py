@@ -32,4 +32,4 @@ def two_accounts(port):
 
 
 def cut_off(account, is_down=True):
-    account.relay.hang_up_on = "CAPABILITY" * is_down
+    account.relay.hang_up_on = ("CAPABILITY", "LOGIN", "AUTHENTICATE") * is_down

@@ -86,7 +86,7 @@ async def test_new_mail_waits_for_its_account_and_is_answered_from_it(both, mode
 def test_nobody_counts_as_silent_while_an_account_cannot_be_read(both):
     work, home = both
     work.put(new("Contract", sender=WORK, to=DANA, message_id="<1@x>"), folder="Sent")
-    follow_up = entries.Entry(FIELDS, awaited=awaited.expect("Dana"))
+    follow_up = entries.Entry("follow_up", "", due=0, awaited=awaited.expect("Dana"))
     with store.transaction() as run:
         entries.keep(run, follow_up)
     home.put(new("Re: Contract", to=HOME, in_reply_to="<1@x>"))

@@ -3,8 +3,8 @@
 import hashlib
 import re
 import sqlite3
-from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple, TypeVar
 
 from staffroom.services.mail import address, quotations, words
 from staffroom.services.mail.message import Mail
@@ -51,6 +51,23 @@ class Ties(NamedTuple):
             quotations.is_forward(mail.subject),
             mail.is_bulk or any(map(address.takes_no_replies, mail.authors)),
         )
+
+
+K = TypeVar("K")
+
+
+def replies_last(by_date: Mapping[K, Sequence[str]]) -> list[K]:
+    """By date, but never a reply before what it answers. Each has its Message-ID and that of its parent."""
+    left, keys = dict(by_date), {message: key for key, (message, _) in by_date.items()}
+    ordered: list[K] = []
+    for key in by_date:
+        line = list[K]()
+        step: K | None = key
+        while step is not None and step in left:
+            line.append(step)
+            step = keys.get(left.pop(step)[1])
+        ordered += reversed(line)
+    return ordered
 
 
 class Conversations:
@@ -122,18 +139,8 @@ class Conversations:
         self.settle([row[0] for row in self._db.execute("SELECT DISTINCT conversation FROM ties")])
 
     def members(self, key: str) -> list[int]:
-        """By date, but never a reply before what it answers."""
         sql = f"SELECT number, message, parent FROM ties JOIN mails ON number = mail WHERE conversation = ? AND {_SAID}"
-        rows = {number: ids for number, *ids in self._db.execute(f"{sql} ORDER BY ties.mail", (key,))}
-        numbers = {message: number for number, (message, _) in rows.items()}
-        ordered: list[int] = []
-        for number in list(rows):
-            line, step = [], number
-            while step in rows:
-                line.append(step)
-                step = numbers.get(rows.pop(step)[1], -1)
-            ordered += reversed(line)
-        return ordered
+        return replies_last({number: ids for number, *ids in self._db.execute(f"{sql} ORDER BY ties.mail", (key,))})
 
     def is_answered(self, number: int) -> bool:
         """Whether the other side has written since: the user, or for the user's own mail, another person."""

@@ -21,7 +21,7 @@ _TICK_SECONDS = 1
 _RENEW_SECONDS = 240
 
 
-def changes(box: Mailbox, folder: str, stop: threading.Event) -> Generator[None, None, None]:
+def changes(box: Mailbox, folder: str, stop: threading.Event) -> Generator[None]:
     """Yields at once, and then whenever the folder may have changed. It raises if a connection is lost."""
     store = box.store
     if isinstance(store, Maildir):
@@ -70,9 +70,7 @@ def _idling(client: "IMAPClient", folder: str, stop: threading.Event) -> Iterato
 
 
 def _has_news(client: "IMAPClient") -> bool:
-    began = time.monotonic()
     events = client.idle_check(_TICK_SECONDS)
-    # On a closed connection the library gives no error, but an empty answer at once, for ever.
-    if any(event[0] == b"BYE" for event in events) or (not events and time.monotonic() - began < _TICK_SECONDS / 2):
+    if any(event[0] == b"BYE" for event in events):
         raise ConnectionResetError("it closed the connection")
     return any(b"EXISTS" in event or b"RECENT" in event for event in events)

@@ -141,6 +141,11 @@ class Index:
         """Oldest first, without drafts."""
         return self._numbered(self._conversations.members(key))
 
+    def lineage(self, conversations: Iterable[str]) -> dict[str, Sequence[str]]:
+        """For each mail's id, its Message-ID and that of the mail it answers."""
+        sql = "SELECT id, message, parent FROM ties JOIN mails ON number = mail WHERE conversation = ?"
+        return {id: ids for key in conversations for id, *ids in self._db.execute(sql, (key,))}
+
     def linked(self, conversation: str) -> list[str]:
         """The Message-IDs that its mails have or name."""
         rows = self._db.execute("SELECT message_id FROM links WHERE conversation = ?", (conversation,))

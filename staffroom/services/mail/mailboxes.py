@@ -1,6 +1,7 @@
 """All of the user's mail as one. An account that fails is set aside and named, and the others go on."""
 
 import time
+from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -224,9 +225,10 @@ class Mailboxes:
         if not self.are_several:
             return parts[self.boxes[0]]
         holders = {box.account.name: {entry.id for entry in part} for box, part in parts.items()}
+        lineage = ChainMap(*self._indexed(lambda box: box.index.lineage(keys)).values())
         return [
             replace(entry, accounts=tuple(name for name, ids in holders.items() if entry.id in ids))
-            for entry in merging.conversation(list(parts.values()))
+            for entry in merging.conversation(list(parts.values()), lineage)
         ]
 
     def _in_context(self, entry: Entry, holders: Sequence[Mailbox]) -> Entry:

@@ -1,8 +1,9 @@
 """Puts together what several accounts have found. A mail that two of them hold is one mail."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from staffroom.services.mail.conversations import replies_last
 from staffroom.services.mail.entry import Entry
 from staffroom.services.mail.quotations import is_forward
 from staffroom.services.mail.sync import Gaps
@@ -24,12 +25,12 @@ def newest_first(parts: Iterable[Iterable[Entry]]) -> list[Entry]:
     return sorted(kept.values(), key=lambda entry: entry.date, reverse=True)
 
 
-def conversation(parts: list[list[Entry]]) -> list[Entry]:
+def conversation(parts: list[list[Entry]], lineage: Mapping[str, Sequence[str]]) -> list[Entry]:
     """Oldest first. Only the last mail waits, and each is answered if any account knows of an answer."""
     mails = {entry.id: entry for part in reversed(parts) for entry in part}
     longest = max(parts, key=len)
-    # An index orders by who answers whom, which is surer than the dates.
-    ordered = longest if len(longest) == len(mails) else sorted(mails.values(), key=lambda entry: entry.date)
+    by_date = {id: lineage.get(id, (id, "")) for id in sorted(mails, key=lambda id: mails[id].date)}
+    ordered = longest if len(longest) == len(mails) else [mails[id] for id in replies_last(by_date)]
     answered = {entry.id for part in parts for entry in part if entry.answered}
     if ordered is not longest:
         answered |= {entry.id for at, entry in enumerate(ordered) if any(_answers(e, entry) for e in ordered[at:])}
