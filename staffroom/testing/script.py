@@ -49,6 +49,10 @@ def offered(request: Request) -> dict[str, dict[str, Any]]:
     return {tool["function"]["name"]: tool["function"] for tool in request.get("tools") or () if "function" in tool}
 
 
+def _is_one_call(replies: Sequence[Any]) -> bool:
+    return len(replies) == 2 and isinstance(replies[1], dict)
+
+
 class Script:
     def __init__(self) -> None:
         self.scripts: dict[str, list[Any]] = defaultdict(list)
@@ -59,7 +63,7 @@ class Script:
     def script(self, /, **roles: Sequence[Any]) -> None:
         """Each reply is text, a call, a list of calls, a Reply, or a function from the request to one of those."""
         for role, replies in roles.items():
-            if not isinstance(replies, list):
+            if isinstance(replies, str) or not isinstance(replies, Sequence) or _is_one_call(replies):
                 raise TypeError(f"{role} takes a list of replies: write {role}=[...].")
             self.scripts[role] += replies
 
