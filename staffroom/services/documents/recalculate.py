@@ -30,7 +30,7 @@ def _links_out(formula: str) -> bool:
 
     if "]" in formula:
         with suppress(formualizer.TokenizerError):
-            parts = (token.value for token in formualizer.tokenize(formula))
+            parts = (token.value for token in formualizer.tokenize(formula) if token)
             return any("]" in part.rpartition("!")[0] for part in parts if not part.startswith('"'))
     return False
 
@@ -45,9 +45,9 @@ def _main() -> None:
     places = json.loads(sys.stdin.buffer.readline())
     book = formualizer.Workbook.from_bytes(sys.stdin.buffer.read())
     # One link to another workbook would stop the whole pass.
-    for place in places:
-        if _links_out(book.get_formula(*place) or ""):
-            book.set_formula(*place, "=#REF!")
+    for sheet, row, column in places:
+        if _links_out(book.get_formula(sheet, row, column) or ""):
+            book.set_formula(sheet, row, column, "=#REF!")
     book.evaluate_all()
     found = (book.get_value(*place) for place in places)
     print(json.dumps([None if isinstance(value, dict) else value for value in found], default=str))
