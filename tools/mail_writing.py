@@ -136,6 +136,7 @@ def send_email(
             user=say("Fill in “To”.", "请填写“收件人”。"),
         )
     _require_content(letter)
+    outbox.check_size(letter)
     origins = {name: value for name, value in (("reply_to", reply_to), ("forward", forward), ("draft", draft)) if value}
     # An empty field is spelled out where the draft or the original would otherwise fill it again.
     args = _fields(letter, keep_empty=bool(forward or draft)) | origins

@@ -4,9 +4,10 @@ from contextlib import contextmanager
 import pytest
 
 from staffroom.accounts import handed
-from tests.mail.accounts import ImapAccount, LocalAccount
-from tests.mail.signed_in import AtGmail, sent_copy
+from tests.mail.accounts import ImapAccount, LocalAccount, OutlookAccount
+from tests.mail.signed_in import AtGmail, AtOutlook, sent_copy
 from tests.servers.dovecot import dovecot_server
+from tests.servers.graph import graph_server
 from tests.servers.imap import PASSWORD, USER, empty, imap_server, relay
 from tests.servers.smtp import smtp_server
 
@@ -53,10 +54,16 @@ def maildir():
     return LocalAccount()
 
 
-@pytest.fixture(params=["maildir", "pymap", "gmail"])
+@pytest.fixture
+def outlook():
+    with graph_server(USER) as graph, handed(AtOutlook(os.environ, graph=graph)):
+        yield OutlookAccount(graph)
+
+
+@pytest.fixture(params=["maildir", "pymap", "gmail", "outlook"])
 def account(request, monkeypatch):
-    if request.param == "maildir":
-        yield LocalAccount()
+    if request.param in ("maildir", "outlook"):
+        yield request.getfixturevalue(request.param)
         return
     if request.param == "gmail":
         with connected(request.getfixturevalue("dovecot_port"), monkeypatch) as account, handed(AtGmail(os.environ)):
@@ -68,7 +75,11 @@ def account(request, monkeypatch):
 
 @pytest.fixture
 def smtp(request, monkeypatch):
-    at_gmail = hasattr(request.node, "callspec") and request.node.callspec.params.get("account") == "gmail"
+    kind = hasattr(request.node, "callspec") and request.node.callspec.params.get("account")
+    if kind == "outlook":
+        yield request.getfixturevalue("outlook").graph.mail
+        return
+    at_gmail = kind == "gmail"
     with smtp_server(token=PASSWORD * at_gmail) as postbox:
         if at_gmail:
             account = request.getfixturevalue("account")

@@ -1,4 +1,4 @@
-"""The account in the settings as if it were at Gmail: it has a sign-in and no password."""
+"""The account in the settings as if it were at Gmail or Outlook: it has a sign-in and no password."""
 
 from dataclasses import dataclass, field
 
@@ -29,6 +29,15 @@ class AtGmail(Settings):
     def listed(self):
         address, imap, smtp = (self.text(f"STAFFROOM_{name}") for name in ("EMAIL", "IMAP_URL", "SMTP_URL"))
         return (Account("gmail", "google", address, imap_url=imap, smtp_url=smtp, sign_in=self.tokens),)
+
+
+@dataclass(frozen=True)
+class AtOutlook(Settings):
+    graph: object = None
+
+    @property
+    def listed(self):
+        return (Account("outlook", **self.graph.account | {"address": self.text("STAFFROOM_EMAIL")}),)
 
 
 def sent_copy(envelope):

@@ -27,6 +27,12 @@ class Sent:
     mark_problem: str = ""
 
 
+def check_size(letter: Letter) -> None:
+    backends.check_size(
+        letter.through, lambda: letter.bcc_header() + letter.as_bytes(letter.as_message(letter.new_message_id()))
+    )
+
+
 def save_draft(boxes: Mailboxes, letter: Letter, replaces: str | None) -> str:
     """Returns the draft's id. The old one goes only once the new one is safe."""
     if replaces:

@@ -1,6 +1,6 @@
 """An Outlook mailbox's folders. Each is known by its path, since users and models read a folder's name."""
 
-from staffroom.services.mail.folders import role_by_name
+from staffroom.services.mail.folders import DISCARDED, role_by_name
 from staffroom.services.microsoft import Graph, readable, side_by_side
 from staffroom.services.vendor_api import Json, Refused, segment
 
@@ -23,18 +23,18 @@ class Folders:
         self._graph = graph
         self.ids: dict[str, str] = {}
         self.roles: dict[str, str] = {}
-        """The inbox comes first."""
+        """The inbox comes first, and Outlook's own folders before others that have their role."""
         with readable():
             level = [("", each) for each in self._children("")]
             known = self._known({each["id"] for _, each in level})
-            level.sort(key=lambda each: known.get(each[1]["id"]) != "inbox")
+            level.sort(key=lambda each: (known.get(each[1]["id"]) != "inbox", each[1]["id"] not in known))
             while level := [(above, each) for above, each in level if known.get(each["id"]) != "closed"]:
                 names = {each["id"]: self._add(above, each, known) for above, each in level}
                 # What is below Deleted Items or Junk was thrown away.
                 parents = [
                     each["id"]
                     for _, each in level
-                    if each.get("childFolderCount") and known.get(each["id"]) not in ("junk", "trash")
+                    if each.get("childFolderCount") and self.roles[names[each["id"]]] not in DISCARDED
                 ]
                 below = zip(parents, side_by_side(self._children, parents), strict=True)
                 level = [(names[parent], each) for parent, children in below for each in children]
@@ -72,7 +72,9 @@ class Folders:
         # A name may itself hold a slash.
         while name in self.ids:
             name += " (2)"
-        guess = "" if (guess := role_by_name(name)) in (*known.values(), *self.roles.values()) else guess
+        # Other mail programs leave a Trash or Junk folder of their own.
+        taken = {*known.values(), *self.roles.values()}.difference(DISCARDED)
+        guess = "" if (guess := role_by_name(name)) in taken else guess
         self.ids[name], self.roles[name] = folder["id"], known.get(folder["id"], guess)
         return name
 
