@@ -5,14 +5,17 @@ from dataclasses import asdict, replace
 
 import pytest
 
+from staffroom.accounts import Account
 from staffroom.bridge import in_background
 from staffroom.later import awaited, entries, store
 from staffroom.services.mail import idle
 from staffroom.services.mail.arrivals import Arrivals
 from staffroom.services.mail.mailbox import Mailbox
 from staffroom.watch import jobs, listening, state, steps
+from tests.mail.accounts import OutlookAccount
 from tests.mail.samples import DANA
 from tests.mail.two_accounts import HOME, WORK, cut_off, two_accounts, using
+from tests.servers.graph import graph_server
 from tests.watch.conftest import kinds, make_due, new, sorts, waits, writes
 from tests.watch.test_noticing import WATCH, queued, until
 
@@ -81,6 +84,21 @@ async def test_new_mail_waits_for_its_account_and_is_answered_from_it(both, mode
     make_due()
     await steps.sort()
     assert kinds() == {"Dinner": "answer", "Budget": "know"}
+
+
+async def test_outlook_is_watched_beside_imap_and_gets_the_draft(both, model):
+    work, _ = both
+    with graph_server(HOME) as graph, using(work.account, account := Account("home", **graph.account)):
+        home = OutlookAccount(graph)
+        home.account = account
+        listening.start(WATCH)
+        home.put(new("Dinner", to=HOME))
+        notice(work, home)
+        model.script(sorter=[sorts("answer")], drafter=[writes()])
+        await steps.sort()
+        await steps.draft(WATCH)
+        assert [(each["From"], each["Subject"]) for each in home.held("Drafts")] == [(HOME, "Re: Dinner")]
+        assert work.held("Drafts") == []
 
 
 def test_nobody_counts_as_silent_while_an_account_cannot_be_read(both):
