@@ -1,23 +1,50 @@
-"""Checks a value against somebody else's JSON schema, and fetches nothing that the schema refers to."""
+"""Checks a value against a JSON schema that somebody else wrote."""
 
-from collections.abc import Mapping
-from typing import Any, NoReturn
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
 
+from jsonschema import SchemaError, ValidationError, validators
+from referencing import Registry
+from referencing.exceptions import Unresolvable
 
-def validator(schema: Mapping[str, Any], **options: Any) -> Any:
-    """Raises ValueError if it is no schema."""
-    import jsonschema_rs
+from staffroom.errors import BadInput
 
-    try:
-        return jsonschema_rs.validator_for(dict(schema), retriever=_never_fetch, **options)
-    except jsonschema_rs.ReferencingError as error:
-        raise ValueError(str(error)) from None
-
-
-def faults(checking: Any, value: Any) -> str:
-    found = checking.iter_errors(value)
-    return "; ".join(f"{'.'.join(map(str, one.instance_path)) or 'arguments'}: {one.message[:300]}" for one in found)
+_LONGEST_FAULT = 300
 
 
-def _never_fetch(address: str) -> NoReturn:
-    raise ValueError("A schema may not refer to another document.")
+class Validator:
+    def __init__(self, schema: Mapping[str, Any], *, formats: bool = False) -> None:
+        """Raises ValueError if it is no schema. `formats` holds a value to its "format" too."""
+        kind: Any = validators.validator_for(schema, default=validators.Draft202012Validator)
+        try:
+            kind.check_schema(schema, format_checker=None)
+        except SchemaError as error:
+            raise ValueError(error.message) from None
+        # Without "$schema", a reference to the root keeps this class. An empty registry fetches no other document.
+        self._validator = validators.extend(kind, {"pattern": _pattern})(
+            {key: part for key, part in schema.items() if key != "$schema"},
+            registry=Registry(),
+            format_checker=kind.FORMAT_CHECKER if formats else None,
+        )
+
+    def faults(self, value: Any) -> list[ValidationError]:
+        try:
+            return list(self._validator.iter_errors(value))
+        except (Unresolvable, re.error) as error:
+            raise BadInput(f"The schema cannot be applied: {error}") from None
+
+    def explain(self, value: Any) -> str:
+        """Empty if the value fits."""
+        return "; ".join(
+            f"{'.'.join(map(str, fault.path)) or 'arguments'}: {fault.message[-_LONGEST_FAULT:]}"
+            for fault in self.faults(value)
+        )
+
+
+def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:
+    r"""A pattern is JavaScript's. One that Python cannot read, such as \p{L}, is left to whoever wrote it."""
+    with suppress(re.error):
+        if isinstance(value, str) and not re.search(pattern, value):
+            yield ValidationError(f"{value!r} does not match {pattern!r}")

@@ -15,6 +15,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph.runtime import Runtime, get_runtime
 from pydantic import BaseModel, ValidationError
 
+from staffroom.bridge import in_thread
 from staffroom.errors import BadInput, OutcomeUnknown
 from staffroom.toolkit import Result, explain
 
@@ -61,7 +62,8 @@ class _Run:
         call = {"type": "tool_call", "id": uuid4().hex, "name": self.tool.name, "args": args}
         node = ToolNode([self.tool], handle_tool_errors=False)
         try:
-            output = await node.ainvoke([call], ensure_config(), runtime=_runtime())
+            invoke = node.ainvoke if _is_async(self.tool) else partial(in_thread, node.invoke)
+            output = await invoke([call], ensure_config(), runtime=_runtime())
         except ToolException as error:
             raise OutcomeUnknown(str(error)) from None
         reply = output["messages"][-1] if isinstance(output, dict) else None
@@ -71,6 +73,10 @@ class _Run:
             raise OutcomeUnknown(str(reply.text))
         text = "" if reply.text == "null" else str(reply.text)
         return Result({"text": text}, text=text, shown="" if text.startswith(("{", "[")) else text)
+
+
+def _is_async(tool: BaseTool) -> bool:
+    return bool(getattr(tool, "coroutine", type(tool)._arun is not BaseTool._arun))
 
 
 def _runtime() -> Runtime[Any]:

@@ -4,7 +4,7 @@ import inspect
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
@@ -143,11 +143,15 @@ class Tool:
     async def run(self, args: Mapping[str, Any]) -> Result:
         checked = self.checked(args)
         with disk.faults_named():
-            if inspect.iscoroutinefunction(self.function):
-                value = await self.function(**checked)
-            else:
-                value = await in_thread(self.function, **checked)
-                value = await value if inspect.isawaitable(value) else value
+            return self._as_result(await self._returned(checked))
+
+    async def _returned(self, checked: dict[str, Any]) -> Any:
+        if inspect.iscoroutinefunction(self.function):
+            return await self.function(**checked)
+        value = await in_thread(partial(self.function, **checked))
+        return await value if inspect.isawaitable(value) else value
+
+    def _as_result(self, value: Any) -> Result:
         if isinstance(value, Result):
             return value
         if self.act:

@@ -7,14 +7,18 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from staffroom import json_schema
+from pydantic_core import to_jsonable_python
+
 from staffroom.bridge import wait_where_called
 from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.markdown import block, plain
 from staffroom.toolkit import Proposal, Result, Tool
+
+if TYPE_CHECKING:
+    from staffroom.json_schema import Validator
 
 # The next turn's specialists read 12,000 characters of an answer.
 _RECEIPT = 8_000
@@ -53,30 +57,36 @@ class Wrapped(Tool):
         return self.parameters | {"x-wrapped": True}
 
     @cached_property
-    def validator(self) -> Any:
+    def validator(self) -> Validator:
+        from staffroom.json_schema import Validator
+
         try:
-            return json_schema.validator(self.schema)
+            return Validator(self.schema)
         except ValueError:
             raise ServiceError(f"{self.name} has a schema that is not valid JSON Schema.") from None
 
     def without_placeholders(self, args: Mapping[str, Any]) -> dict[str, Any]:
         """Here null or "" may mean "clear it", so they go only where the schema refuses them."""
         blank = {name for name, value in args.items() if value in (None, "")} - {*self.schema.get("required", ())}
-        faults = self.validator.iter_errors(dict(args)) if blank else ()
-        refused = {step for fault in faults for step in fault.instance_path[:1]}
+        faults = self.validator.faults(dict(args)) if blank else ()
+        refused = {fault.path[0] for fault in faults if fault.path}
         return {name: value for name, value in args.items() if name not in blank & refused}
 
     def checked(self, args: Mapping[str, Any]) -> dict[str, Any]:
         if self.check:
             self.check(dict(args))
-        elif faults := json_schema.faults(self.validator, dict(args)):
+        elif faults := self.validator.explain(dict(args)):
             raise BadInput(f"{self.name}: {faults}")
         return dict(args)
 
     async def run(self, args: Mapping[str, Any]) -> Result:
         checked = self.checked(args)
         if not self.act:
-            return await self.function(checked)
+            try:
+                return await self.function(checked)
+            except SystemExit as error:
+                # A command's `main` may end so, which would stop the event loop and every run on it.
+                raise RuntimeError(f"{self.name} called sys.exit") from error
         description = f"**{say('Run', '运行')} {plain(self.name)}**\n\n{as_shown(checked)}"
         proposal = Proposal(checked, description, dict(self.sealed), label=label(self.name, checked))
         return Result({"status": "waits for the user's approval"}, proposal=proposal)
@@ -97,7 +107,14 @@ class _Call:
 class _Plain(Tool):
     """A function as the `function` of a `Wrapped`. It gets a null that the user approved, and not its default."""
 
-    checked, __call__ = Tool._validated, Tool.run
+    checked = Tool._validated
+
+    async def __call__(self, args: Mapping[str, Any]) -> Result:
+        """Its errors stay as they are: a full disk does not show that nothing happened."""
+        value = await self._returned(self.checked(args))
+        if not isinstance(value, Result):
+            value = to_jsonable_python(value, fallback=str, bytes_mode="base64")
+        return self._as_result(value)
 
 
 def adopted(given: Any, **traits: Any) -> Tool:
@@ -133,7 +150,10 @@ def with_approval(given: Any, **traits: Any) -> Tool:
 def _check_callable(function: Callable[..., Any]) -> None:
     if not getattr(function, "__name__", "").isidentifier():
         raise TypeError(f"with_approval takes a function with a name, or a LangChain tool, not {function!r}.")
-    kinds = {parameter.kind.name for parameter in inspect.signature(function).parameters.values()}
+    parameters = inspect.signature(function).parameters
+    if unfit := [name for name in parameters if name.startswith("_") or name == "model_config"]:
+        raise TypeError(f"{function.__name__}: Pydantic cannot check an argument named {unfit[0]}. Rename it.")
+    kinds = {parameter.kind.name for parameter in parameters.values()}
     yields = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
     if yields or kinds - {"POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY"}:
         raise TypeError(f"{function.__name__} must take named arguments, and return its result.")

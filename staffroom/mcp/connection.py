@@ -4,11 +4,13 @@ import asyncio
 import atexit
 import logging
 import os
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import nullcontext, suppress
+from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -106,18 +108,24 @@ class Connection:
 
     def _prepared(self, log: Any) -> tuple[Any, Any]:
         """The client, and the HTTP client to close after it. All that blocks is done here, before the loop starts."""
+        import httpx
         import httpx2
         from mcp import Client
         from mcp.client.sse import sse_client
         from mcp.client.stdio import StdioServerParameters, stdio_client
         from mcp.client.streamable_http import streamable_http_client
 
+        from staffroom.services.exchange import is_loopback
+
         entry, http = self.entry, None
         headers = {name: value.strip() for name, value in entry.headers.items()}
         options: Any = {"headers": headers, "timeout": None, "event_hooks": {"response": [self._note]}}
+        # A proxy cannot reach this machine's own servers, and would be sent their headers.
+        options["trust_env"] = not is_loopback(httpx.URL(entry.url))
         if entry.command:
-            command, cwd = os.path.expanduser(entry.command), os.path.expanduser(entry.cwd) or None
-            started = StdioServerParameters(command=command, args=entry.args, env=entry.env, cwd=cwd)
+            command, *args = *_tether(), os.path.expanduser(entry.command), *entry.args
+            cwd = os.path.expanduser(entry.cwd) or None
+            started = StdioServerParameters(command=command, args=args, env=entry.env, cwd=cwd)
             transport: Any = stdio_client(started, log)
         elif entry.uses_sse:
             made = httpx2.AsyncClient(**options)
@@ -132,6 +140,12 @@ class Connection:
     async def _note(self, response: Any) -> None:
         if response.request.method == "POST" or self.entry.uses_sse:
             self._status = response.status_code
+
+
+def _tether() -> list[str]:
+    """On Windows the library ties a server to this process by itself."""
+    script = Path(__file__).with_name("tether.py")
+    return [sys.executable, "-I", "-S", str(script), str(os.getpid())] if os.name == "posix" else []
 
 
 def _is_not_ours(record: logging.LogRecord) -> bool:

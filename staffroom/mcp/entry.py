@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import pairwise
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -17,6 +18,9 @@ Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?([^{}]+?)(?::-([^{}]*))?\}")
 _SECRET_NAME = re.compile(r"(?i)key|token|secret|pass|pwd|auth|credential|cookie")
+_SECRET_WORD = r"(?:key|token|secret|password|authorization)"
+_SECRET_FLAG = re.compile(rf"(?i)--?[\w-]*{_SECRET_WORD}")
+_SECRET_INSIDE = re.compile(rf"(?i)(?:://[^/:@\s]*:(?=[^/@\s]+@)|{_SECRET_WORD}(?:=|: ?)(?:bearer |basic )?)([^@&\s]+)")
 # Results are full of such values, and would be useless without them: a word, a number, a path, a site.
 _HARMLESS = re.compile(r"[a-z]{1,12}|\d{1,5}|(?:[/~]|[A-Za-z]:[\\/]).*|https?://[\w.:-]+/?|(?:text|application)/.*")
 _SHORTEST_SECRET = 4
@@ -28,16 +32,16 @@ class Entry(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, hide_input_in_errors=True)
 
     command: str = ""
-    args: list[str] = Field([], repr=False)
-    env: dict[str, str] = Field({}, repr=False)
+    args: list[str] = Field(default=[], repr=False)
+    env: dict[str, str] = Field(default={}, repr=False)
     cwd: str = ""
-    url: str = Field("", repr=False, validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
-    headers: dict[str, str] = Field({}, repr=False)
-    transport: str = Field("", validation_alias=AliasChoices("transport", "type"))
+    url: str = Field(default="", repr=False, validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
+    headers: dict[str, str] = Field(default={}, repr=False)
+    transport: str = Field(default="", validation_alias=AliasChoices("transport", "type"))
     description: str = ""
     disabled: StrictBool = False
     read_only: list[str] = []
-    disabled_tools: list[str] = Field([], validation_alias=AliasChoices("disabled_tools", "disabledTools"))
+    disabled_tools: list[str] = Field(default=[], validation_alias=AliasChoices("disabled_tools", "disabledTools"))
     timeout: Seconds = 60
     start_timeout: Seconds = 30
 
@@ -64,7 +68,11 @@ class Entry(BaseModel):
         named = [*self.env.items(), *self.headers.items(), *parse_qsl(address.query)]
         found = {value for name, value in named if _SECRET_NAME.search(name) or not _HARMLESS.fullmatch(value)}
         found |= {value.partition(" ")[2] for value in self.headers.values() if value in found}
-        found |= {unquote(address.password or ""), self.url if address.query or len(address.path) > 20 else ""}
+        found |= {self.url if address.query or len(address.path) > 20 else ""}
+        # A key is as often on the command line, or the password in a database's address.
+        found |= {value for flag, value in pairwise(self.args) if _SECRET_FLAG.fullmatch(flag) and value[:1] != "-"}
+        for text in (self.url, *self.args, *self.env.values()):
+            found |= {form for inner in _SECRET_INSIDE.findall(text) for form in (inner, unquote(inner))}
         return sorted((value for value in found if len(value) >= _SHORTEST_SECRET), key=len, reverse=True)
 
     def hidden(self, said: Any) -> Any:

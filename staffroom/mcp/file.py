@@ -1,6 +1,7 @@
 """Reads `mcp.json` in the home folder. A fault in it becomes a server that tells of the fault, and stops nothing."""
 
 import json
+import os
 import re
 from collections.abc import Collection
 from typing import Any
@@ -34,7 +35,8 @@ def servers(taken: Collection[str] = ()) -> dict[str, Server]:
             if not isinstance(given, dict):
                 raise ValueError('its entry must be an object with a "command" or a "url"')
             # What runs must not depend on the folder in which Staffroom happened to be started.
-            found[written] = Server(name, **given | {"cwd": given.get("cwd") or path.parent})
+            server = found[written] = Server(name, **given)
+            server.entry.cwd = os.path.join(path.parent, os.path.expanduser(server.entry.cwd))
         except ValueError as error:
             found[written] = Misconfigured(name, fault=f"{path}: {written}: {error}")
     return found

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
+from staffroom.bridge import in_thread
 from staffroom.desk import say
 from staffroom.errors import BadInput, OutcomeUnknown, ServiceError
 from staffroom.mcp import entry
@@ -26,7 +27,7 @@ class Server(Toolset):
     """Goes in an agent's `tools`. It takes the keys of an entry in mcp.json, and starts when the agent first works."""
 
     __eq__ = object.__eq__
-    __hash__ = object.__hash__  # type: ignore[assignment]
+    __hash__ = object.__hash__
 
     def __init__(self, name: str, /, **settings: Any) -> None:
         super().__init__(_not_itself, True, _not_itself)
@@ -51,6 +52,9 @@ class Server(Toolset):
 
     async def tools(self) -> Sequence[Tool]:
         _, listed = await self._reach()
+        return await in_thread(self._usable, listed)
+
+    def _usable(self, listed: list[Any]) -> list[Tool]:
         wanted = [one for one in listed if one.name not in self.entry.disabled_tools]
         if len(wanted) > _MOST_TOOLS:
             raise self._down(f'it has {len(wanted)} tools; name some in "disabled_tools" to leave {_MOST_TOOLS}')
@@ -62,7 +66,7 @@ class Server(Toolset):
             try:
                 tool.validator, tool.parameters  # noqa: B018
                 usable.append(tool)
-            except (ServiceError, KeyError, ValueError):
+            except (ServiceError, LookupError, RecursionError, TypeError, ValueError):
                 unusable.append(one.name)
         if unusable != self.unusable:
             logging.getLogger(__name__).warning("%s: these tools' schemas are not valid: %r", self.name, unusable)

@@ -32,7 +32,7 @@ class Form:
     def __init__(self, console: Console, request: Request) -> None:
         self.console, self.proposed, self.args = console, request.args, dict(request.args)
         self.wrapped = bool(request.schema.get("x-wrapped"))
-        tool = {} if self.wrapped else _FORMS["tools"].get(request.name, {})
+        tool: Any = {} if self.wrapped else _FORMS["tools"].get(request.name, {})
         self.times: list[str] = tool.get("times", [])
         hidden = [*tool.get("hidden", []), *([] if self.args.get(files := tool.get("files")) else [files])]
         offered = {name: {} for name in self.args} | request.schema.get("properties", {})
@@ -117,6 +117,8 @@ class Form:
         return name == "end" and name in self.times and len(self.args.get(name) or "") == len("2027-03-05")
 
     def _label(self, name: str) -> str:
+        if self.wrapped:
+            return one_line(name)
         words = ("Last day", "最后一天") if self._is_last_day(name) else _FORMS["labels"].get(name, (name, name))
         return one_line(say(*words))
 

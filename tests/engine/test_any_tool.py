@@ -1,4 +1,5 @@
 import asyncio
+import errno
 import json
 import subprocess
 import sys
@@ -15,7 +16,8 @@ from langgraph.types import Command
 from pydantic import BaseModel, field_validator
 
 from staffroom import with_approval
-from staffroom.errors import ServiceError
+from staffroom.errors import BadInput, ServiceError
+from staffroom.json_schema import Validator
 from staffroom.toolkit import tool
 from tests.servers.deepseek import call, handoff, text_of
 from tests.talk import Talk, agent, decide, edit, team
@@ -95,7 +97,15 @@ async def test_a_coroutine_runs_on_the_callers_loop(model):
 
 
 @pytest.mark.parametrize("dress", [lambda function: function, langchain_tool])
-@pytest.mark.parametrize(("fault", "word"), [(KeyError("sk-secret"), "Unknown:"), (ServiceError("Shut."), "Failed:")])
+@pytest.mark.parametrize(
+    ("fault", "word"),
+    [
+        (KeyError("sk-secret"), "Unknown:"),
+        (OSError(errno.ENOSPC, "No space left", "receipt.txt"), "Unknown:"),
+        (SystemExit(2), "Unknown:"),
+        (ServiceError("Shut."), "Failed:"),
+    ],
+)
 def test_an_exception_is_an_unknown_outcome_unless_it_says_that_nothing_happened(model, dress, fault, word):
     def pay():
         """Pays."""
@@ -105,6 +115,60 @@ def test_an_exception_is_an_unknown_outcome_unless_it_says_that_nothing_happened
     answer = talk.resume("yes")
     assert word in answer and "sk-secret" not in answer
     assert bool(talk.pause) == (word == "Failed:")
+
+
+async def test_a_run_that_is_stopped_during_the_call_does_not_repeat_it(model):
+    paid, started, release = [], asyncio.Event(), asyncio.Event()
+
+    async def pay():
+        paid.append(1)
+        started.set()
+        await release.wait()
+
+    talk = Talk(agent("clerk", with_approval(pay)))
+    model.script(clerk=[call("pay", finished=True)])
+    await talk.graph.ainvoke({"messages": [("user", "Pay")]}, talk.config)
+    running = asyncio.create_task(talk.graph.ainvoke(Command(resume="yes"), talk.config))
+    await started.wait()
+    running.cancel()
+    await asyncio.wait([running])
+    try:
+        state = await talk.graph.ainvoke(Command(resume="yes"), talk.config)
+    finally:
+        release.set()
+    assert "**Unknown:** pay" in state["messages"][-1].text and paid == [1]
+
+
+def test_a_returned_object_is_json_in_the_receipt(model):
+    class Payment(BaseModel):
+        id: str
+
+    def pay():
+        return {date(2027, 1, 6): Payment(id="P-77")}
+
+    assert paused(model, with_approval(pay)).resume("yes") == '- **Done:** pay — {"2027-01-06":{"id":"P-77"}}'
+
+
+def test_an_agent_may_not_hold_a_tool_both_with_approval_and_without():
+    pay = kinds([])["langchain"]
+    for tools, look_up in [([pay], None), ([], pay)]:
+        with pytest.raises(ValueError, match="both with approval and without"):
+            agent("clerk", with_approval(pay), *tools, look_up=look_up)
+
+
+def test_a_foreign_schema_may_be_recursive_or_use_a_javascript_pattern_but_fetches_nothing(tmp_path):
+    (tmp_path / "other.json").write_text("{}")
+    properties = {
+        "name": {"type": "string", "pattern": r"^\p{L}+$"},
+        "code": {"pattern": "^[A-Z]$"},
+        "child": {"$ref": "#"},
+        "far": {"$ref": (tmp_path / "other.json").as_uri()},
+    }
+    validator = Validator({"$schema": "http://json-schema.org/draft-07/schema#", "properties": properties})
+    assert validator.explain({"name": "茶", "child": {"name": "é"}}) == ""
+    assert validator.explain({"child": {"code": "a"}}) == "child.code: 'a' does not match '^[A-Z]$'"
+    with pytest.raises(BadInput, match="cannot be applied"):
+        validator.explain({"far": 1})
 
 
 def test_a_langchain_tools_own_validators_judge_an_edit(model):

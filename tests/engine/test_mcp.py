@@ -2,6 +2,8 @@ import json
 import logging
 import os
 import runpy
+import signal
+import socket
 import subprocess
 import sys
 
@@ -13,7 +15,7 @@ from staffroom import mcp
 from staffroom.bridge import wait
 from staffroom.engine.turn import handoffs
 from staffroom.errors import ServiceError
-from staffroom.mcp import connection, diagnosis, file
+from staffroom.mcp import connection, diagnosis, entry, file
 from tests.servers import notes_mcp
 from tests.servers.deepseek import call, handoff, text_of
 from tests.servers.langgraph_dev import ROOT
@@ -162,7 +164,7 @@ def test_an_agent_goes_on_with_its_other_tools(model):
         return 3
 
     answer = Talk(agent("clerk", count, mcp.Server("notes", command="no-such-program"))).say("Count")
-    assert answer.startswith("Three.") and answer.count("notes failed: no-such-program") == 1
+    assert answer.startswith("Three.") and answer.count("notes failed") == 1 and "no-such-program: No such" in answer
 
 
 def test_doctor_names_each_fault(save, served, calls, caplog):
@@ -189,6 +191,25 @@ def test_doctor_names_each_fault(save, served, calls, caplog):
     assert not [one for one in caplog.records if "31415926" in one.getMessage() and one.name != "uvicorn.access"]
 
 
+def test_secrets_on_a_command_line_or_inside_an_address_are_hidden():
+    args = ["--api-key", "first-1", "--token=second-2", "--header", "Authorization: Bearer third-3", "--root", "docs"]
+    env = {"DATABASE": "postgres://me:fifth%405@db/shop"}
+    server = entry.read({"command": "x", "args": [*args, "postgres://me:fourth-4@db:5432/shop"], "env": env})
+    assert server.hidden("first-1 second-2 third-3 fourth-4 fifth@5 docs 5432") == "*** " * 5 + "docs 5432"
+
+
+def test_a_server_on_this_machine_is_reached_past_a_proxy(served, calls, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "")
+        assert len(wait(mcp.Server("notes", url=f"{served[0]}/", headers=HEADERS).tools())) == 4
+
+
+def test_a_relative_folder_starts_from_the_home_folder(save, home):
+    save({"notes": {"command": "x", "cwd": "servers"}})
+    assert file.servers()["notes"].entry.cwd == str(home / "servers")
+
+
 def test_any_name_becomes_a_member_and_costs_no_specialist_its_handoff(save):
     names = [
         "my-notes",
@@ -203,8 +224,8 @@ def test_any_name_becomes_a_member_and_costs_no_specialist_its_handoff(save):
         "1pw",
         "turn",
     ]
-    entry = {"command": "x", "type": "stdio", "alwaysAllow": [], "env": {"PORT": 1, "ON": True}, "cwd": None}
-    save(dict.fromkeys(names, entry) | {"off": {"disabled": True}})
+    given = {"command": "x", "type": "stdio", "alwaysAllow": [], "env": {"PORT": 1, "ON": True}, "cwd": None}
+    save(dict.fromkeys(names, given) | {"off": {"disabled": True}})
     whole = runpy.run_path(str(ROOT / "graphs/supervisor.py"))["team"]
     found = [member.name for member in whole.members[-len(names) :]]
     assert found[:3] == ["my-notes", "My_Notes_mcp", "My_Notes"] and len(set(found)) == len(names)
@@ -225,20 +246,17 @@ def test_a_broken_file_is_explained_and_stops_nobody_else(model, save, text, fau
     assert answer.startswith("An answer.") and "Mend mcp.json" in answer
 
 
-def test_nothing_is_loaded_until_a_server_is_used_and_its_child_ends_with_the_process(save, home):
-    deaf = "import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(60)"
+def test_nothing_is_loaded_until_a_server_is_used_and_its_child_ends_when_the_process_is_killed(save, home):
+    os.mkfifo(alive := home.parent / "alive")
+    deaf = f"import time; held = open({str(alive)!r}, 'w'); time.sleep(60); held.write('outlived')"
     save({"deaf": {"command": sys.executable, "args": ["-c", deaf]}})
-    script = f"""
-import asyncio, os, sys
+    script = """
+import asyncio, sys
 from staffroom.mcp import file
 server = file.servers()["deaf"]
-assert "mcp" not in sys.modules and not os.path.exists({str(home / "pid")!r})
-async def start():
-    asking = asyncio.create_task(server.tools())
-    while not os.path.exists({str(home / "pid")!r}):
-        await asyncio.sleep(0.05)
-asyncio.run(start())
+assert "mcp" not in sys.modules
+asyncio.run(server.tools())
 """
-    subprocess.run([sys.executable, "-c", script], check=True, cwd=ROOT, timeout=60)
-    with pytest.raises(ProcessLookupError):
-        os.kill(int((home / "pid").read_text()), 0)
+    with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT) as staffroom, alive.open() as held:
+        staffroom.send_signal(signal.SIGKILL)
+        assert held.read() == ""

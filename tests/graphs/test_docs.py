@@ -5,6 +5,7 @@ from langgraph.types import Command
 from staffroom.testing import answer
 from tests.docs import ROOT, run_page
 from tests.servers.deepseek import call, handoff, text_of
+from tests.talk import Talk
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
@@ -43,6 +44,12 @@ def test_the_page_on_agents_runs(model, tmp_path, monkeypatch, capsys):
     assert not (tmp_path / "notes/inbox.md").exists()
     page["host"].invoke(Command(resume="yes"), page["thread"])
     assert (tmp_path / "notes/inbox.md").read_text() == "Milk\n\n"
+
+    model.prompts = {"tidier": ""}
+    model.script(tidier=[call("delete_note", name="inbox.md", finished=True)])
+    tidying = Talk(page["tidier"])
+    assert "Waiting" in tidying.say("Delete it") and (tmp_path / "notes/inbox.md").exists()
+    assert "Deleted inbox.md" in tidying.resume("yes") and not (tmp_path / "notes/inbox.md").exists()
 
 
 def test_every_page_with_code_is_run_by_a_test():

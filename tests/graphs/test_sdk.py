@@ -1,5 +1,6 @@
 """Every shipped graph through the real `langgraph dev` and the real SDK."""
 
+import json
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -10,10 +11,12 @@ from langgraph_sdk import get_sync_client
 from staffroom.testing import answer, text_of
 from tests.docs import run_page
 from tests.graphs.scenes import LINK, PAGE, SUMMED, add_up, headcount, search
+from tests.servers import notes_mcp
 from tests.servers.deepseek import call, deepseek_server, handoff, shipped_prompts
 from tests.servers.langgraph_dev import ROOT, langgraph_dev
 from tests.servers.smtp import smtp_server
 from tests.servers.tavily import tavily_server
+from tests.talk import decide, edit
 
 MEMBERS = {
     "research_math": ["research_expert", "math_expert"],
@@ -31,8 +34,13 @@ def served(tmp_path_factory):
         web.pages = [PAGE]
         settings = {"STAFFROOM_TAVILY_URL": web.url, "TAVILY_API_KEY": "tvly-test"}
         settings |= {"STAFFROOM_SMTP_URL": smtp.url, "STAFFROOM_EMAIL": "me@example.com"}
-        with langgraph_dev(tmp_path_factory.mktemp("project"), model.settings | settings, graphs=OWN) as server:
-            yield SimpleNamespace(model=model, smtp=smtp, url=server.url)
+        folder = tmp_path_factory.mktemp("project")
+        (home := folder / "home").mkdir()
+        notes = {"command": sys.executable, "args": [notes_mcp.__file__], "env": {"RECORD": "calls"}}
+        (home / "mcp.json").write_text(json.dumps({"mcpServers": {"notes": notes | {"read_only": ["find"]}}}))
+        model.prompts["notes"] = "You work with the tools of one service"
+        with langgraph_dev(folder, model.settings | settings, graphs=OWN) as server:
+            yield SimpleNamespace(model=model, smtp=smtp, url=server.url, home=home)
 
 
 @pytest.fixture
@@ -113,6 +121,16 @@ def test_an_approval_resumes_without_an_id(model, client, served, graph):
         assert pause["value"]["action_requests"][0]["args"]["to"] == ["dana@example.com"]
     assert "Sent" in client.runs.wait(thread, graph, command={"resume": "好"})["messages"][-1]["content"]
     assert [mail["Subject"] for mail in served.smtp.received].count(graph) == 1
+
+
+def test_an_mcp_server_is_read_and_acts_once_approved(model, client, served):
+    add = call("add", text="milk", config=None, finished=None, step_finished=True)
+    model.script(supervisor=[handoff("notes", "a")], notes=[call("find", words="milk"), add])
+    thread = client.threads.create()["thread_id"]
+    assert "Waiting" in ask(client, "supervisor", "Note milk", thread)
+    answer = decide(edit("notes.add", {"text": "tea"}))
+    assert "note-41" in client.runs.wait(thread, "supervisor", command={"resume": answer})["messages"][-1]["content"]
+    assert (served.home / "calls").read_text() == "find milk\nadd tea None False\n"
 
 
 def test_the_swarm_keeps_its_active_peer(model, client):

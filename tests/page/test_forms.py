@@ -29,3 +29,22 @@ def test_another_tools_arguments_go_back_in_their_own_form(visit):
     page.get_by_label("Extra").fill("[]")
     edited = {"due": "2040-04-02T16:00:00-08:00", "day": "2040-04-02", "count": 3, "extra": []}
     assert page.evaluate("form.read()") == args | edited
+
+
+def test_a_wrapped_tools_form_keeps_its_names_and_every_digit(visit):
+    args = '{"id":1234567890123456789,"body":"<b>x</b>","paths":[" a",""],"sizes":[],"constructor":"a"}'
+    properties = {"sizes": {"items": {"anyOf": [{"type": "integer"}]}}, "parent": {"type": "integer"}, "any": True}
+    page = visit()
+    page.evaluate(
+        """async ([text, schema]) => {
+            const request = {name: 'send_email', args: (await import('./json.js')).parsed(text)};
+            window.form = (await import('./fields.js')).argumentsForm(request, schema, {}, 'UTC');
+            document.querySelector('#column').append(form.node);
+            form.node.querySelector('details').open = true }""",
+        [args, {"x-wrapped": True, "properties": properties}],
+    )
+    expect(page.get_by_label("body", exact=True)).to_have_value("<b>x</b>")
+    for label, text in {"paths": '[" b",""]', "sizes": "[1]", "parent": "9234567890123456781"}.items():
+        page.get_by_label(label, exact=True).fill(text)
+    edited = args.replace('" a"', '" b"').replace("[]", "[1]").replace("}", ',"parent":9234567890123456781}')
+    assert page.evaluate("JSON.stringify(form.read())") == edited

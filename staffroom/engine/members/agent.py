@@ -46,6 +46,10 @@ class Agent(Member):
         self.look_up = self.look_up and adopted(self.look_up)
         if self.look_up and self.look_up.ends_step:
             raise ValueError(f"{self.name}: a look-up must be read-only, and {self.look_up.name} is not.")
+        held = [tool for tool in (*self.tools, self.look_up) if tool]
+        acting = {tool.name for tool in held if isinstance(tool, Tool) and tool.act}
+        if bare := acting & {tool.name for tool in held if not (isinstance(tool, Tool) and tool.act)}:
+            raise ValueError(f"{self.name} holds {min(bare)} both with approval and without it.")
         self.description = self.description or ": ".join(filter(None, [self.role, self.goal]))
         if not self.description:
             raise ValueError(

@@ -13,7 +13,6 @@ from langchain_core.utils.json_schema import dereference_refs
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
-from staffroom import json_schema
 from staffroom.engine.state import Typed
 from staffroom.errors import BadInput
 from staffroom.models.call import function
@@ -52,7 +51,9 @@ class ResponseFormat:
         if not isinstance(self.schema, Mapping):
             self._adapter = TypeAdapter(self.schema)
             return self._adapter.json_schema()
-        self._validator = json_schema.validator(self.schema, validate_formats=True)
+        from staffroom.json_schema import Validator
+
+        self._validator = Validator(self.schema, formats=True)
         return dict(self.schema)
 
     def from_call(self, args: Mapping[str, Any]) -> Typed:
@@ -83,7 +84,7 @@ class ResponseFormat:
 
     def build(self, given: Any) -> Any:
         if not self._adapter:
-            if faults := json_schema.faults(self._validator, given):
+            if faults := self._validator.explain(given):
                 raise BadInput(faults)
             return given
         try:

@@ -1,6 +1,7 @@
 // The server's own API, on the page's own origin.
 
 import { byId } from "./dom.js";
+import { parsed } from "./json.js";
 import { say } from "./words.js";
 
 const ROOT = new URL("..", location.href);
@@ -48,8 +49,10 @@ async function request(method, path, { body, headers, signal } = {}) {
   throw Object.assign(new Error(reason), { status: response.status });
 }
 
-export const get = async (path) => (await request("GET", path)).json().catch(unreachable);
-export const post = async (path, body) => (await request("POST", path, { body })).json().catch(unreachable);
+const content = (response) => response.text().then(parsed).catch(unreachable);
+
+export const get = async (path) => content(await request("GET", path));
+export const post = async (path, body) => content(await request("POST", path, { body }));
 export const tell = (method, path, body) => request(method, path, { body });
 export const transfer = (method, path, body) => request(method, path, { body, signal: AbortSignal.timeout(TRANSFER_MS) });
 
@@ -76,7 +79,7 @@ export async function* events(path, signal) {
       if (line.startsWith("event:")) kind = line.slice(6).trim().split("|")[0];
       else if (line.startsWith("data:")) data += line.slice(5);
       else if (!line) {
-        if (data.trim()) yield [kind, JSON.parse(data)];
+        if (data.trim()) yield [kind, parsed(data)];
         data = "";
       }
     }

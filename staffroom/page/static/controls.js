@@ -2,6 +2,7 @@
 
 import { el } from "./dom.js";
 import forms from "./forms.json" with { type: "json" };
+import { parsed } from "./json.js";
 import { inLanguage, named, say } from "./words.js";
 
 const DAY_MS = 86_400_000;
@@ -9,6 +10,7 @@ const DATE = /^\d{4}-\d\d-\d\d$/;
 const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d(?::00)?(Z|[+-]\d\d:\d\d)?$/;
 
 const isLine = (value) => typeof value === "string" && !/[\r\n]/.test(value);
+const isEntry = (value) => isLine(value) && value !== "" && value === value.trim();
 
 export const fieldName = (name) => inLanguage(forms.labels[name]) ?? named(name);
 export const choiceName = (name, choice) => inLanguage(forms.choices[name]?.[choice]) ?? choice;
@@ -39,8 +41,9 @@ function time({ value = "", ours, zone }) {
   return { node, hint, read: (content) => (ours || !content ? content : `${content}:00${offset}`) };
 }
 
-function choice({ name, value = "" }, choices) {
-  const option = (each) => el("option", { value: each, selected: each === value }, choiceName(name, each));
+function choice({ name, value = "" }, choices, tool) {
+  const words = (each) => (tool ? choiceName(name, each) : each);
+  const option = (each) => el("option", { value: each, selected: each === value }, words(each));
   return { node: el("select", {}, [...new Set([...choices, value])].map(option)) };
 }
 
@@ -62,12 +65,12 @@ function files({ value }) {
 
 const number = ({ value }) => ({
   node: el("input", { type: "number", step: "any", value }),
-  read: (content) => (content ? Number(content) : undefined),
+  read: (content) => (/^-?[1-9]\d*$/.test(content) ? parsed(content) : content ? Number(content) : undefined),
 });
 
 const json = ({ value }) => ({
   node: el("textarea", { rows: 1 }, JSON.stringify(value, null, 2)),
-  read: (content) => (content.trim() ? JSON.parse(content) : undefined),
+  read: (content) => (content.trim() ? parsed(content) : undefined),
 });
 
 /** `tool` is the tool's entry in forms.json, if it has one. */
@@ -76,11 +79,12 @@ export function controlFor(name, value, shape, tool, zone) {
   const type = value === undefined ? shape.type : Array.isArray(value) ? "array" : typeof value;
   if (name === tool?.files) return files(field);
   if (type === "boolean") return { node: el("input", { type: "checkbox", checked: value === true }) };
-  if (type === "array" && (value?.length ? value.every(isLine) : (shape.items?.type ?? "string") === "string"))
+  if (type === "array" && (value?.length ? value.every(isEntry) : (shape.items?.type ?? (tool && "string")) === "string"))
     return list(field);
   if (type === "number" || type === "integer") return number(field);
   if (type !== "string") return json(field);
-  if (shape.enum || (tool && forms.choices[name])) return choice(field, shape.enum ?? Object.keys(forms.choices[name]));
+  const choices = shape.enum?.filter(isLine) ?? (tool && forms.choices[name] && Object.keys(forms.choices[name]));
+  if (choices) return choice(field, choices, tool);
   if (DATE.test(value) && onClock(value) && (field.ours || !tool)) return day(field);
   if (field.ours || (!tool && TIME.test(value))) return time(field);
   const long = forms.long.includes(name) || (value && (!isLine(value) || value.length > 100));

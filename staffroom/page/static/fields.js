@@ -99,6 +99,7 @@ export function argumentsForm({ name: toolName, args }, schema, edits, zone) {
       const property = own(properties, name) ?? {};
       const value = own(args, name) ?? property.default ?? undefined;
       const control = controlFor(name, value, property.anyOf?.[0] ?? property, tool, args.zone || zone);
+      if (schema?.["x-wrapped"]) control.label = name;
       if (tool?.partial && value === undefined) showAsUnchanged(control.node);
       const needed = tool && value && ["title", "start", "end"].includes(name);
       return new Field(name, control, needed || schema?.required?.includes(name), edits);
