@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_jsonable_python
@@ -35,6 +36,10 @@ class Wrapped(Tool):
     schema: dict[str, Any]
     check: Callable[[dict[str, Any]], object] | None = field(default=None, compare=False)
     """Raises BadInput. By default the schema alone decides."""
+
+    def __post_init__(self) -> None:
+        if self.schema:
+            load_validator()
 
     @property
     def name(self) -> str:
@@ -157,6 +162,11 @@ def _check_callable(function: Callable[..., Any]) -> None:
     yields = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
     if yields or kinds - {"POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY"}:
         raise TypeError(f"{function.__name__} must take named arguments, and return its result.")
+
+
+def load_validator() -> None:
+    """Called as a tool is declared. Loading reads files, which `langgraph dev` refuses in the middle of a run."""
+    import_module("staffroom.json_schema")
 
 
 def as_shown(args: Mapping[str, Any]) -> str:

@@ -14,7 +14,7 @@ from staffroom.errors import BadInput, OutcomeUnknown, ServiceError
 from staffroom.mcp import entry
 from staffroom.mcp.connection import Connection
 from staffroom.toolkit import Result, Tool, Toolset
-from staffroom.wrapped import Wrapped, cut, with_approval
+from staffroom.wrapped import Wrapped, cut, load_validator, with_approval
 
 _RESULT = 20_000
 _DESCRIPTION = 2_000
@@ -39,6 +39,7 @@ class Server(Toolset):
         self.unusable: list[str] = []
         """The tools that were left out because their schemas are not valid."""
         self._set_up(settings)
+        load_validator()
 
     def _set_up(self, settings: Mapping[str, Any]) -> None:
         try:

@@ -254,7 +254,7 @@ def test_nothing_is_loaded_until_a_server_is_used_and_its_child_ends_when_the_pr
 import asyncio, sys
 from staffroom.mcp import file
 server = file.servers()["deaf"]
-assert "mcp" not in sys.modules
+assert "mcp" not in sys.modules and "jsonschema" in sys.modules
 asyncio.run(server.tools())
 """
     with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT) as staffroom, alive.open() as held:
