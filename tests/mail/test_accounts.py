@@ -216,6 +216,14 @@ def test_a_refused_token_is_renewed_once_and_never_shown(both, caplog):
     assert not any(secret in str(caught.value) + logged for secret in ("rev0ked", proof))
 
 
+def test_a_connection_lost_while_signing_in_is_not_blamed_on_the_token(both):
+    _, home = both
+    home.relay.hang_up_on = "AUTHENTICATE"
+    with pytest.raises(ServiceError, match=r"mail server .* failed") as caught:
+        diagnose(home.account)
+    assert "Sign in again" not in str(caught.value) and not home.account.sign_in.renewals
+
+
 async def test_a_badly_described_account_does_not_hide_the_others(both):
     work, _ = both
     work.put(mail("Budget"))

@@ -7,7 +7,6 @@ import sys
 import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from imapclient import IMAPClient
 
@@ -20,7 +19,9 @@ USER, PASSWORD = "me@example.com", "imap-s3cret"
 def imap_server(log):
     """Yields the port."""
     port = free_port()
-    command = [Path(sys.executable).with_name("pymap"), "--host", "127.0.0.1", "--port", str(port), "--no-tls"]
+    # pymap keeps no reference to a connection's task, so the garbage collector can end one in mid-session.
+    pymap = "import gc; gc.disable(); from pymap.main import main; main()"
+    command = [sys.executable, "-c", pymap, "--host", "127.0.0.1", "--port", str(port), "--no-tls"]
     for service in ("admin", "managesieve", "swim"):
         command += ["--no-service", service]
     with process([*command, "dict", "--demo-user", USER, "--demo-password", PASSWORD], port, log):

@@ -87,9 +87,7 @@ class Server:
     def refused_login(self, reply: object) -> ServiceError:
         hints = say(*(self.provider.hint if self.provider else ANY_HINT))
         log_in = named(self.account, *_LOG_IN)
-        # A connection that broke during the log-in, or a server that is busy, has refused nothing.
-        passing = any(word in str(reply) for word in ("UNAVAILABLE", "LIMIT", "INUSE", "socket error", "Errno"))
-        return (ServiceError if passing else LogInRefused)(
+        return (ServiceError if _is_passing(reply) else LogInRefused)(
             say(
                 f"{self} refused the log-in: {self.quote(reply)}. Check {log_in}. {hints}",
                 f"{self} 拒绝登录：{self.quote(reply)}。请检查 {log_in}。{hints}",
@@ -110,6 +108,8 @@ class Server:
                 reply = getattr(error, "smtp_error", error)
                 said = reply.decode(errors="replace") if isinstance(reply, bytes) else str(reply)
                 said = self.quote(said.replace(base64.b64encode(proof.encode()).decode(), "***").replace(token, "***"))
+                if _is_passing(said) or getattr(error, "smtp_code", 500) < 500:
+                    raise self.failure(ServiceError(said)) from None
         name = self.account.name
         raise ServiceError(
             say(
@@ -117,6 +117,11 @@ class Server:
                 f"{self} 拒绝了账户“{name}”的登录：{said}。请用 `staffroom connect` 重新登录。",
             )
         )
+
+
+def _is_passing(reply: object) -> bool:
+    """A connection that broke during the log-in, or a server that is busy, has refused nothing."""
+    return any(word in str(reply) for word in ("UNAVAILABLE", "LIMIT", "INUSE", "socket error", "Errno"))
 
 
 def server(account: Account, protocol: Literal["imap", "smtp"]) -> Server:
