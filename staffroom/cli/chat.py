@@ -1,7 +1,6 @@
 """`staffroom chat`: a conversation on one thread, in this process or on a server."""
 
 import asyncio
-import locale
 import shlex
 import sys
 from argparse import Namespace
@@ -16,6 +15,7 @@ from staffroom.desk import Desk, at, say
 from staffroom.engine.memory.thread import language
 from staffroom.errors import StaffroomError
 from staffroom.server import storage
+from staffroom.speech import language_of_machine
 from staffroom.terminal import waiting
 from staffroom.terminal.keyboard import interruptible
 from staffroom.terminal.local import local_thread
@@ -57,7 +57,7 @@ class _Chat:
     def desk(self) -> Desk:
         if self.said:
             return Desk(language(self.said))
-        return Desk("zh" if (locale.getlocale()[0] or "").startswith(("zh", "Chinese")) else "en")
+        return Desk(language_of_machine())
 
     async def hold(self, again: str) -> None:
         self._greet()

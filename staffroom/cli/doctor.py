@@ -5,38 +5,39 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-
-from langchain_core.messages import HumanMessage
+from functools import partial
 
 from staffroom import disk, settings
-from staffroom.bridge import wait
+from staffroom.accounts import Account, accounts
+from staffroom.connect import model
+from staffroom.connect.keeping import tried
 from staffroom.engine.approval import ledger
 from staffroom.errors import ServiceError, StaffroomError
 from staffroom.mcp import diagnosis
-from staffroom.models.call import Guarded, explained
-from staffroom.models.clients import client, default_model
+from staffroom.models.clients import default_model
 from staffroom.server import storage
 from staffroom.services import calendar, mail, places, search, weather
+from staffroom.services.calendar.kinds import has_server
 from staffroom.services.dates import Day
+from staffroom.services.mail.account import with_mail
 
-QUESTION = "Reply with the word OK."
+Check = tuple[str, Callable[[], str]]
 _ROOM_FOR_A_TURN = 1024 * 1024
 
 
 def run(options: Namespace) -> int:
-    checks = {
-        "model": _model,
-        "search": _search,
-        "weather": _weather,
-        "calendar": calendar.diagnose,
-        "mail": mail.diagnose,
-        "storage": _storage,
-        "time zone": lambda: str(settings.zone()),
-        **diagnosis.checks(),
-    }
-    failed = False
+    checks: list[Check] = [
+        ("model", lambda: model.diagnose(default_model())),
+        ("search", _search),
+        ("weather", _weather),
+        *_account_checks(),
+        ("storage", _storage),
+        ("time zone", lambda: str(settings.zone())),
+        *diagnosis.checks().items(),
+    ]
+    failed, (names, tries) = False, zip(*checks, strict=True)
     with ThreadPoolExecutor(len(checks)) as pool:
-        for name, (passed, finding) in zip(checks, pool.map(_attempt, checks.values()), strict=True):
+        for name, (passed, finding) in zip(names, pool.map(_attempt, tries), strict=True):
             # A finding can quote a server, whose words must not steer the terminal.
             line = "".join(character if character.isprintable() else " " for character in finding)
             print(f"{'ok' if passed else 'FAIL':<5} {name:<10} {line}", flush=True)
@@ -54,13 +55,29 @@ def _attempt(check: Callable[[], str]) -> tuple[bool, str]:
         return False, f"{error}. Check STAFFROOM_HOME."
 
 
-def _model() -> str:
-    model = default_model()
+def _account_checks() -> list[Check]:
+    """A line for each account's calendars, and one for its mail. With none, the local stores are tried."""
     try:
-        Guarded(wait(client(model))).invoke([HumanMessage(QUESTION)])
-    except Exception as error:
-        raise ServiceError(explained(error, model)) from None
-    return f"{model} answers."
+        listed = accounts().listed
+    except ServiceError:
+        return [("accounts", lambda: str(accounts().listed))]
+    if all(each.from_settings for each in listed):
+        return [("calendar", calendar.diagnose), ("mail", mail.diagnose)]
+    calendars = [each for each in listed if has_server(each) or each.ics_urls]
+    return [
+        *(
+            [("calendar", partial(_of, each, calendar.diagnose)) for each in calendars]
+            or [("calendar", calendar.diagnose)]
+        ),
+        *(("mail", partial(_of, each, mail.diagnose)) for each in with_mail()),
+    ]
+
+
+def _of(account: Account, diagnose: Callable[[], str]) -> str:
+    try:
+        return f"{account.name}: {tried(account, diagnose)}"
+    except ServiceError as error:
+        raise ServiceError(f"{account.name}: {error}") from None
 
 
 def _search() -> str:

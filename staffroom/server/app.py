@@ -14,7 +14,7 @@ from starlette.routing import BaseRoute
 from staffroom import copies, page
 from staffroom.errors import ServiceError
 from staffroom.models import clients
-from staffroom.server import files, later, queue, runtime
+from staffroom.server import connecting, files, later, queue, runtime
 from staffroom.server.access import Access
 from staffroom.server.deletion import StopRunsOfDeleted
 from staffroom.server.recovery import KeepRecords, recover
@@ -68,5 +68,5 @@ elif runtime.is_aegra():
 
     middleware.append(Middleware(aegra.OneRunAtATime, database=aegra.share_ledger()))
 
-routes: list[BaseRoute] = [*page.routes, *files.routes, *later.routes]
+routes: list[BaseRoute] = [*page.routes, *files.routes, *later.routes, *connecting.routes]
 app = FastAPI(routes=routes, middleware=middleware, lifespan=lifespan, openapi_url=None)

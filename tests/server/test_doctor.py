@@ -4,6 +4,7 @@ from argparse import Namespace
 import pytest
 
 from staffroom.cli import doctor
+from staffroom.connect.model import QUESTION
 from tests.servers.open_meteo import open_meteo_server
 from tests.servers.smtp import smtp_server
 from tests.servers.tavily import tavily_server
@@ -20,7 +21,7 @@ def web(monkeypatch):
 def test_all_is_well_and_the_checks_run_together(model, web, capsys):
     both = threading.Barrier(2, timeout=60)
     web.on_request = both.wait
-    model.prompts = {"doctor": doctor.QUESTION}
+    model.prompts = {"doctor": QUESTION}
     model.script(doctor=[lambda _: f"OK {both.wait()}"])
     assert doctor.run(Namespace()) == 0
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["ok"] * 7

@@ -64,24 +64,33 @@ export async function usersZone() {
   return remembered?.value.value ?? get("page/zone");
 }
 
-/** A run's events from its very first, as [kind, data]. EventSource would not send the token. */
-export async function* events(path, signal) {
-  const response = await request("GET", path, { headers: { "Last-Event-ID": "-1" }, signal });
+/** A broken connection only ends the lines: the caller sees what is missing. */
+async function* linesOf(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let [rest, kind, data] = ["", "", ""];
+  let rest = "";
   while (true) {
-    // A broken connection only ends the stream: the caller then asks what became of the run.
     const { value } = await reader.read().catch(() => ({}));
     if (value === undefined) return;
     const lines = (rest + value).split(/\r?\n/);
     rest = lines.pop();
-    for (const line of lines) {
-      if (line.startsWith("event:")) kind = line.slice(6).trim().split("|")[0];
-      else if (line.startsWith("data:")) data += line.slice(5);
-      else if (!line) {
-        if (data.trim()) yield [kind, parsed(data)];
-        data = "";
-      }
+    yield* lines;
+  }
+}
+
+/** A reply that comes as one line of JSON after another. */
+export async function* steps(path, body, signal) {
+  for await (const line of linesOf(await request("POST", path, { body, signal }))) yield JSON.parse(line);
+}
+
+/** A run's events from its very first, as [kind, data]. EventSource would not send the token. */
+export async function* events(path, signal) {
+  let [kind, data] = ["", ""];
+  for await (const line of linesOf(await request("GET", path, { headers: { "Last-Event-ID": "-1" }, signal }))) {
+    if (line.startsWith("event:")) kind = line.slice(6).trim().split("|")[0];
+    else if (line.startsWith("data:")) data += line.slice(5);
+    else if (!line) {
+      if (data.trim()) yield [kind, parsed(data)];
+      data = "";
     }
   }
 }
