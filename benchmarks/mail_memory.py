@@ -90,6 +90,7 @@ def main() -> int:
     with smtp_server(most_bytes=0) as postbox:
         postbox.fault = "forget"
         os.environ.update(STAFFROOM_IMAP_URL="", STAFFROOM_SMTP_URL=postbox.url, STAFFROOM_EMAIL="me@example.com")
+        os.environ.pop("STAFFROOM_DATABASE_URL", None)  # It holds the user's accounts.
         for name, job, sizes in (("attachment", one_mail, options.attachments), ("mbox", mbox, options.mbox)):
             for size in sizes:
                 with tempfile.TemporaryDirectory() as folder:

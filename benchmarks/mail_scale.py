@@ -109,6 +109,7 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=51)
     options = parser.parse_args()
     os.environ.update(STAFFROOM_EMAIL=ME, STAFFROOM_IMAP_URL="", STAFFROOM_MAIL_SYNC_SECONDS="86400")
+    os.environ.pop("STAFFROOM_DATABASE_URL", None)  # It holds the user's accounts.
     with tempfile.TemporaryDirectory() as folder:
         report = asyncio.run(measure(Path(folder), options.sizes, options.rounds))
     print(json.dumps(report))

@@ -13,6 +13,7 @@ from typing import Any
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
+from benchmarks.tasks.isolation import isolated
 from graphs.supervisor import team
 from staffroom.engine.memory import facts
 
@@ -91,7 +92,8 @@ def main() -> int:
     if options.simple:
         needs_one = (case for case in cases if not any(label.startswith(_NO_SPECIALIST) for label in case["plans"]))
         cases = [case for case in needs_one if "history" not in case and "memory" not in case]
-    right, reached = asyncio.run(score(cases, options.at_once))
+    with isolated():
+        right, reached = asyncio.run(score(cases, options.at_once))
     print(f"{reached} of {len(cases)} accepted plans began with a right specialist")
     print(f"{right} of {len(cases)} right ({right / len(cases):.1%})")
     return int(right / len(cases) < GOAL)

@@ -6,7 +6,7 @@ for name in [name for name in os.environ if name.startswith(("STAFFROOM_", "DEEP
     del os.environ[name]
 os.environ.update(LANGGRAPH_CLI_NO_ANALYTICS="1", LANGGRAPH_NO_VERSION_CHECK="true", LANGSMITH_TRACING="false")
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
-# The supervisor reads mcp.json as it is imported, which must not be the developer's own.
+# Imports and module fixtures come before `home`, and must not find the developer's own mcp.json or accounts.
 os.environ["STAFFROOM_HOME"] = (_unused_home := tempfile.TemporaryDirectory()).name
 
 import pytest  # noqa: E402

@@ -1,4 +1,4 @@
-"""Keeps the user's model settings, and hides every account and store of theirs."""
+"""Keeps the user's model, set or connected, and hides every account and store of theirs."""
 
 import os
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.tasks import days
+from staffroom.models import chosen
 
 _PRIVATE = ("STAFFROOM_", "TAVILY_", "OPEN_METEO_", "LANGSMITH_", "LANGCHAIN_TRACING", "DATABASE_URL", "REDIS_URL")
 _OF_THE_MODEL = re.compile(r"STAFFROOM_(\w+_)?(MODEL(_\w+)?|THINKING)")
@@ -21,7 +22,7 @@ def isolated() -> Iterator[Path]:
         name: value
         for name, value in os.environ.items()
         if not name.startswith(_PRIVATE) or _OF_THE_MODEL.fullmatch(name)
-    }
+    } | chosen.as_settings()
     direct = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
     with tempfile.TemporaryDirectory(prefix="staffroom-task-", ignore_cleanup_errors=True) as folder:
         home = Path(folder, "home")

@@ -31,7 +31,7 @@ class _OfProcess(Accounts):
         vars(self).update(values=values, **replaced)
 
     @cached_property
-    def listed(self) -> tuple[Account, ...]:  # type: ignore[override]
+    def listed(self) -> tuple[Account, ...]:
         return saved.after(from_settings())
 
 

@@ -24,7 +24,7 @@ def run(options: Namespace) -> int:
         if options.serve:
             return _serve(folder / "project", options)
         asyncio.run(_play(console))
-    console.print("\nTo ask your own questions, put DEEPSEEK_API_KEY in .env and run `staffroom chat`.", style="yellow")
+    console.print("\nTo ask your own questions, run `staffroom serve` and give the page a model key.", style="yellow")
     return 0
 
 

@@ -8,6 +8,7 @@ _ONE_LINE = r"^[^\x00-\x1f\x7f]*$"
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000, pattern=_ONE_LINE)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=80, pattern=_ONE_LINE)]
 Password = Annotated[str, StringConstraints(max_length=4000, pattern=_ONE_LINE)]
+Tenant = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^([A-Za-z0-9][A-Za-z0-9.-]{0,99})?$")]
 Aliases = Annotated[list[Text], Field(max_length=50)]
 
 ModelProvider = Literal["deepseek", "openai", "anthropic", "google_genai", "ollama", "local"]
@@ -53,9 +54,7 @@ class SignInForm(AccountForm):
     address: Text = ""
     client_id: Text = ""
     client_secret: Text = Field("", repr=False)
-    tenant: Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^([A-Za-z0-9][A-Za-z0-9.-]{0,99})?$")] = (
-        ""
-    )
+    tenant: Tenant = ""
 
 
 class ChangeForm(Form):

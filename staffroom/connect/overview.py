@@ -52,7 +52,7 @@ def where_kept(record: store.Record) -> str:
             "Saved, encrypted with a key in the system keyring.", "已加密保存，解密用的密钥在系统钥匙串中。"
         ),
         "file": say(
-            f"Saved. No system keyring was available, so it is encrypted with a key in {path}, which only you can read.",
+            f"Saved. With no system keyring here, it is encrypted with a key in {path}, which only you can read.",
             f"已保存。没有可用的系统钥匙串，因此解密用的密钥放在只有你能读取的 {path} 中。",
         ),
         "setting": say(

@@ -10,7 +10,7 @@ from staffroom.desk import desk
 RECORDINGS = Path(__file__).with_name("recordings.json")
 NOT_RECORDED = (
     "This is the demo, which knows only its recorded conversations. "
-    "To ask anything else, put DEEPSEEK_API_KEY in `.env` and run `staffroom serve`."
+    "To ask anything else, run `staffroom serve` and give the page a model key."
 )
 
 

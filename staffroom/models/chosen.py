@@ -53,6 +53,16 @@ def choice_for(model: Model) -> Choice | None:
     return Choice(record.about["name"], **record.secrets) if (record := _record_for(model)) else None
 
 
+def as_settings() -> dict[str, str]:
+    """The saved choice, if it is in use, for a process that is kept away from the store."""
+    model = default_model()
+    if not (choice := choice_for(model)):
+        return {}
+    provider = provider_of(model)
+    address = {provider.address: choice.url} if choice.url else {}
+    return {"STAFFROOM_MODEL": model, provider.key: choice.key or "none"} | address
+
+
 def _record_for(model: Model) -> store.Record | None:
     provider = provider_of(model)
     given = settings.text(provider.key)

@@ -130,7 +130,8 @@ def _connect(model: str, options: dict[str, Any]) -> BaseChatModel:
     from langchain.chat_models import init_chat_model
 
     # At any address but OpenAI's own, such as Qwen's, the client does not ask for a stream's token counts.
-    return init_chat_model(model, **options | ({"stream_usage": True} if provider == "openai" else {}))
+    options = options | ({"stream_usage": True} if provider == "openai" else {})
+    return init_chat_model(model, **options)
 
 
 def _not_set_up(model: str, error: Exception) -> str:

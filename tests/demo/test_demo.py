@@ -72,7 +72,7 @@ def test_served_it_offers_its_conversations_and_otherwise_names_the_key(tmp_path
         (assistant,) = client.assistants.search()
         assert all(request in assistant["description"] for request in SAMPLES["requests"])
         thread = client.threads.create()["thread_id"]
-        assert "DEEPSEEK_API_KEY" in ask("What is the capital of Peru?")
+        assert "a model key" in ask("What is the capital of Peru?")
         assert "Waiting for your approval" in ask(SAMPLES["requests"][1])
         assert "Updated: Client meeting" in ask("yes")
         until(lambda: len(client.http.get("/later")["waiting"]) > 1)

@@ -55,7 +55,7 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def http(answer):
+def http(answer, tls=None):
     """Serve `answer(request: Handler)` for each request, and yield the base address."""
 
     class Answering(Handler):
@@ -65,9 +65,11 @@ def http(answer):
         do_POST = do_PATCH = do_DELETE = do_GET
 
     server = _Server(("127.0.0.1", 0), Answering)
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     try:
-        yield f"http://127.0.0.1:{server.server_port}"
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
     finally:
         server.shutdown()
         server.server_close()

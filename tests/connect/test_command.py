@@ -1,0 +1,202 @@
+import builtins
+import getpass
+import sys
+from argparse import Namespace
+
+import httpx
+import pytest
+from starlette.applications import Starlette
+
+from benchmarks.tasks.isolation import isolated
+from staffroom.accounts import accounts, store
+from staffroom.cli import connect as command
+from staffroom.cli import doctor
+from staffroom.connect import model as connecting
+from staffroom.models.clients import default_model
+from staffroom.server.connecting import routes
+from staffroom.services import mail
+from tests.mail.accounts import ImapAccount, subjects
+from tests.mail.samples import mail as letter
+from tests.server.office import files_holding
+from tests.servers import caldav
+from tests.servers.deepseek import KEY, deepseek_server
+from tests.servers.imap import PASSWORD, USER, relay
+from tests.servers.loopback import http
+from tests.servers.smtp import smtp_server
+from tests.talk import Talk, agent, team
+
+FEED = b"BEGIN:VCALENDAR\r\nVERSION:2.0\r\nEND:VCALENDAR\r\n"
+
+
+@pytest.fixture
+def servers(imap_port):
+    with smtp_server(password=PASSWORD) as smtp:
+        yield "--imap", f"imap://127.0.0.1:{imap_port}", "--smtp", smtp.url
+
+
+@pytest.fixture
+def provider():
+    """A model that no setting names."""
+    with deepseek_server({"trial": connecting.QUESTION}) as model:
+        yield model
+        model.check()
+
+
+@pytest.fixture
+def feed():
+    with http(lambda request: request.reply(200, FEED if "good" in request.path else b"<html>")) as url:
+        yield url
+
+
+@pytest.fixture
+async def page():
+    transport = httpx.ASGITransport(Starlette(routes=routes))
+    async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1/page") as client:
+        yield client
+
+
+def names():
+    return [each.name for each in accounts().listed]
+
+
+async def test_a_mailbox_is_saved_only_if_it_works_and_is_then_read(connect, servers, imap_port, home):
+    ImapAccount(imap_port, None).put(letter("Lunch"))
+    assert "password" in connect("mail", USER, *servers, secret="wrong-password", status=1)
+    assert names() == []
+    assert "logged in" in connect("mail", USER, *servers, secret=PASSWORD)
+    connect("mail", USER, *servers, secret="wrong-password", status=1)
+    assert await subjects() == ["Lunch"] and mail.can_send()
+    assert files_holding(home, PASSWORD) == []
+    assert {path.stat().st_mode & 0o777 for path in (home / "accounts").iterdir()} == {0o600}
+    connect("remove", USER)
+    assert await subjects() == []
+
+
+def test_a_terminal_is_asked_for_each_part(servers, monkeypatch, capsys):
+    typed = iter(["9", "2", USER, servers[1], servers[3]])
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    monkeypatch.setattr(builtins, "input", lambda prompt: next(typed))
+    monkeypatch.setattr(getpass, "getpass", lambda prompt: PASSWORD)
+    assert command.run(Namespace(job=None)) == 0
+    assert [(each.address, each.smtp_url) for each in accounts().listed] == [(USER, servers[3])]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "tried"),
+    [
+        (["li@163.com"], ("imaps://imap.163.com", "smtps://smtp.163.com")),
+        (["Dana <Dana@Gmail.com>"], ("imaps://imap.gmail.com", "smtps://smtp.gmail.com")),
+        (["dana@gmail.com", "--imap", "relay.example"], ("imaps://relay.example", "")),
+        (["a@b.example", "--imap", "in:143", "--smtp", "out:587"], ("imap://in:143", "smtp://out:587")),
+    ],
+)
+def test_servers_are_filled_in_from_the_address(connect, monkeypatch, arguments, tried):
+    monkeypatch.setattr(mail, "diagnose", lambda: str([(each.imap_url, each.smtp_url) for each in accounts().listed]))
+    assert str([tried]) in connect("mail", *arguments, secret=PASSWORD)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ([], "Say what to connect"),
+        (["mail", "not an address"], "address"),
+        (["mail", "a@unknown.example"], "--imap"),
+        (["mail", "a@outlook.com"], "connect microsoft"),
+        (["model", "openai"], "model's name"),
+        (["model", "--url", "ftp://127.0.0.1"], "server's address"),
+        (["google"], "client id"),
+        (["microsoft", "--client-id", "id", "--tenant", "../x"], "tenant"),
+        (["remove", "nobody"], "Nothing is saved as"),
+    ],
+)
+def test_bad_input_is_explained(connect, arguments, advice):
+    assert advice in connect(*arguments, secret=PASSWORD, status=1)
+    assert store.saved() == {}
+
+
+def test_calendars_are_named_ordered_and_listed_after_the_settings(connect, feed, tmp_path, monkeypatch):
+    with caldav.radicale(tmp_path) as url:
+        connect("calendar", url, "--user", caldav.Account(url).user, "--name", "work", secret=caldav.PASSWORD)
+    connect("subscription", secret=f"{feed}/not-a-calendar", status=1)
+    connect("subscription", "--name", "club", secret=f"{feed}/good-secret.ics")
+    assert "taken" in connect("change", "club", "--name", "Work", status=1)
+    connect("change", "club", "--name", "choir", "--alias", "alto@example.com", "--first")
+    monkeypatch.setenv("STAFFROOM_EMAIL", USER)
+    assert names() == ["main", "choir", "work"]
+    listed = connect("list")
+    assert "choir: alto@example.com, calendar" in listed and "good-secret" not in listed
+    checks = [doctor._attempt(check) for _, check in doctor._account_checks()]
+    assert [(passed, line.partition(":")[0]) for passed, line in checks] == [
+        (True, "choir"),
+        (False, "work"),
+        (True, "main"),
+    ]
+
+
+def test_the_environment_comes_first_and_that_is_said(connect, servers, provider, monkeypatch):
+    monkeypatch.setenv("STAFFROOM_EMAIL", USER)
+    connect("mail", USER, *servers, secret=PASSWORD)
+    assert names() == [USER]
+    monkeypatch.setenv("STAFFROOM_IMAP_URL", servers[1])
+    assert names() == ["main"] and "describes this mailbox too" in connect("list")
+    monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-of-the-environment")
+    provider.script(trial=["OK"])
+    said = connect("model", "deepseek", "deepseek-v4-pro", "--url", provider.url, secret=KEY)
+    assert "DEEPSEEK_API_KEY in the environment" in said and default_model() == "deepseek:deepseek-flash"
+
+
+def test_a_model_is_used_changed_and_removed_within_one_conversation(connect, provider, home):
+    talk = Talk(team("lead", agent("one")))
+    assert "staffroom connect" in talk.say("Hi")
+    assert "refused the key" in connect("model", "--url", provider.url, secret="sk-wrong-key", status=1)
+    provider.script(trial=["OK", "OK"], lead=["First.", "Second."])
+    connect("model", "--url", provider.url, secret=KEY)
+    assert talk.say("Hi") == "First."
+    connect("model", "openai", "other-model", "--url", provider.url, secret=KEY)
+    assert talk.say("Hi") == "Second."
+    assert [each["model"] for each in provider.asked("lead")] == ["deepseek-flash", "other-model"]
+    assert files_holding(home, KEY) == []
+    connect("remove", "model")
+    assert "staffroom connect" in talk.say("Hi")
+
+
+def test_a_benchmark_gets_the_saved_model_and_no_saved_account(connect, provider, servers):
+    provider.script(trial=["OK", "OK"])
+    connect("model", "openai", "other-model", "--url", provider.url, secret=KEY)
+    connect("mail", USER, *servers, secret=PASSWORD)
+    with isolated(), isolated():
+        assert connecting.diagnose(default_model()) == "openai:other-model answers."
+        assert names() == []
+
+
+async def test_routes_give_no_secret_back_and_send_none_to_a_new_server(
+    page, provider, servers, imap_port, feed, monkeypatch
+):
+    provider.script(trial=["OK"])
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-of-the-environment")
+    mailbox = {"address": USER, "imap": servers[1]}
+    replies = [
+        await page.post("settings/model", json={"url": provider.url, "key": KEY}),
+        await page.post("settings/mail", json=mailbox | {"password": PASSWORD}),
+        await page.post("settings/subscription", json={"url": f"{feed}/good-secret.ics"}),
+    ]
+    saved, keys = f"settings/saved/{replies[1].json()['accounts'][0]['id']}", []
+
+    def other_model(request):
+        keys.append(request.headers["Authorization"])
+        request.reply(401, {})
+
+    with relay(imap_port) as moved, http(other_model) as url:
+        replies += [
+            await page.post("settings/mail", json=mailbox | {"imap": moved.url}),
+            await page.post(saved, json={"imap": moved.url}),
+            await page.post("settings/model", json={"url": url}),
+            await page.post("settings/sign-in", json={"kind": "google", "client_secret": KEY, "token_uri": url}),
+            await page.post("settings/mail", json=mailbox | {"password": f"{PASSWORD}\nA1 LOGOUT"}),
+            await page.post("settings/mail", content=f'{{"password": "{PASSWORD}"'),
+            await page.post("settings/model", json={"provider": "local", "model": "m", "url": url}),
+        ]
+    replies.append(await page.get("settings"))
+    assert [reply.status_code for reply in replies] == [200] * 3 + [422] * 6 + [424, 200]
+    assert moved.clients == [] and keys == ["Bearer none"]
+    assert [each for each in (KEY, PASSWORD, "good-secret") for reply in replies if each in reply.text] == []
