@@ -55,7 +55,9 @@ def test_a_newer_format_is_refused(home):
 
 def test_another_process_reads_them_without_the_keyring_or_a_vendors_library():
     save()
-    code = "import sys; from staffroom.accounts import accounts; print(accounts().listed[0].mail_password, *sys.modules)"
+    code = (
+        "import sys; from staffroom.accounts import accounts; print(accounts().listed[0].mail_password, *sys.modules)"
+    )
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert printed.startswith("password of a ")
     assert not {"keyring", "msal", "google_auth_oauthlib", "requests"} & set(printed.split())

@@ -22,7 +22,9 @@ def fresh(browser, tmp_path_factory):
         imap_server(tmp_path_factory.mktemp("pymap") / "log") as port,
         sign_in_server(folder, work) as vendors,
         graph_server(work) as graph,
-        serving(folder, vendors.settings | {"DEEPSEEK_API_BASE": model.url, "STAFFROOM_GRAPH_URL": graph.url}) as server,
+        serving(
+            folder, vendors.settings | {"DEEPSEEK_API_BASE": model.url, "STAFFROOM_GRAPH_URL": graph.url}
+        ) as server,
     ):
         server.model, server.imap_port, server.vendors, server.folder = model, port, vendors, folder
         yield server
@@ -82,7 +84,8 @@ def test_on_a_phone_in_chinese_an_account_is_signed_in_and_removed_and_a_fact_fo
     button(page, "忘记: home_city").click()
     expect(screen.locator(".fact")).to_have_count(0)
     assert fresh.client.store.search_items(memory)["items"] == []
-    page.keyboard.press("Escape"); page.screenshot(path="/tmp/connect-7.png")  # SHOT
+    page.keyboard.press("Escape")
+    page.screenshot(path="/tmp/connect-7.png")  # SHOT
 
 
 def test_its_routes_need_the_token_and_the_pages_origin(site, api):

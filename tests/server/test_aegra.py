@@ -19,8 +19,8 @@ from staffroom.errors import ServiceError
 from staffroom.later import due
 from tests.later.conftest import add_due, until, waits
 from tests.server.office import APPROVE, answer, new_thread, say, serving, texts, waiting
-from tests.servers.deepseek import text_of
-from tests.servers.loopback import free_port, process
+from tests.servers.deepseek import handoff, text_of
+from tests.servers.loopback import free_port, http, process
 
 PYTHON = os.environ.get("AEGRA_PYTHON")
 # .ci/run sets it, and then anything else that is missing is a failure.
@@ -176,6 +176,28 @@ def test_two_processes_give_each_occurrence_once(pair, office, database, monkeyp
         shown = httpx.get(f"{server.url}/later", headers=server.headers, timeout=60).json()["waiting"]
         assert sorted(item["title"] for item in shown) == sorted(entry.text for entry in made)
     assert len(office.model.requests) == asked + 2
+
+
+def test_an_account_that_one_process_connects_is_used_by_the_other(pair, office, database):
+    one, other = pair
+    event = "BEGIN:VEVENT\nUID:1\nSUMMARY:Choir\nDTSTART:20400102T090000Z\nDTEND:20400102T100000Z\nEND:VEVENT"
+    feed = f"BEGIN:VCALENDAR\nVERSION:2.0\n{event}\nEND:VCALENDAR\n".encode()
+    day = {"start": "2040-01-02", "end": "2040-01-03"}
+    office.model.script(supervisor=[handoff("calendar_agent", "a", look_up=day)], calendar_agent=["One event."])
+    with http(lambda request: request.reply(200, feed)) as url:
+        form = {"url": f"{url}/secret.ics", "name": "club"}
+        httpx.post(
+            f"{one.url}/page/settings/subscription", json=form, headers=one.headers, timeout=60
+        ).raise_for_status()
+        one.kill()
+        one.wait()
+        until(lambda: "club" in httpx.get(f"{other.url}/page/settings", headers=other.headers).text)
+        say(other, new_thread(other), "What is on?", assistant_id="supervisor")
+    assert "Choir" in text_of(office.model.asked("calendar_agent")[-1])
+    with psycopg.connect(database) as connection:
+        assert "secret.ics" not in str(
+            connection.execute("DELETE FROM staffroom_accounts.saved RETURNING *").fetchall()
+        )
 
 
 def test_a_pause_outlives_the_process_that_made_it(pair, office):
