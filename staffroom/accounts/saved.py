@@ -19,7 +19,7 @@ def after(first: Account | None) -> tuple[Account, ...]:
     """The account that the settings describe, and then the saved ones. No mailbox is listed twice."""
     listed = []
     for record in records():
-        account = account_of(record.about, record.secrets, SavedSignIn(record.id, record.about["name"]))
+        account = account_in(record)
         if overrides(first, record):
             account = replace(account, imap_url="", smtp_url="")
             if account.kind != "google" and not account.caldav_url:
@@ -36,6 +36,12 @@ def gives_way(first: Account) -> bool:
     """The settings name only an address, whose servers were connected later."""
     servers = first.imap_url or first.smtp_url or first.caldav_url or first.ics_urls
     return not servers and any(_is_same(first, record) for record in records())
+
+
+def account_in(record: store.Record) -> Account:
+    """A sign-in is not decrypted until a token is wanted."""
+    secrets = record.secrets if record.about["kind"] == "standard" else {}
+    return account_of(record.about, secrets, SavedSignIn(record.id, record.about["name"]))
 
 
 def account_of(about: dict[str, Any], secrets: dict[str, Any], sign_in: SignIn | None) -> Account:

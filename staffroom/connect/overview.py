@@ -80,4 +80,4 @@ def _of_settings(account: Account) -> dict[str, Any]:
 
 def _of_record(record: store.Record) -> dict[str, Any]:
     shown = {name: record.about[name] for name in ("name", "kind", "address", "aliases", "mail", "calendar")}
-    return shown | {"id": record.id, "note": account_note(record)}
+    return shown | {"id": record.id, "servers": record.about.get("servers", {}), "note": account_note(record)}

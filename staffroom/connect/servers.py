@@ -1,5 +1,7 @@
 """Connecting what takes a password or a secret address: IMAP and SMTP, CalDAV, and subscriptions."""
 
+import re
+
 from staffroom.accounts.providers import OUTLOOK, Provider, provider_at
 from staffroom.connect.forms import CalendarForm, MailForm, SubscriptionForm
 from staffroom.connect.keeping import Candidate, candidate
@@ -38,6 +40,9 @@ def connect_mail(form: MailForm) -> list[str]:
         raise BadInput(say("Give the password. ", "请填写密码。") + (say(*known.hint) if known else ""))
     secrets = {"imap_url": imap, "smtp_url": smtp, "mail_user": form.user, "mail_password": form.password}
     new = candidate(form, form.address, secrets)
+    # For the form to show again, when only the password has changed.
+    typed = {"imap": form.imap, "smtp": form.smtp, "caldav": form.caldav}
+    new.about["servers"] = {name: _without_secrets(url) for name, url in typed.items()} | {"user": form.user}
     said = [new.tried(mail.diagnose)]
     if caldav := _with_scheme(form.caldav, "https") or (usual.caldav_url if usual else ""):
         said.append(_add_calendar(new, form, caldav))
@@ -79,10 +84,14 @@ def connect_subscription(form: SubscriptionForm) -> list[str]:
     return [new.tried(calendar.diagnose), *new.save()]
 
 
+def _without_secrets(url: str) -> str:
+    return re.sub(r"^(\w+://)?[^/]*@", r"\1", url).partition("?")[0]
+
+
 def _with_scheme(server: str, scheme: str) -> str:
     """A bare host means TLS. At the two ports where that begins with STARTTLS, it is still required."""
     if not server or "://" in server:
         return server
-    return (
-        f"{scheme.removesuffix('s') if server.endswith((':143', ':587')) and scheme != 'https' else scheme}://{server}"
-    )
+    if server.endswith((":143", ":587")) and scheme != "https":
+        scheme = scheme.removesuffix("s")
+    return f"{scheme}://{server}"

@@ -177,7 +177,9 @@ async def test_routes_give_no_secret_back_and_send_none_to_a_new_server(
     mailbox = {"address": USER, "imap": servers[1]}
     replies = [
         await page.post("settings/model", json={"url": provider.url, "key": KEY}),
-        await page.post("settings/mail", json=mailbox | {"password": PASSWORD}),
+        await page.post(
+            "settings/mail", json=mailbox | {"imap": servers[1].replace("//", f"//me%40example.com:{PASSWORD}@")}
+        ),
         await page.post("settings/subscription", json={"url": f"{feed}/good-secret.ics"}),
     ]
     saved, keys = f"settings/saved/{replies[1].json()['accounts'][0]['id']}", []
@@ -198,5 +200,6 @@ async def test_routes_give_no_secret_back_and_send_none_to_a_new_server(
         ]
     replies.append(await page.get("settings"))
     assert [reply.status_code for reply in replies] == [200] * 3 + [422] * 6 + [424, 200]
+    assert replies[-1].json()["accounts"][0]["servers"]["imap"] == servers[1]
     assert moved.clients == [] and keys == ["Bearer none"]
     assert [each for each in (KEY, PASSWORD, "good-secret") for reply in replies if each in reply.text] == []

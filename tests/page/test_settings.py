@@ -54,6 +54,9 @@ def test_a_new_user_gets_an_answer_about_their_own_mail(visit, fresh):
     keys.press("Enter")
     expect(screen).to_contain_text("1 in the inbox")
     page.screenshot(path="/tmp/connect-3.png")  # SHOT
+    button(page, f"Connect again: {USER}").click()
+    expect(page.get_by_label("IMAP server")).to_have_value(f"imap://127.0.0.1:{fresh.imap_port}")
+    expect(page.get_by_label("Password")).to_have_value("")
     keys.press("Escape")
     ask(page, "When is the boiler mended?")
     expect(page.locator("#messages")).to_contain_text("On Friday.")
@@ -74,7 +77,7 @@ def test_on_a_phone_in_chinese_an_account_is_signed_in_and_removed_and_a_fact_fo
     link = page.get_by_role("link", name="前往 Microsoft 继续").get_attribute("href")
     page.screenshot(path="/tmp/connect-5.png")  # SHOT
     fresh.vendors.consent(link)
-    expect(screen).to_contain_text("已登录 me@work.example")
+    expect(page.get_by_text("已登录 me@work.example")).to_be_in_viewport()
     page.screenshot(path="/tmp/connect-6.png")  # SHOT
     assert screen.evaluate("screen => screen.scrollWidth <= screen.clientWidth")
     button(page, "移除: me@work.example").click()

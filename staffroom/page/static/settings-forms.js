@@ -39,9 +39,10 @@ function model() {
 
 function mail({ providers }, account) {
   const hint = el("p", { class: "hint", id: "password-hint" });
-  const [imap, smtp] = [field("imap"), field("smtp")];
+  const asBefore = (name) => field(name, { value: account?.servers[name] });
+  const [imap, smtp, caldav, user] = ["imap", "smtp", "caldav", "user"].map(asBefore);
   const address = field("address", { required: true, inputmode: "email", value: account?.address, oninput: fit });
-  const rest = more(imap, smtp, field("caldav"), field("user"), naming(account));
+  const rest = more(imap, smtp, caldav, user, naming(account));
   function fit() {
     const domain = input(address).value.trim().toLowerCase().match(/@([^@>]+\.[^@>]+)>?$/)?.[1];
     const known = providers.find(({ domains }) => domains.includes(domain));
@@ -50,7 +51,7 @@ function mail({ providers }, account) {
     input(smtp).placeholder = known?.smtp ?? "smtps://smtp.example.com";
     input(imap).required = Boolean(domain && !known);
   }
-  const reveal = () => (rest.open ||= input(imap).required);
+  const reveal = () => (rest.open ||= input(imap).required || input(imap).value !== "");
   input(address).addEventListener("change", reveal);
   fit();
   reveal();

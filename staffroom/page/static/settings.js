@@ -35,6 +35,7 @@ function announce(lines, failed = false) {
     news,
     lines.map((line) => el("p", {}, line)),
   );
+  if (lines.length) news.scrollIntoView({ block: "nearest" });
 }
 
 function leaveForm() {
@@ -67,8 +68,8 @@ function form(place, fields, verb, send) {
     try {
       state = await send(valuesOf(node), progress, stop.signal);
       if (opened?.node === node) leaveForm();
-      announce(state.said);
       draw(place);
+      announce(state.said);
     } catch ({ message }) {
       [submit.ariaDisabled, fault.textContent] = [null, message];
       fill(progress);
@@ -140,8 +141,8 @@ async function forget(key) {
   try {
     await tell("DELETE", "store/items", { namespace: MEMORY, key });
     await readFacts();
-    announce([say("forgotten", key)]);
     draw("memory");
+    announce([say("forgotten", key)]);
   } catch ({ message }) {
     announce([message], true);
   }
@@ -155,7 +156,7 @@ const factRow = ({ key, value }) =>
     button("forget", key, () => forget(key), key),
   );
 
-/** The keyboard's focus goes to the row at `place`, or to the top if that has gone. */
+/** The news and the keyboard's focus go to the row at `place`, or to the top if that has gone. */
 function draw(place) {
   const adders = ADDABLE.map((kind) => button(kind, "new", () => edit(kind, "new")));
   const heading = (word) => el("h2", { class: "eyebrow" }, say(word));
@@ -178,7 +179,10 @@ function draw(place) {
     el("ul", { "data-place": "memory" }, facts.map(factRow)),
     !facts.length && hint(say("noMemory")),
   );
-  if (place) (content.querySelector(`[data-place="${place}"] button`) ?? dialog.querySelector("button")).focus();
+  const row = place && content.querySelector(`[data-place="${place}"]`);
+  if (row?.matches("li")) row.prepend(news);
+  else (row || content).before(news);
+  if (place) (row?.querySelector("button") ?? dialog.querySelector("button")).focus();
 }
 
 async function readFacts() {
