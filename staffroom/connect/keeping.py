@@ -15,6 +15,7 @@ from staffroom.connect.forms import AccountForm, ChangeForm
 from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.mail import address
+from staffroom.services.mail.backends import store_name
 
 
 @dataclass
@@ -90,6 +91,8 @@ def remove(which: str) -> list[str]:
         record = _find(which, records.by_id, with_model=True)
         records.remove(record.id)
     said = [say(f"Removed {record.about['name']}.", f"已移除 {record.about['name']}。")]
+    if record.about.get("mail"):
+        said += _index_deleted(record)
     if record.about.get("kind") == "google":
         said.append(_revoked(record))
     elif record.about.get("kind") == "microsoft":
@@ -101,6 +104,17 @@ def remove(which: str) -> list[str]:
             )
         )
     return said
+
+
+def _index_deleted(record: store.Record) -> list[str]:
+    """The index holds the text of its mail. Returns what to say if it had to stay."""
+    folder = accounts().folder("mail-index")
+    try:
+        for path in folder.glob(f"{store_name(saved.account_in(record))}.*"):
+            path.unlink(missing_ok=True)
+    except (ServiceError, OSError):
+        return [say(f"A copy of its mail may be left in {folder}.", f"{folder} 中可能仍留有它的邮件副本。")]
+    return []
 
 
 def _revoked(record: store.Record) -> str:

@@ -68,8 +68,9 @@ async def test_a_mailbox_is_saved_only_if_it_works_and_is_then_read(connect, ser
     assert await subjects() == ["Lunch"] and mail.can_send()
     assert files_holding(home, PASSWORD) == []
     assert {path.stat().st_mode & 0o777 for path in (home / "accounts").iterdir()} == {0o600}
+    assert files_holding(home, "Lunch")
     connect("remove", USER)
-    assert await subjects() == []
+    assert files_holding(home, "Lunch") == [] and await subjects() == []
 
 
 def test_a_terminal_is_asked_for_each_part(servers, monkeypatch, capsys):

@@ -180,10 +180,10 @@ def test_two_processes_give_each_occurrence_once(pair, office, database, monkeyp
 
 def test_an_account_that_one_process_connects_is_used_by_the_other(pair, office, database):
     one, other = pair
-    event = "BEGIN:VEVENT\nUID:1\nSUMMARY:Choir\nDTSTART:20400102T090000Z\nDTEND:20400102T100000Z\nEND:VEVENT"
+    event = "BEGIN:VEVENT\nUID:1\nSUMMARY:Choir night\nDTSTART:20400102T090000Z\nDTEND:20400102T100000Z\nEND:VEVENT"
     feed = f"BEGIN:VCALENDAR\nVERSION:2.0\n{event}\nEND:VCALENDAR\n".encode()
-    day = {"start": "2040-01-02", "end": "2040-01-03"}
-    office.model.script(supervisor=[handoff("calendar_agent", "a", look_up=day)], calendar_agent=["One event."])
+    find = handoff("calendar_agent", "a", look_up={"query": "choir"})
+    office.model.script(supervisor=[find], calendar_agent=["One event."])
     with http(lambda request: request.reply(200, feed)) as url:
         form = {"url": f"{url}/secret.ics", "name": "club"}
         httpx.post(
@@ -193,7 +193,7 @@ def test_an_account_that_one_process_connects_is_used_by_the_other(pair, office,
         one.wait()
         until(lambda: "club" in httpx.get(f"{other.url}/page/settings", headers=other.headers).text)
         say(other, new_thread(other), "What is on?", assistant_id="supervisor")
-    assert "Choir" in text_of(office.model.asked("calendar_agent")[-1])
+    assert "Choir night" in text_of(office.model.asked("calendar_agent")[-1])
     with psycopg.connect(database) as connection:
         assert "secret.ics" not in str(
             connection.execute("DELETE FROM staffroom_accounts.saved RETURNING *").fetchall()
