@@ -37,7 +37,6 @@ def test_a_new_user_gets_an_answer_about_their_own_mail(visit, fresh):
     page = visit(server=fresh.url, token="")
     screen, keys = page.locator("#settings"), page.keyboard
     expect(page.get_by_label("API key")).to_be_focused()
-    page.screenshot(path="/tmp/connect-1.png")  # SHOT
     keys.type("sk-wrong-key"), keys.press("Enter")
     expect(screen.get_by_role("alert")).to_contain_text("refused the key")
     page.get_by_label("API key").fill(KEY)
@@ -50,17 +49,14 @@ def test_a_new_user_gets_an_answer_about_their_own_mail(visit, fresh):
     page.get_by_label("Mail address").fill(USER)
     keys.press("Tab"), keys.type(PASSWORD)
     page.get_by_label("IMAP server").fill(f"imap://127.0.0.1:{fresh.imap_port}")
-    page.screenshot(path="/tmp/connect-2.png")  # SHOT
     keys.press("Enter")
     expect(screen).to_contain_text("1 in the inbox")
-    page.screenshot(path="/tmp/connect-3.png")  # SHOT
     button(page, f"Connect again: {USER}").click()
     expect(page.get_by_label("IMAP server")).to_have_value(f"imap://127.0.0.1:{fresh.imap_port}")
     expect(page.get_by_label("Password")).to_have_value("")
     keys.press("Escape")
     ask(page, "When is the boiler mended?")
     expect(page.locator("#messages")).to_contain_text("On Friday.")
-    page.screenshot(path="/tmp/connect-4.png")  # SHOT
     assert "The plumber comes on Friday." in text_of(fresh.model.asked("email_agent")[0])
     assert files_holding(fresh.folder, KEY) == files_holding(fresh.folder, PASSWORD) == []
 
@@ -75,10 +71,8 @@ def test_on_a_phone_in_chinese_an_account_is_signed_in_and_removed_and_a_fact_fo
     page.get_by_label("客户端 ID").fill(CLIENT)
     button(page, "登录").click()
     link = page.get_by_role("link", name="前往 Microsoft 继续").get_attribute("href")
-    page.screenshot(path="/tmp/connect-5.png")  # SHOT
     fresh.vendors.consent(link)
     expect(page.get_by_text("已登录 me@work.example")).to_be_in_viewport()
-    page.screenshot(path="/tmp/connect-6.png")  # SHOT
     assert screen.evaluate("screen => screen.scrollWidth <= screen.clientWidth")
     button(page, "移除: me@work.example").click()
     button(page, "确认移除").click()
@@ -87,8 +81,6 @@ def test_on_a_phone_in_chinese_an_account_is_signed_in_and_removed_and_a_fact_fo
     button(page, "忘记: home_city").click()
     expect(screen.locator(".fact")).to_have_count(0)
     assert fresh.client.store.search_items(memory)["items"] == []
-    page.keyboard.press("Escape")
-    page.screenshot(path="/tmp/connect-7.png")  # SHOT
 
 
 def test_its_routes_need_the_token_and_the_pages_origin(site, api):
