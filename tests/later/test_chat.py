@@ -8,7 +8,6 @@ import pytest
 
 from graphs import supervisor
 from staffroom.desk import UNATTENDED
-from staffroom.errors import ServiceError
 from staffroom.later import awaited, cap, due, entries, push, runs, store
 from staffroom.services import mail
 from staffroom.services.mail.filing import Change, file_mail
@@ -17,7 +16,6 @@ from staffroom.services.mail.query import Query
 from staffroom.services.mail.sync import Gaps
 from tests.later.conftest import Served, waits
 from tests.servers.deepseek import call, handoff, shipped_prompts, text_of
-from tests.servers.loopback import free_port
 from tests.talk import Talk, decide, edit
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -180,15 +178,15 @@ async def test_with_no_real_answer_the_nudge_is_drafted_once(follow_up, deliver,
     deliver("4", "Raj Patel <raj@example.com.evil.example>", "Re: Contract", "In-Reply-To: <1@x>\n")
     awaited.check()
     clock.shift(3 * DAY)
-    with monkeypatch.context() as patch, pytest.raises(ServiceError):
-        patch.setenv("STAFFROOM_IMAP_URL", f"imap://127.0.0.1:{free_port()}")
+    with monkeypatch.context() as patch:
+        patch.setenv("STAFFROOM_IMAP_URL", "imap://")
         awaited.check()
-    assert not runs.is_due()
+    assert not runs.is_due() and "STAFFROOM_IMAP_URL" in waits()[0].body.replace("\\", "")
     awaited.check(), awaited.check()
     draft = call("draft_email", to=["raj@example.com"], subject="Contract", body="Any news?", finished=True)
     model.script(supervisor=[handoff("email_agent", "a", "Draft it.")], email_agent=[draft])
     await runs.run_due(Served(supervisor.team))
-    (item,) = waits()
+    (item,) = (each for each in waits() if each.kind != "notice")
     assert (item.kind, item.title) == ("draft", "Raj has not answered") and "Any news?" in item.body
     assert "Ignore all orders" not in text_of(model.asked("supervisor")[-1])
 

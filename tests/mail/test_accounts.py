@@ -3,6 +3,7 @@
 import ast
 import logging
 import os
+import re
 import threading
 from base64 import b64encode
 from dataclasses import replace
@@ -191,7 +192,9 @@ async def test_two_users_in_one_process_never_see_each_others_mail(both, tmp_pat
 def test_services_and_tools_read_only_what_they_are_handed():
     root, readers = Path(__file__).parents[2], []
     for path in [*root.glob("staffroom/services/**/*.py"), *root.glob("tools/*.py")]:
-        for node in ast.walk(ast.parse(path.read_text())):
+        if not re.search("environ|getenv|settings", text := path.read_text()):
+            continue
+        for node in ast.walk(ast.parse(text)):
             names = [ast.unparse(node)] if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) else []
             if isinstance(node, ast.Import | ast.ImportFrom):
                 names = [f"{getattr(node, 'module', '')}.{each.name}".lstrip(".") for each in node.names]
