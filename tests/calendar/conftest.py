@@ -12,14 +12,16 @@ from staffroom.desk import Desk
 from staffroom.services import mail
 from staffroom.services.calendar import import_file
 from staffroom.settings import Settings
+from tests.calendar.google import NOT_AT_GOOGLE, GoogleCalendar
 from tests.calendar.outlook import NOT_AT_OUTLOOK, OutlookCalendar
 from tests.calendar.samples import ME, calendar, unfolded
 from tests.servers.caldav import Account, radicale, relay
+from tests.servers.google_calendar import google_server
 from tests.servers.graph import graph_server
 from tests.servers.smtp import smtp_server
 from tools.mail import search_email
 
-VENDORS = ["outlook"]
+VENDORS = ["outlook", "google"]
 
 
 class Files:
@@ -106,6 +108,16 @@ def outlook_calendar(add_account, request, monkeypatch):
         add_account(replaces=True, **graph.account)
         monkeypatch.setattr(mail, "import_file", (outlook := OutlookCalendar(graph)).receive)
         yield outlook
+
+
+@pytest.fixture
+def google_calendar(add_account, request, monkeypatch):
+    if reason := NOT_AT_GOOGLE.get(request.node.originalname):
+        pytest.skip(reason)
+    with google_server(ME) as server:
+        add_account(replaces=True, **server.account)
+        monkeypatch.setattr(mail, "import_file", (google := GoogleCalendar(server, mail.import_file)).receive)
+        yield google
 
 
 @pytest.fixture

@@ -62,7 +62,7 @@ def http(answer, tls=None):
         def do_GET(self):
             answer(self)
 
-        do_POST = do_PATCH = do_DELETE = do_GET
+        do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
     server = _Server(("127.0.0.1", 0), Answering)
     if tls:

@@ -20,6 +20,10 @@ def calendars_of(account: Account) -> list[Source]:
         from staffroom.services.calendar import caldav
 
         return [*caldav.calendars(account)]
+    if account.kind == "google":
+        from staffroom.services.calendar.google import source as google
+
+        return [*google.calendars(account)]
     if account.kind == "microsoft":
         from staffroom.services.calendar.outlook import source
 

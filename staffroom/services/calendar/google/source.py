@@ -1,0 +1,157 @@
+"""A Google account's calendars. A document is one event, or one series with its exceptions."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import cached_property
+
+from staffroom.accounts import Account
+from staffroom.desk import say
+from staffroom.errors import ServiceError
+from staffroom.services.calendar import people, vendors
+from staffroom.services.calendar.google.events import Reader, is_gone, is_organizer
+from staffroom.services.calendar.google.mirror import Mirror, every, readable
+from staffroom.services.calendar.google.plans import Held, Plan
+from staffroom.services.calendar.google.writing import Writing
+from staffroom.services.calendar.ical import digest
+from staffroom.services.calendar.schedule import Schedule
+from staffroom.services.calendar.source import Document, Message, changed_elsewhere
+from staffroom.services.calendar.times import Span
+from staffroom.services.vendor_api import Json, VendorApi, segment
+
+_WRITERS = ("owner", "writer", "writerWithoutPrivateAccess")
+_PEOPLE_AT_ONCE = 50
+
+
+def calendars(account: Account) -> list["Calendar"]:
+    api = VendorApi(account)
+    listed = every(api, "users/me/calendarList", {"maxResults": 250, "minAccessRole": "reader", "showHidden": "true"})
+    with readable():
+        shown = [each for each in listed if each.get("primary") or (each.get("selected") and not each.get("hidden"))]
+        if not shown:
+            raise ValueError("every account has a primary calendar")
+        shown.sort(key=lambda each: (not each.get("primary"), each["id"]))
+        return [Calendar(api, account, each) for each in shown]
+
+
+class Calendar:
+    schedules = True
+
+    def __init__(self, api: VendorApi, account: Account, about: Json) -> None:
+        self._api, self.account, user = api, account, people.address_in(account.address)
+        self._path = f"calendars/{segment(about['id'])}/events"
+        self.key = digest(f"google {user} {about['id']}")
+        self.name: str = about.get("summaryOverride") or about.get("summary") or about["id"]
+        # In another person's own calendar, Google would answer and invite in their name.
+        is_anothers = not (about.get("primary") or about["id"].endswith(".calendar.google.com"))
+        self.writable = about["accessRole"] in _WRITERS and not is_anothers
+        self.addresses = frozenset({user, *map(people.address_in, account.aliases)})
+        reminders = about.get("defaultReminders", [])
+        self._reader = Reader(user if self.writable else "", about.get("timeZone") or "UTC", reminders)
+        # Another role sees other details of the same events.
+        self._mirror = Mirror(api, self._path, f"{self.key} {about['accessRole']}")
+        self._listed: dict[str, tuple[str, str]] | None = None
+        self._is_stale = False
+
+    @cached_property
+    def tag(self) -> str:
+        return self._marked(self._mirror.sync())
+
+    def _marked(self, mark: str) -> str:
+        return digest(f"{mark} {self._reader}")
+
+    def _listing(self) -> dict[str, tuple[str, str]]:
+        if self._listed is None:
+            if self._is_stale:
+                self._mirror.sync()
+            self._listed = self._mirror.listing()
+        return self._listed
+
+    def versions(self) -> dict[str, str]:
+        return {address: self._marked(mark) for address, (_, mark) in self._listing().items()}
+
+    def fetch(self, addresses: Sequence[str]) -> Iterator[Document]:
+        listed = self._listing()
+        found = self._mirror.items([listed[each][0] for each in addresses if each in listed])
+        for address in addresses:
+            series, mark = listed.get(address, ("", ""))
+            if all(map(is_gone, items := found.get(series, []))):
+                yield Document(address, "", None)
+                continue
+            try:
+                document = Document(address, self._marked(mark), self._reader.calendar(items).render())
+            except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+                document = Document(address, "", None, f"“{str(items[0].get('summary'))[:80]}” cannot be read")
+            yield document
+
+    def own_uid(self, mailed: str) -> str:
+        return self._mirror.own_uid(mailed)
+
+    def check(self, address: str, data: bytes | None, version: str | None, message: Message) -> None:
+        wanted = vendors.schedule_of(data)
+        held = self._held(address, version, wanted, message)
+        if wanted:
+            Plan(wanted, self.addresses, self._mirror.item).check(held, message, self._reader)
+        elif held and message.note and message.shown and is_organizer(held.whole[0]):
+            raise vendors.no_room_for_note("Google")
+
+    def save(self, address: str, data: bytes | None, version: str | None, *, reply: bool = False) -> None:
+        self.save_with(address, data, version, Message(shown=reply))
+
+    def save_with(self, address: str, data: bytes | None, version: str | None, message: Message) -> None:
+        # The ETag of a series says nothing of its exceptions, so it is read again.
+        self._listed, self._is_stale, wanted = None, True, vendors.schedule_of(data)
+        held = self._held(address, version, wanted, message)
+        writing = Writing(self._api, self._path, self._reader.user, message, self._again)
+        try:
+            with vendors.in_steps(lambda: writing.has_begun):
+                if held and wanted and message.answer:
+                    writing.answer(held, wanted, self.addresses)
+                elif wanted:
+                    plan = Plan(wanted, self.addresses, self._mirror.item)
+                    writing.update(held, plan) if held else writing.create(plan, plan.new(self._reader))
+                for item in held.whole if held and not wanted else []:
+                    writing.remove(item)
+        finally:
+            self._listed = None
+
+    def _held(self, address: str, version: str | None, wanted: Schedule | None, message: Message) -> Held | None:
+        if version is not None:
+            series, mark = self._listing().get(address, ("", ""))
+            if self._marked(mark) != version:
+                raise changed_elsewhere()
+            return Held.of(self._mirror.items([series])[series], self._reader)
+        if not (wanted and message.answer and wanted.lead.first("ORGANIZER")):
+            return None
+        # Google can be set to hide a stranger's invitation until it is answered.
+        items = every(self._api, self._path, {"iCalUID": wanted.series.uid, "showHiddenInvitations": "true"})
+        if all(map(is_gone, items)):
+            return None
+        held = Held.of(items, self._reader)
+        organizers = {people.address(each.lead.first("ORGANIZER")) for each in (held.schedule, wanted)}
+        return held if len(organizers) == 1 else None
+
+    def _again(self, series: str) -> Held:
+        self._mirror.sync()
+        return Held.of(self._mirror.items([series])[series], self._reader)
+
+    def busy_times(self, addresses: Sequence[str], span: Span) -> vendors.Busy:
+        return vendors.busy_in_parts(self._busy, addresses, span, _PEOPLE_AT_ONCE)
+
+    def _busy(self, addresses: list[str], span: Span) -> vendors.Busy:
+        start, end = (each.isoformat() for each in span)
+        asked = {"timeMin": start, "timeMax": end, "items": [{"id": each} for each in addresses]}
+        try:
+            answer = self._api.json("POST", "freeBusy", body=asked, only_reads=True)
+        except ServiceError as error:
+            raise ServiceError(
+                say("Google gave no free/busy times. ", "Google 未提供忙闲信息。") + str(error)
+            ) from None
+        with readable():
+            return {
+                who.lower(): [
+                    (datetime.fromisoformat(each["start"]), datetime.fromisoformat(each["end"]))
+                    for each in about.get("busy", [])
+                ]
+                for who, about in answer["calendars"].items()
+                if not about.get("errors")
+            }
