@@ -24,10 +24,10 @@ class Failure(Exception):
 
 
 class Api:
-    """It is also the account's sign-in. A vendor gives `kind`, `exchanges`, `routes()` and `error(status, code)`."""
+    """It is also the account's sign-in. A vendor gives `kind`, `routes()` and `error(status, code)`."""
 
     def __init__(self, user):
-        self.user, self.url, self.requests = user, "", []
+        self.user, self.url, self.requests, self.exchanges = user, "", [], []
         self.open = self.most_open = 0
         self.before = lambda request: None
         self._faults, self._lock = [], threading.Lock()

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 from itertools import count
-from typing import ClassVar
 from zoneinfo import ZoneInfo
 
 from dateutil.rrule import rrulestr
 
+from tests.servers import google_discovery
 from tests.servers.api import Api, Failure
 from tests.servers.loopback import http
 
@@ -42,8 +42,6 @@ def _page(request, items, **last):
 
 class Google(Api):
     kind = "google"
-    exchanges: ClassVar = []
-    """Every request of this process with its status and reply, for the check against the discovery file."""
 
     def __init__(self, user):
         super().__init__(user)
@@ -225,3 +223,5 @@ def google_server(user):
     with http(google.answer) as url:
         google.url = f"{url}/calendar/v3"
         yield google
+    for exchange in google.exchanges if google_discovery.INSTALLED else ():
+        google_discovery.check(*exchange)

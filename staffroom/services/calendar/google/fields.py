@@ -12,7 +12,7 @@ from staffroom.services.calendar.google.events import CONFERENCE, MARKUP, is_org
 from staffroom.services.calendar.ical import Property
 from staffroom.services.calendar.people import address, others
 from staffroom.services.calendar.schedule import Occurrence, Schedule
-from staffroom.services.calendar.times import Moment, zoned
+from staffroom.services.calendar.times import Moment, is_day, zoned
 from staffroom.services.calendar.vendors import lead, place_with, time_line
 from staffroom.services.vendor_api import Json
 
@@ -24,6 +24,10 @@ _MOST_ALARMS, _EARLIEST_ALARM = 5, 40320
 def fields(schedule: Schedule, occurrence: Occurrence, addresses: Collection[str]) -> Json:
     event, zone = occurrence.event, _zone(schedule)
     about, has_conference = details(event, schedule), bool(event.first(CONFERENCE))
+    is_free = about["free"]
+    # A ticket has no guest list at Google, so one that is declined is kept as free time.
+    if not event.first("ORGANIZER") and about["replies"]:
+        is_free = bool(about["declined"]) or (is_free and is_day(occurrence.start))
     reminders = [{"method": "popup", "minutes": minutes} for minutes in about["alarms"]]
     return {
         "summary": about["title"],
@@ -31,7 +35,7 @@ def fields(schedule: Schedule, occurrence: Occurrence, addresses: Collection[str
         "location": place_with(about["location"], "" if has_conference else about["video"]),
         "start": _written(occurrence.start, zone),
         "end": _written(occurrence.end, zone),
-        "transparency": "transparent" if about["free"] else "opaque",
+        "transparency": "transparent" if is_free else "opaque",
         "visibility": "private" if event.text("CLASS") in ("PRIVATE", "CONFIDENTIAL") else "default",
         "reminders": {"useDefault": False, "overrides": reminders},
         "attendees": [_attendee(each) for each in others([event], "ATTENDEE", addresses) if address(each)],

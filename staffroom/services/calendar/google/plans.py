@@ -47,6 +47,10 @@ class Held:
             return cls(schedule, next((each for each in items if each not in single), None), slots)
 
     @property
+    def is_invitation(self) -> bool:
+        return not is_organizer(self.whole[0])
+
+    @property
     def whole(self) -> list[Json]:
         """What to change in order to reach every occurrence."""
         return [self.master] if self.master else [each for each in self.exceptions.values() if not is_gone(each)]
@@ -122,14 +126,14 @@ class Plan:
                     "无法通过 Google 的接口建议改期，请把时间写在答复的附言里。",
                 )
             )
-        if held and message.answer:
+        if held and held.is_invitation and message.answer:
             return vendors.check_same_time("Google", held.schedule, self.wanted, message)
         events = [*self.wanted.series.events, *(held.schedule.series.events if held else [])]
         has_guests = any(others(events, role, self._addresses) for role in ("ORGANIZER", "ATTENDEE"))
         if message.answer and has_guests:
             raise vendors.not_in_calendar("Google")
         edits = [self.of_series(held), *self.of_occurrences(held).values()] if held else [self.new(reader)]
-        if held and not is_organizer(held.whole[0]):
+        if held and held.is_invitation:
             return None
         if has_guests and not message.shown and any(each.keys() - PRIVATE_FIELDS for each in edits):
             raise vendors.always_mails("Google")

@@ -8,7 +8,7 @@ from staffroom.accounts import Account
 from staffroom.desk import say
 from staffroom.errors import ServiceError
 from staffroom.services.calendar import people, vendors
-from staffroom.services.calendar.google.events import Reader, is_gone, is_organizer
+from staffroom.services.calendar.google.events import Reader, is_gone
 from staffroom.services.calendar.google.mirror import Mirror, every, readable
 from staffroom.services.calendar.google.plans import Held, Plan
 from staffroom.services.calendar.google.writing import Writing
@@ -90,8 +90,8 @@ class Calendar:
         wanted = vendors.schedule_of(data)
         held = self._held(address, version, wanted, message)
         if wanted:
-            Plan(wanted, self.addresses, self._mirror.item).check(held, message, self._reader)
-        elif held and message.note and message.shown and is_organizer(held.whole[0]):
+            self._plan(wanted, message).check(held, message, self._reader)
+        elif held and message.note and message.shown and not held.is_invitation:
             raise vendors.no_room_for_note("Google")
 
     def save(self, address: str, data: bytes | None, version: str | None, *, reply: bool = False) -> None:
@@ -104,15 +104,19 @@ class Calendar:
         writing = Writing(self._api, self._path, self._reader.user, message, self._again)
         try:
             with vendors.in_steps(lambda: writing.has_begun):
-                if held and wanted and message.answer:
+                if held and held.is_invitation and wanted and message.answer:
                     writing.answer(held, wanted, self.addresses)
                 elif wanted:
-                    plan = Plan(wanted, self.addresses, self._mirror.item)
+                    plan = self._plan(wanted, message)
                     writing.update(held, plan) if held else writing.create(plan, plan.new(self._reader))
                 for item in held.whole if held and not wanted else []:
                     writing.remove(item)
         finally:
             self._listed = None
+
+    def _plan(self, wanted: Schedule, message: Message) -> Plan:
+        # An event from a mail may claim to be a part of any other.
+        return Plan(wanted, self.addresses, lambda id: None if message.answer else self._mirror.item(id))
 
     def _held(self, address: str, version: str | None, wanted: Schedule | None, message: Message) -> Held | None:
         if version is not None:
