@@ -4,8 +4,8 @@ import pytest
 
 from staffroom.accounts import Account
 from staffroom.services.microsoft import Graph
+from tests.servers.api import Request
 from tests.servers.graph import graph_server, sdk
-from tests.servers.graph.protocol import Request
 
 pytestmark = pytest.mark.skipif(not sdk.INSTALLED, reason="needs msgraph-sdk: see docs/outlook.md")
 EVENT = "calendars/1/events/2"

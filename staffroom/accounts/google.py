@@ -17,6 +17,7 @@ REDIRECT = "http://127.0.0.1:{port}/"
 _MAIL = {"https://mail.google.com/"}
 _CALENDAR = {f"https://www.googleapis.com/auth/calendar.{part}" for part in ("events", "calendarlist.readonly")}
 _WHO = {"openid", "https://www.googleapis.com/auth/userinfo.email"}
+SCOPES = sorted({*_WHO, *_MAIL, *_CALENDAR, "https://www.googleapis.com/auth/calendar.events.freebusy"})
 
 
 class Attempt:
@@ -27,7 +28,7 @@ class Attempt:
             "auth_uri": _url("o/oauth2/v2/auth", "https://accounts.google.com"),
             "token_uri": _url("token"),
         }
-        self._flow = Flow.from_client_config({"installed": app}, sorted(_WHO | _MAIL | _CALENDAR))
+        self._flow = Flow.from_client_config({"installed": app}, SCOPES)
         self._flow.redirect_uri = redirect
         # Without `prompt`, a second sign-in brings no refresh token.
         self.url, self.state = self._flow.authorization_url(prompt="consent", login_hint=address or None)

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
+from functools import partial
 from typing import Any, TypeVar
 
 from staffroom.desk import say
-from staffroom.errors import ServiceError
 from staffroom.services.exchange import Reply
-from staffroom.services.vendor_api import Json, Refused, VendorApi
+from staffroom.services.vendor_api import Json, Refused, VendorApi, understood
 
 AT_ONCE = 4
+readable = partial(understood, "Microsoft")
 _Given, _Made = TypeVar("_Given"), TypeVar("_Made")
 
 
@@ -49,16 +50,6 @@ def unless_gone(reason: str = "") -> Iterator[None]:
         # A user without a mailbox gets 404 too, for everything.
         if error.status != 404 or error.reason.startswith("Mailbox") or not error.reason.startswith(reason):
             raise
-
-
-@contextmanager
-def readable() -> Iterator[None]:
-    try:
-        yield
-    except (LookupError, TypeError, ValueError, AttributeError):
-        raise ServiceError(
-            say("Microsoft gave an answer that cannot be read.", "无法读取 Microsoft 的答复。")
-        ) from None
 
 
 def side_by_side(work: Callable[[_Given], _Made], items: Iterable[_Given]) -> list[_Made]:

@@ -4,7 +4,7 @@ import json
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 from urllib.parse import quote
@@ -91,7 +91,7 @@ class VendorApi:
             if isinstance(value := json.loads(reply.body or ("" if method == "GET" else "{}")), dict):
                 return value
         kind = ServiceError if method == "GET" or options.get("only_reads") else OutcomeUnknown
-        raise kind(say(f"{self.vendor} gave an answer that cannot be read.", f"无法读取 {self.vendor} 的答复。"))
+        raise kind(_unreadable(self.vendor))
 
     def pages(
         self, path: str, params: Mapping[str, Any] | None = None, headers: Mapping[str, str] | None = None
@@ -148,6 +148,19 @@ class VendorApi:
             status = f"{reply.status} {reason}".strip()
             text = say(f"{self.vendor} answered {status}. {message}", f"{self.vendor} 返回 {status}。{message}").strip()
         return Refused(text, reply.status, reason)
+
+
+@contextmanager
+def understood(vendor: str) -> Iterator[None]:
+    """For code that takes a reply to be as the vendor's reference describes it."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise ServiceError(_unreadable(vendor)) from None
+
+
+def _unreadable(vendor: str) -> str:
+    return say(f"{vendor} gave an answer that cannot be read.", f"无法读取 {vendor} 的答复。")
 
 
 def segment(id: str) -> str:

@@ -12,9 +12,10 @@ from staffroom.desk import Desk
 from staffroom.services import mail
 from staffroom.services.calendar import import_file
 from staffroom.settings import Settings
-from tests.calendar.google import NOT_AT_GOOGLE, GoogleCalendar
-from tests.calendar.outlook import NOT_AT_OUTLOOK, OutlookCalendar
+from tests.calendar.google import GoogleCalendar
+from tests.calendar.outlook import OutlookCalendar
 from tests.calendar.samples import ME, calendar, unfolded
+from tests.calendar.vendors import NOT_AT_VENDORS
 from tests.servers.caldav import Account, radicale, relay
 from tests.servers.google_calendar import google_server
 from tests.servers.graph import graph_server
@@ -101,9 +102,7 @@ def files_calendar(home):
 
 
 @pytest.fixture
-def outlook_calendar(add_account, request, monkeypatch):
-    if reason := NOT_AT_OUTLOOK.get(request.node.originalname):
-        pytest.skip(reason)
+def outlook_calendar(add_account, monkeypatch):
     with graph_server(ME) as graph:
         add_account(replaces=True, **graph.account)
         monkeypatch.setattr(mail, "import_file", (outlook := OutlookCalendar(graph)).receive)
@@ -111,9 +110,7 @@ def outlook_calendar(add_account, request, monkeypatch):
 
 
 @pytest.fixture
-def google_calendar(add_account, request, monkeypatch):
-    if reason := NOT_AT_GOOGLE.get(request.node.originalname):
-        pytest.skip(reason)
+def google_calendar(add_account, monkeypatch):
     with google_server(ME) as server:
         add_account(replaces=True, **server.account)
         monkeypatch.setattr(mail, "import_file", (google := GoogleCalendar(server, mail.import_file)).receive)
@@ -123,6 +120,8 @@ def google_calendar(add_account, request, monkeypatch):
 @pytest.fixture
 def store(request):
     """A back end NAME is a fixture NAME_calendar, whose value has `put(name, ics)` and `text()`."""
+    if request.param in VENDORS and (reason := NOT_AT_VENDORS.get(request.node.originalname)):
+        pytest.skip(reason)
     return Store(request.getfixturevalue(f"{request.param}_calendar"))
 
 

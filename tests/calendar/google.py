@@ -13,7 +13,6 @@ from tests.calendar.samples import ME
 from tests.servers.google_calendar import moment
 
 RESPONSES = {name: response for response, name in ANSWERS.items()}
-NOT_AT_GOOGLE = {}
 
 
 def _about(event):

@@ -117,7 +117,9 @@ async def test_a_series_that_is_split_or_moved_loses_nothing(google):
 
 async def test_google_alone_mails_the_guests(google, smtp):
     video = "https://meet.example/1"
-    proposal = await propose(create_event, **LUNCH, attendees=[ANN], location="Room 4", video=video, repeat="FREQ=DAILY")
+    proposal = await propose(
+        create_event, **LUNCH, attendees=[ANN], location="Room 4", video=video, repeat="FREQ=DAILY"
+    )
     assert f"Google itself mails {ANN}" in proposal.description and not google.writes
     create_event.act(proposal)
     first, second, _ = await listed()
@@ -186,7 +188,6 @@ async def test_a_mailed_invitation_is_found_even_if_hidden_and_a_ticket_is_the_u
     [
         ({}, update_event, {"invite": [ANN], "notify": False}, "notify"),
         (GUESTS, delete_event, {"message": "Ill"}, "no room"),
-        ({}, update_event, {"alarm": 40321}, "four weeks"),
         (INVITED | {"guestsCanModify": True}, update_event, {"title": "Mine"}, "in Google Calendar"),
     ],
 )

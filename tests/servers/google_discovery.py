@@ -40,8 +40,10 @@ def check(request, status, reply):
         _check(request.body, method["request"], "request", may_be_null=request.method == "PATCH")
         for name, about in _described()["schemas"][method["request"]["$ref"]]["properties"].items():
             assert name in request.body or method["id"] not in about.get("annotations", {}).get("required", [])
-    if status < 300:
-        _check(reply, method["response"], "reply") if "response" in method else _check(reply.decode(), {"enum": [""]}, "")
+    if status < 300 and "response" in method:
+        _check(reply, method["response"], "reply")
+    else:
+        assert status >= 400 or reply == b""
 
 
 def _check(value, about, place, may_be_null=False):

@@ -51,15 +51,15 @@ def place_and_link(text: str) -> tuple[str, str]:
 
 
 @contextmanager
-def in_steps(has_begun: Callable[[], bool]) -> Iterator[None]:
-    """For a change that may take several requests."""
+def in_steps(has_begun: Callable[[], bool], *conflicts: str) -> Iterator[None]:
+    """For a change that may take several requests. `conflicts` are the vendor's own names for one."""
     try:
         yield
     except (BadInput, ServiceError) as error:
         if has_begun():
             part = say("Only a part of the change was saved. Check the calendar. ", "修改只保存了一部分，请查看日历。")
             raise OutcomeUnknown(f"{part}{error}") from None
-        if isinstance(error, Refused) and error.status in (404, 410, 412):
+        if isinstance(error, Refused) and (error.status in (404, 410, 412) or error.reason in conflicts):
             raise changed_elsewhere() from None
         raise
 

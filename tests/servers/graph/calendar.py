@@ -8,7 +8,8 @@ from zoneinfo import ZoneInfo
 
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
-from tests.servers.graph.protocol import Failure, new_id, page, selected
+from tests.servers.api import Failure
+from tests.servers.graph.protocol import new_id, page, selected
 
 DAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _GLOBAL_ID = "040000008200E00074C5B7101A82E008" + "0" * 40

@@ -8,7 +8,8 @@ from email.utils import getaddresses
 from itertools import count
 from types import SimpleNamespace
 
-from tests.servers.graph.protocol import PAGE, Failure, new_id, page, selected
+from tests.servers.api import Failure
+from tests.servers.graph.protocol import PAGE, new_id, page, selected
 
 WELL_KNOWN = {
     "archive": "Archive",

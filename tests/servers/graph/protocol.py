@@ -1,28 +1,11 @@
 """OData as Graph speaks it."""
 
 from itertools import count
-from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 PAGE = 7
 """Graph may give fewer than were asked for. So few make most tests turn pages."""
 _numbers = count(1)
-
-
-class Request(NamedTuple):
-    method: str
-    path: str
-    query: dict
-    headers: Any
-    body: Any
-    link: str
-
-    def prefers(self, text):
-        return text in self.headers.get("Prefer", "")
-
-
-class Failure(Exception):
-    """With a status and a code."""
 
 
 def new_id():

@@ -18,7 +18,6 @@ from staffroom.services.vendor_api import Json
 
 PRIVATE_FIELDS = {"reminders", "transparency"}
 """They belong to the user's own copy."""
-_MOST_ALARMS, _EARLIEST_ALARM = 5, 40320
 
 
 def fields(schedule: Schedule, occurrence: Occurrence, addresses: Collection[str]) -> Json:
@@ -74,14 +73,6 @@ def patch(item: Json, old: Json, new: Json) -> Json:
 
 
 def _check(item: Json, edits: Json) -> None:
-    alarms = [each["minutes"] for each in edits.get("reminders", {}).get("overrides", [])]
-    if len(alarms) > _MOST_ALARMS or max(alarms, default=0) > _EARLIEST_ALARM:
-        raise BadInput(
-            say(
-                "Google keeps up to five alarms for an event, each at most four weeks before it.",
-                "Google 的日程最多有五个提醒，且最多提前四周。",
-            )
-        )
     is_fixed = item.get("locked") or item.get("eventType") in ("birthday", "fromGmail")
     # The change would reach every guest, while the user is told that only their copy changes.
     is_shared = item.get("guestsCanModify") and not is_organizer(item)

@@ -5,17 +5,15 @@ Google tells of one changed occurrence at a time, and a series can be read only 
 
 import json
 import sqlite3
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
+from functools import partial
 from uuid import uuid4
 
 from staffroom.accounts import accounts
-from staffroom.desk import say
-from staffroom.errors import ServiceError
 from staffroom.services.calendar.google.events import is_gone, series_of, uid_of
 from staffroom.services.calendar.ical import digest
 from staffroom.services.database import transaction
-from staffroom.services.vendor_api import Json, Refused, VendorApi
+from staffroom.services.vendor_api import Json, Refused, VendorApi, understood
 
 FORMAT = 1
 _TABLES = """
@@ -24,14 +22,7 @@ CREATE TABLE events (
     calendar TEXT, id TEXT, series TEXT, uid TEXT, mailed_uid TEXT, mark TEXT, item TEXT, PRIMARY KEY (calendar, id));
 CREATE INDEX events_by_series ON events (calendar, series, id, uid, mark)
 """
-
-
-@contextmanager
-def readable() -> Iterator[None]:
-    try:
-        yield
-    except (LookupError, TypeError, ValueError, AttributeError):
-        raise ServiceError(say("Google gave an answer that cannot be read.", "无法读取 Google 的答复。")) from None
+readable = partial(understood, "Google")
 
 
 def every(api: VendorApi, path: str, params: Json) -> list[Json]:

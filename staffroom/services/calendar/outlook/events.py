@@ -9,7 +9,8 @@ from staffroom.services.calendar.extras import Extras
 from staffroom.services.calendar.ical import Component, Property, new_calendar
 from staffroom.services.calendar.outlook.clock import day_of, instant, zone_called
 from staffroom.services.calendar.outlook.recurrence import as_rule
-from staffroom.services.calendar.times import Moment, is_day
+from staffroom.services.calendar.times import Moment
+from staffroom.services.calendar.vendors import person_line, place_and_link, time_line
 from staffroom.services.calendar.zones import in_utc
 
 Item = dict[str, Any]
@@ -81,12 +82,7 @@ class Reader:
         return day_of(moment, self._zone) if item["isAllDay"] else moment.astimezone(self._zone)
 
     def _line(self, name: str, moment: Moment) -> Property:
-        if is_day(moment):
-            return Property(f"{name};VALUE=DATE", f"{moment:%Y%m%d}")
-        assert isinstance(moment, datetime)
-        if self._zone is UTC or moment.fold:
-            return Property(name, in_utc(moment))
-        return Property(name, f"{moment:%Y%m%dT%H%M%S}").having("TZID", self._name)
+        return time_line(name, moment, self._name)
 
     def _event(self, item: Item) -> Component:
         event = Component("VEVENT")
@@ -94,14 +90,14 @@ class Reader:
         changed = in_utc(datetime.fromisoformat(item["lastModifiedDateTime"]))
         notes, teams = (item.get("body") or {}).get("content") or "", (item.get("onlineMeeting") or {}).get("joinUrl")
         place = (item.get("location") or {}).get("displayName") or ""
-        linked = None if teams else re.fullmatch(r"(?:(.*); )?(https?://\S+)", place, re.DOTALL)
+        place, link = (place, "") if teams else place_and_link(place)
         texts = {
             "UID": uid_of(self._item),
             ORIGIN: self._item["id"],
             "DTSTAMP": changed,
             "LAST-MODIFIED": changed,
             "SUMMARY": item.get("subject") or "",
-            "LOCATION": (linked and linked[1]) or place,
+            "LOCATION": place,
             "DESCRIPTION": (JOINING.sub("", notes) if teams else notes).strip(),
             "TRANSP": "TRANSPARENT" if item.get("showAs") in FREE else "OPAQUE",
             "CLASS": {"private": "PRIVATE", "confidential": "CONFIDENTIAL"}.get(item.get("sensitivity", ""), ""),
@@ -110,8 +106,8 @@ class Reader:
         event.add(*(Property.of_text(name, text) for name, text in texts.items() if text))
         if teams:
             event.add(Property(TEAMS, "".join(teams.split())))
-        elif linked:
-            event.add(Property("CONFERENCE;VALUE=URI;FEATURE=VIDEO", linked[2]))
+        elif link:
+            event.add(Property("CONFERENCE;VALUE=URI;FEATURE=VIDEO", link))
         Extras(alarms=[max(0, item["reminderMinutesBeforeStart"])] if item.get("isReminderOn") else []).put_on(event)
         return event.add(*self._people(item))
 
@@ -129,8 +125,7 @@ class Reader:
 
 
 def _person(role: str, who: Item) -> Property:
-    address = "".join((who.get("address") or "").split())
-    return Property(role, f"mailto:{address}").having("CN", " ".join((who.get("name") or "").split()))
+    return person_line(role, who.get("address"), who.get("name"))
 
 
 def _guest(attendee: Item) -> Property:

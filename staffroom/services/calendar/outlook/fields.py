@@ -15,6 +15,7 @@ from staffroom.services.calendar.outlook.recurrence import as_recurrence
 from staffroom.services.calendar.people import address, others
 from staffroom.services.calendar.schedule import Occurrence, Schedule
 from staffroom.services.calendar.times import as_time, is_day
+from staffroom.services.calendar.vendors import lead, place_with
 
 PRIVATE_FIELDS = {"isReminderOn", "reminderMinutesBeforeStart"}
 """Outlook tells no guest when only these change."""
@@ -29,12 +30,12 @@ def fields(schedule: Schedule, occurrence: Occurrence, addresses: Collection[str
         raise BadInput(
             say("Outlook keeps one alarm for an event. Choose one.", "Outlook 的日程只能有一个提醒，请选一个。")
         )
-    # Graph has a field only for the links that it makes itself, and only on the event that it made them for.
+    # A Teams link belongs to the event that it was made for.
     link = "" if event.first(TEAMS) and not is_new else about["video"]
     return {
         "subject": event.text("SUMMARY"),
         "body": {"contentType": "text", "content": event.text("DESCRIPTION")},
-        "location": {"displayName": "; ".join(dict.fromkeys(filter(None, [place, link])))},
+        "location": {"displayName": place_with(place, link)},
         "isAllDay": is_day(occurrence.start),
         "start": written(occurrence.start, zone),
         "end": written(occurrence.end, zone),
@@ -44,10 +45,6 @@ def fields(schedule: Schedule, occurrence: Occurrence, addresses: Collection[str
         "reminderMinutesBeforeStart": alarms[0] if alarms else 0,
         "attendees": [_attendee(each) for each in others([event], "ATTENDEE", addresses) if address(each)],
     }
-
-
-def lead(schedule: Schedule) -> Occurrence:
-    return Occurrence(schedule.lead, schedule.wall(schedule.start), schedule.start, schedule.end)
 
 
 def series_fields(schedule: Schedule, addresses: Collection[str], *, is_new: bool = False) -> Item:

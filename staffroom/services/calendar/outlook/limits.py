@@ -12,7 +12,6 @@ from staffroom.services.calendar.outlook.fields import (
     changed,
     exceptions,
     fields,
-    lead,
     series_fields,
     with_joining,
 )
@@ -20,7 +19,8 @@ from staffroom.services.calendar.outlook.writing import Held
 from staffroom.services.calendar.people import others
 from staffroom.services.calendar.schedule import Occurrence, Schedule
 from staffroom.services.calendar.source import Message
-from staffroom.services.calendar.times import DAY, seconds
+from staffroom.services.calendar.times import DAY
+from staffroom.services.calendar.vendors import always_mails, check_same_time, lead, no_room_for_note, not_in_calendar
 
 
 def check(held: Held | None, wanted: Schedule | None, message: Message, addresses: Collection[str]) -> None:
@@ -30,13 +30,7 @@ def check(held: Held | None, wanted: Schedule | None, message: Message, addresse
         return _check_answer(held, wanted, message)
     people = [each for role in ("ORGANIZER", "ATTENDEE") for each in others(wanted.series.events, role, addresses)]
     if not held and message.answer and people:
-        raise BadInput(
-            say(
-                "Outlook can answer only an invitation that it has put in the calendar, and this one is not there. "
-                "Create the event yourself, and answer by mail.",
-                "Outlook 只能答复已在其日历中的邀请，而该邀请不在其中。请自行新建日程，并用邮件答复。",
-            )
-        )
+        raise not_in_calendar("Outlook")
     whole = series_fields(wanted, addresses, is_new=not held)
     for each in wanted.exceptions.values():
         fields(wanted, each, addresses)
@@ -65,32 +59,13 @@ def _slot(held: Held, occurrence: Item) -> datetime:
 
 def _check_mail(edits: list[Item], has_guests: bool, message: Message) -> None:
     if has_guests and not message.shown and any(each.keys() - PRIVATE_FIELDS for each in edits):
-        raise BadInput(
-            say(
-                "Outlook itself mails the guests about this, and cannot be stopped. Leave “notify” on.",
-                "Outlook 会自行通知参与者，无法关闭。请保留“邮件通知”。",
-            )
-        )
+        raise always_mails("Outlook")
     if message.note and message.shown:
-        raise BadInput(
-            say(
-                "Outlook's invitations and updates have no room for a message. Put it in the notes, or send a mail.",
-                "Outlook 的邀请和更新不能带附言。请写在备注里，或另发邮件。",
-            )
-        )
+        raise no_room_for_note("Outlook")
 
 
 def _check_answer(held: Held, wanted: Schedule, message: Message) -> None:
-    slot, known = message.slot, held.schedule
-    before = known.at(slot) if slot and known.repeats else lead(known)
-    after = wanted.at(slot) if slot else lead(wanted)
-    if not (before and after) or seconds(before.start) != seconds(after.start):
-        raise BadInput(
-            say(
-                "Outlook's calendar has this meeting at another time than that mail. Answer the event in the calendar.",
-                "Outlook 日历中该会议的时间与这封邮件不同，请直接答复日历中的日程。",
-            )
-        )
+    check_same_time("Outlook", held.schedule, wanted, message)
     if message.suggested and message.answer == "accept":
         raise BadInput(
             say(

@@ -6,23 +6,21 @@ from functools import cached_property
 
 from staffroom.accounts import Account
 from staffroom.errors import ServiceError
-from staffroom.services.calendar.ical import digest, parse
+from staffroom.services.calendar.ical import digest
 from staffroom.services.calendar.outlook import limits
 from staffroom.services.calendar.outlook.clock import instant, written
 from staffroom.services.calendar.outlook.events import CONTENT, FREE, IDENTITY, Item, Reader, mailed_uid, uid_of
 from staffroom.services.calendar.outlook.writing import Held, Writing, read
 from staffroom.services.calendar.people import address_in
-from staffroom.services.calendar.schedule import Schedule
-from staffroom.services.calendar.series import split
 from staffroom.services.calendar.source import Document, Message, changed_elsewhere
 from staffroom.services.calendar.times import DAY, Span
+from staffroom.services.calendar.vendors import Busy, busy_in_parts, schedule_of
 from staffroom.services.microsoft import Graph, readable, side_by_side
 from staffroom.services.vendor_api import segment
 
 _FEW = 20
 """Up to this many events are fetched one by one, and more by listing the calendar."""
 _PEOPLE_AT_ONCE = 20
-_LONGEST_SCHEDULE = 60 * DAY
 _listings: dict[str, dict[str, Item]] = {}
 """Each calendar's events by address, as last listed, so that changing one does not list them all again."""
 
@@ -109,14 +107,14 @@ class Calendar:
         return next((each["uid"] for each in _listings[self.key].values() if mailed_uid(each) == mailed), "")
 
     def check(self, address: str, data: bytes | None, version: str | None, message: Message) -> None:
-        limits.check(self._held(address, version), _schedule(data), message, self.addresses)
+        limits.check(self._held(address, version), schedule_of(data), message, self.addresses)
 
     def save(self, address: str, data: bytes | None, version: str | None, *, reply: bool = False) -> None:
         self.save_with(address, data, version, Message(shown=reply))
 
     def save_with(self, address: str, data: bytes | None, version: str | None, message: Message) -> None:
         writing = Writing(self._graph, self._events, self.addresses, self._reader, message)
-        writing.carry_out(self._held(address, version), _schedule(data))
+        writing.carry_out(self._held(address, version), schedule_of(data))
 
     def _held(self, address: str, version: str | None) -> Held | None:
         """Read again, because Graph's answers and cancellations take no If-Match."""
@@ -128,19 +126,10 @@ class Calendar:
             raise changed_elsewhere()
         return Held.of(item, self._reader)
 
-    def busy_times(self, addresses: Sequence[str], span: Span) -> dict[str, list[Span]]:
-        found: dict[str, list[Span]] = {each: [] for each in addresses}
-        start = span[0]
-        while start < span[1]:
-            end, people = min(start + _LONGEST_SCHEDULE, span[1]), list(found)
-            for at in range(0, len(people), _PEOPLE_AT_ONCE):
-                told = self._schedules(people[at : at + _PEOPLE_AT_ONCE], (start, end))
-                for each in people[at : at + _PEOPLE_AT_ONCE]:
-                    found[each].extend(told[each]) if each in told else found.pop(each)
-            start = end
-        return found
+    def busy_times(self, addresses: Sequence[str], span: Span) -> Busy:
+        return busy_in_parts(self._schedules, addresses, span, _PEOPLE_AT_ONCE)
 
-    def _schedules(self, people: Sequence[str], span: Span) -> dict[str, list[Span]]:
+    def _schedules(self, people: Sequence[str], span: Span) -> Busy:
         start, end = (written(each, UTC) for each in (span[0], max(span[1], span[0] + DAY)))
         asked = {"schedules": people, "startTime": start, "endTime": end}
         try:
@@ -157,7 +146,3 @@ class Calendar:
                 for each in answer["value"]
                 if not each.get("error") and each.get("scheduleItems") is not None
             }
-
-
-def _schedule(data: bytes | None) -> Schedule | None:
-    return Schedule(split(parse(data))[0]) if data else None

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from staffroom.desk import say
-from staffroom.errors import BadInput, OutcomeUnknown, ServiceError
 from staffroom.services.calendar.outlook.clock import written
 from staffroom.services.calendar.outlook.events import CONTENT, ORIGIN, OWN_UID, Item, Reader
 from staffroom.services.calendar.outlook.fields import changed, exceptions, series_fields, with_joining
@@ -13,8 +11,9 @@ from staffroom.services.calendar.schedule import Schedule
 from staffroom.services.calendar.series import split
 from staffroom.services.calendar.source import Message, changed_elsewhere
 from staffroom.services.calendar.times import DAY, zoned
+from staffroom.services.calendar.vendors import in_steps
 from staffroom.services.microsoft import Graph, readable, unless_gone
-from staffroom.services.vendor_api import Refused, segment
+from staffroom.services.vendor_api import segment
 
 _ANSWERS = {"accept": "accept", "decline": "decline", "tentative": "tentativelyAccept"}
 _CONFLICT = "ErrorIrresolvableConflict"
@@ -67,7 +66,7 @@ class Writing:
         self._has_begun = False
 
     def carry_out(self, held: Held | None, wanted: Schedule | None) -> None:
-        try:
+        with in_steps(lambda: self._has_begun, _CONFLICT):
             if held and held.is_invitation and self._message.answer:
                 slot = self._message.slot if held.schedule.repeats else None
                 self._answer(self._occurrence(held, slot) if slot else held.item, self._message.answer)
@@ -77,15 +76,6 @@ class Writing:
                 self._create(wanted)
             elif held:
                 self._remove(held.item)
-        except (BadInput, ServiceError) as error:
-            if self._has_begun:
-                part = say(
-                    "Only a part of the change was saved. Check the calendar. ", "修改只保存了一部分，请查看日历。"
-                )
-                raise OutcomeUnknown(f"{part}{error}") from None
-            if isinstance(error, Refused) and (error.status in (404, 412) or error.reason == _CONFLICT):
-                raise changed_elsewhere() from None
-            raise
 
     def _create(self, wanted: Schedule) -> None:
         fields = series_fields(wanted, self._addresses, is_new=True)
