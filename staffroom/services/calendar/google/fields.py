@@ -10,7 +10,7 @@ from staffroom.errors import BadInput
 from staffroom.services.calendar.event import details
 from staffroom.services.calendar.google.events import CONFERENCE, MARKUP, is_organizer
 from staffroom.services.calendar.ical import Property
-from staffroom.services.calendar.people import address, others
+from staffroom.services.calendar.people import address, is_user, others
 from staffroom.services.calendar.schedule import Occurrence, Schedule
 from staffroom.services.calendar.times import Moment, is_day, zoned
 from staffroom.services.calendar.vendors import lead, place_with, time_line
@@ -24,9 +24,10 @@ def fields(schedule: Schedule, occurrence: Occurrence, addresses: Collection[str
     event, zone = occurrence.event, _zone(schedule)
     about, has_conference = details(event, schedule), bool(event.first(CONFERENCE))
     is_free = about["free"]
+    answers = [each.parameter("PARTSTAT") for each in event.all("ATTENDEE") if is_user(each, addresses)]
     # A ticket has no guest list at Google, so one that is declined is kept as free time.
-    if not event.first("ORGANIZER") and about["replies"]:
-        is_free = bool(about["declined"]) or (is_free and is_day(occurrence.start))
+    if not event.first("ORGANIZER") and answers:
+        is_free = "DECLINED" in answers or (is_free and is_day(occurrence.start))
     reminders = [{"method": "popup", "minutes": minutes} for minutes in about["alarms"]]
     return {
         "summary": about["title"],
