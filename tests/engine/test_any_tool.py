@@ -245,7 +245,8 @@ def test_the_command_finds_langchain_tools_and_carries_nothing_out(tmp_path, mon
         '@tool\ndef half(x: float):\n    "Halves."\n    return x / 2\n'
         '@tool\ndef wipe():\n    "Wipes."\n    raise SystemExit(9)\nguarded = with_approval(wipe)\n'
     )
-    script = "from staffroom.cli import tool; from argparse import Namespace as N\n" + "\n".join(
+    script = "import sys, tools.own; assert 'jsonschema' in sys.modules, 'langgraph dev refuses to load it in a run'\n"
+    script += "from staffroom.cli import tool; from argparse import Namespace as N\n" + "\n".join(
         f"tool.run(N(name={name!r}, json={args!r}))" for name, args in [("half", '{"x": 0.5}'), ("wipe", "{}")]
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
