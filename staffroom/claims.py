@@ -89,6 +89,13 @@ def asks_something(text: str) -> bool:
     return bool(_QUESTION.search(_prose(text)))
 
 
+def questions(text: str) -> list[str]:
+    """The sentences that end in a question mark, outside code, headings, quotations and tables."""
+    lines = (line for line in re.sub(r"(?s)```.*?```", "", text).splitlines() if not line.startswith(("#", ">", "|")))
+    sentences = (one.strip() for line in lines for one in re.split(r"(?<=[.!?])\s+|(?<=[。！？])(?![*_”])", line))
+    return [one for one in sentences if one.rstrip("*_").endswith(("?", "？"))]
+
+
 def _prose(text: str) -> str:
     return _NOT_PROSE.sub(" ", text).translate(_PLAINER)
 

@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
 from typing import Any, get_type_hints
 
+from annotationlib import Format, get_annotations
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from staffroom import disk
@@ -90,7 +91,7 @@ class Tool:
     """JSON from which its toolset can make it again, to be kept with a proposal."""
 
     def __post_init__(self) -> None:
-        returns = getattr(self.function, "__annotations__", {}).get("return", "Result")
+        returns = annotations_of(self.function).get("return", "Result")
         if self.act and type(self) is Tool and ("Result" not in str(returns) or hasattr(self.function, "args_schema")):
             raise TypeError(_HOW_TO_ACT)
 
@@ -104,10 +105,10 @@ class Tool:
 
     @cached_property
     def arguments(self) -> type[BaseModel]:
-        hints = get_type_hints(self.function, include_extras=True)
+        hints = get_type_hints(self.function, include_extras=True, format=Format.FORWARDREF)
         fields: dict[str, Any] = {
             name: (hints.get(name, Any), ... if parameter.default is parameter.empty else parameter.default)
-            for name, parameter in inspect.signature(self.function).parameters.items()
+            for name, parameter in parameters_of(self.function).items()
         }
         return create_model(self.name, __config__=ConfigDict(extra="forbid", coerce_numbers_to_str=True), **fields)
 
@@ -173,6 +174,15 @@ class Toolset(Tool):
     def remade(self, sealed: Mapping[str, Any]) -> Tool:
         """The tool as it was when it made a proposal, perhaps in another process. The source is not asked."""
         raise NotImplementedError
+
+
+def annotations_of(function: Any) -> dict[str, Any]:
+    """A name in them may be defined further down its module, or only for a type checker."""
+    return get_annotations(function, format=Format.FORWARDREF) if inspect.isroutine(function) else {}
+
+
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
 
 
 def toolset_of(name: str) -> str:

@@ -16,7 +16,7 @@ from staffroom.bridge import wait_where_called
 from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.markdown import block, plain
-from staffroom.toolkit import Proposal, Result, Tool
+from staffroom.toolkit import Proposal, Result, Tool, annotations_of, parameters_of
 
 if TYPE_CHECKING:
     from staffroom.json_schema import Validator
@@ -126,7 +126,7 @@ def adopted(given: Any, **traits: Any) -> Tool:
     """A function or a LangChain tool as one of ours."""
     tool = given if isinstance(given, Tool) else Tool(given)
     function = tool.function
-    foreign = hasattr(function, "args_schema") or _INJECTED.search(str(getattr(function, "__annotations__", "")))
+    foreign = hasattr(function, "args_schema") or _INJECTED.search(str(annotations_of(function)))
     if foreign and type(tool) is Tool and not tool.act:
         from staffroom.langchain_tools import parts_of
 
@@ -155,7 +155,7 @@ def with_approval(given: Any, **traits: Any) -> Tool:
 def _check_callable(function: Callable[..., Any]) -> None:
     if not getattr(function, "__name__", "").isidentifier():
         raise TypeError(f"with_approval takes a function with a name, or a LangChain tool, not {function!r}.")
-    parameters = inspect.signature(function).parameters
+    parameters = parameters_of(function)
     if unfit := [name for name in parameters if name.startswith("_") or name == "model_config"]:
         raise TypeError(f"{function.__name__}: Pydantic cannot check an argument named {unfit[0]}. Rename it.")
     kinds = {parameter.kind.name for parameter in parameters.values()}

@@ -166,7 +166,7 @@ def receipt(verb: str, change: Change, args: Args, delivery: Delivery) -> str:
     if not any(told) and (event.details["attendees"] or event.details["organizer"]):
         told = [say("Nobody was mailed.", "未发送任何邮件。")]
     mail = sentences(told)
-    return say(f"{verb}: {what}. {mail}", f"{verb}：{what}。{mail}").strip()
+    return say(f"{verb} {what}. {mail}", f"{verb} {what}。{mail}").strip()
 
 
 def delivered(delivery: Delivery) -> str:

@@ -162,7 +162,7 @@ def delete_event(
     return propose(Calendars(), _delete, say("Cancel", "取消日程"), args, with_notes=False)
 
 
-@tool(act=acting(calendar_answers.plan, ("Answer saved", "已记录答复")), tells_of_others=False)
+@tool(act=acting(calendar_answers.plan, ("Saved your answer to", "已答复日程")), tells_of_others=False)
 def respond_to_invitation(
     response: Response,
     mail_id: str = "",

@@ -9,7 +9,10 @@ from langgraph.checkpoint.serde.types import ERROR, INTERRUPT, RESUME
 
 from staffroom.bridge import in_thread
 from staffroom.engine.state import Report, State
+from staffroom.engine.step.work import made_in
 
+IN_TURN = "in_turn"
+"""The metadata by which a specialist's checkpoints are found."""
 _POLLS, _POLL_SECONDS = 400, 0.005
 
 
@@ -29,20 +32,31 @@ class Checkpoints:
 
     async def stopped_wave(self) -> tuple[list[Report], list[State]]:
         """The reports that came in a wave that was then stopped, and how far each team in it had come."""
-        if not (wave := await self._before_this_input()) or not (saver := self.saver):
+        if not (wave := await self._before_this_input()):
             return [], []
-        thread: Any = {"configurable": {"thread_id": self.thread}}
-        beneath = {"parents": {"": wave.checkpoint["id"]}}
-        if self.synchronous:
-            inner = await in_thread(lambda: list(saver.list(thread, filter=beneath)))
-        else:
-            inner = [one async for one in saver.alist(thread, filter=beneath)]
+        inner = await self._list({"parents": {"": wave.checkpoint["id"]}})
         teams: list[Any] = [
             values | {"reports": [*values["reports"], *_reports(one)]}
             for one in reversed(inner)
             if "turn" in (values := one.checkpoint["channel_values"])
         ]
         return _reports(wave), teams
+
+    async def saved_by_stopped_steps(self, turn: str) -> list[str]:
+        """The drafts and files of the specialists that were under way."""
+        saved = []
+        for one in reversed(await self._list({IN_TURN: turn})):
+            late = [message for write in _written(one, "messages") for message in write]
+            saved += made_in([*one.checkpoint["channel_values"].get("messages", []), *late])
+        return saved
+
+    async def _list(self, metadata: dict[str, Any]) -> list[CheckpointTuple]:
+        if not (saver := self.saver):
+            return []
+        thread: Any = {"configurable": {"thread_id": self.thread}}
+        if self.synchronous:
+            return await in_thread(lambda: list(saver.list(thread, filter=metadata)))
+        return [one async for one in saver.alist(thread, filter=metadata)]
 
     async def _before_this_input(self) -> CheckpointTuple | None:
         saved = None

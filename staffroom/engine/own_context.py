@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import MISSING, fields, is_dataclass
 from functools import lru_cache
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, get_args, get_type_hints
 
+from annotationlib import Format, ForwardRef
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.config import get_config
 from langgraph.runtime import get_runtime
@@ -40,11 +41,11 @@ def fields_of(schema: Any) -> dict[str, tuple[Any, Any]]:
             for name, field in schema.model_fields.items()
         }
     if is_typeddict(schema):
-        hints = get_type_hints(schema)
+        hints = _hints(schema)
         return {name: (hint, Field(... if name in schema.__required_keys__ else None)) for name, hint in hints.items()}
     if not (isinstance(schema, type) and is_dataclass(schema)):
         raise ValueError(f"context_schema takes a dataclass, a TypedDict or a Pydantic model, not {schema!r}.")
-    hints = get_type_hints(schema)
+    hints = _hints(schema)
     return {
         one.name: (
             hints[one.name],
@@ -53,6 +54,16 @@ def fields_of(schema: Any) -> dict[str, tuple[Any, Any]]:
         for one in fields(schema)
         if one.init
     }
+
+
+def _hints(schema: type) -> dict[str, Any]:
+    """A type that is imported only for a type checker cannot be checked, so its field takes any value."""
+    hints = get_type_hints(schema, format=Format.FORWARDREF)
+    return {name: Any if _is_undefined(hint) else hint for name, hint in hints.items()}
+
+
+def _is_undefined(hint: Any) -> bool:
+    return isinstance(hint, ForwardRef) or any(map(_is_undefined, get_args(hint)))
 
 
 def _shown(default: Any) -> Any:

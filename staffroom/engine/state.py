@@ -268,6 +268,10 @@ class Turn(TypedDict):
     """Ids of proposals that the user has decided. They cannot be made again."""
     user_words: list[str]
     """What the user wrote or cleared at a pause."""
+    unreported: NotRequired[bool]
+    """Its notices show what a stopped step had saved, which may hold private text or a stranger's."""
+    told: NotRequired[list[str]]
+    """The notices, and the ids of the receipts, in answers that stay in the thread."""
     aside_before: NotRequired[list[str]]
     """What had been set aside before this turn met the provider's filter."""
 

@@ -28,4 +28,5 @@ def agents(beside: Sequence["Member"] = ()) -> list["Member"]:
             if written == file.WHOLE_FILE:
                 description = "Takes any request for a connected (MCP) service or tool that no other member has."
         found.append(staffroom.Agent(server.name, description, _PROMPT, [server]))
+        found[-1].from_home = True
     return found

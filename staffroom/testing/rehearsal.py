@@ -4,14 +4,18 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
+from keyring.backends import fail
 from langgraph.store.memory import InMemoryStore
 from langsmith import tracing_context
 
+from staffroom.engine.members.team import Team
 from staffroom.models import clients
 from staffroom.testing.model import ScriptedModel, playing
 from staffroom.testing.script import Script
@@ -41,11 +45,22 @@ def scripted(
             clear=True,
         ),
         patch.object(clients, "choose", lambda role, *_: ScriptedModel(role=role)),
+        # `set_keyring` could be undone only by first opening the real one.
+        patch("keyring.core._keyring_backend", fail.Keyring()),
         tracing_context(enabled=False),
     ):
         playing.append(script)
         try:
-            yield Talk(declared, InMemoryStore(), context, script)
+            yield Talk(_as_in_code(declared), InMemoryStore(), context, script)
         finally:
             playing.remove(script)
         script.check()
+
+
+def _as_in_code(member: Any) -> Any:
+    """Without the agents for `mcp.json`, which was read when the team was imported."""
+    if not isinstance(member, Team) or not any(one.from_home for one in member.everyone()):
+        return member
+    kept = copy(member)
+    kept.seats = [replace(seat, who=_as_in_code(seat.member)) for seat in member.seats if not seat.member.from_home]
+    return kept

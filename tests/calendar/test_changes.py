@@ -14,7 +14,7 @@ async def test_nothing_happens_until_the_action(store):
     proposal = await propose(create_event, title="午餐", start="2027-03-05T12:00", location="Café; 2")
     assert "Friday 5 March 2027 12:00–13:00 (Asia/Shanghai, UTC+08:00)" in proposal.description
     assert proposal.args["end"] == "2027-03-05T13:00:00+08:00" and await listed() == []
-    assert create_event.act(proposal).startswith("Booked: 午餐, Friday 5 March")
+    assert create_event.act(proposal).startswith("Booked 午餐, Friday 5 March")
     with pytest.raises(ServiceError):
         create_event.act(proposal)
     (found,) = await listed()
@@ -149,7 +149,7 @@ async def test_chinese_wording(files):
     with at(Desk(language="zh")):
         proposal = await propose(create_event, title="评审", start="2027-03-05T15:00")
     assert "时间：2027年3月5日（周五） 15:00–16:00" in proposal.description
-    assert create_event.act(proposal).startswith("已创建日程：评审")
+    assert create_event.act(proposal).startswith("已创建日程 评审")
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ LUNCH = {"title": "Lunch", "start": "2027-03-05T12:00", "attendees": ['"Lee, Ann
 async def test_an_invitation_an_update_and_a_cancellation_are_each_sent_once(store, smtp):
     proposal = await propose(create_event, **LUNCH)
     assert "Mails “Invitation: Lunch” to" in proposal.description and not smtp.received
-    assert create_event.act(proposal) == "Booked: Lunch, Friday 5 March 2027 12:00–13:00. Mailed Lee, Ann."
+    assert create_event.act(proposal) == "Booked Lunch, Friday 5 March 2027 12:00–13:00. Mailed Lee, Ann."
     await do(update_event, id=(await ids())[0], start="2027-03-05T13:00")
     await do(delete_event, id=(await ids())[0])
     assert [envelope.rcpt_tos for envelope in smtp.envelopes] == [["ann@example.org"]] * 3

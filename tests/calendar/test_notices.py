@@ -37,7 +37,7 @@ async def waiting():
 async def test_a_cancellation_that_was_not_mailed_is_sent_later_and_only_once(store, smtp, unmailed):
     store.add(review(*PEOPLE))
     partly = await unmailed(delete_event, id=(await ids())[0])
-    assert str(partly).startswith("Cancelled: Review, Friday 5 March 2027 14:00–15:30. Not mailed: Ann Lee.")
+    assert str(partly).startswith("Cancelled Review, Friday 5 March 2027 14:00–15:30. Not mailed: Ann Lee.")
     assert await listed() == [] and "“Cancelled: Review”" in (await look_at_days.run({})).notice
     name, args = partly.rest
     offered, in_another_thread = await propose(send_event_notices, **args), await propose(send_event_notices)

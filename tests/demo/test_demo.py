@@ -30,7 +30,7 @@ def test_it_plays_on_any_date(now, friday, tomorrow, capsys, monkeypatch):
     with time_machine.travel(now):
         assert demo.run(Namespace(serve=False)) == 0
     shown = capsys.readouterr().out
-    for part in ("model-written", "1,991,390", "3,982,780", f"Updated: Client meeting, Friday {friday}", tomorrow):
+    for part in ("model-written", "1,991,390", "3,982,780", f"Updated Client meeting, Friday {friday}", tomorrow):
         assert part in shown
     assert shown.count("Draft saved") == 2
     asked, _, brief = shown.partition("does not wait for 07:30")
@@ -74,7 +74,7 @@ def test_served_it_offers_its_conversations_and_otherwise_names_the_key(tmp_path
         thread = client.threads.create()["thread_id"]
         assert "a model key" in ask("What is the capital of Peru?")
         assert "Waiting for your approval" in ask(SAMPLES["requests"][1])
-        assert "Updated: Client meeting" in ask("yes")
+        assert "Updated Client meeting" in ask("yes")
         until(lambda: len(client.http.get("/later")["waiting"]) > 1)
         brief, draft = sorted(client.http.get("/later")["waiting"], key=lambda item: item["kind"])
         assert draft["kind"] == "draft" and "Hi Raj" in draft["body"]

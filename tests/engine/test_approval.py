@@ -7,6 +7,7 @@ from langgraph.types import Command
 from staffroom.engine.approval import decisions, ledger
 from staffroom.errors import ServiceError
 from staffroom.replies import yes_or_no
+from staffroom.toolkit import Result
 from tests.servers.deepseek import Reply, call, handoff, text_of
 from tests.talk import Talk, agent, decide, edit, team
 
@@ -270,3 +271,23 @@ def test_what_is_made_again_beside_a_failed_action_still_rests_on_it(model, worl
     assert asked(paused) == [("book", {"hour": 3}), ("post", {"text": "3"})]
     paused.resume("yes")
     assert world.done == []
+
+
+@pytest.mark.parametrize("way", ["say", "resume"])
+def test_the_thread_holds_each_notice_and_receipt_once(model, world, way):
+    def look() -> Result:
+        """Looks."""
+        return Result({}, notice="One file was skipped.")
+
+    talk = Talk(team("top", agent("reader", look), world.diary, world.room))
+    model.script(top=[[handoff("reader", "a"), handoff("diary", "b"), handoff("room", "c")]])
+    model.script(reader=[call("look"), "Read."], diary=[call("book", hour=3, finished=True)])
+    model.script(room=[call("post", text="x", finished=True)])
+    world.faults["post x"] = ServiceError("The post is down.")
+    talk.say("Go")
+    assert "The post is down." in getattr(talk, way)("yes")
+    assert "The post is down." in getattr(talk, way)("yes")
+    world.faults.clear()
+    assert "Receipt: post x" in getattr(talk, way)("yes")
+    thread = "\n".join(one.text for one in talk.state["messages"])
+    assert thread.count("One file was skipped.") == thread.count("Receipt: book 3") == 1

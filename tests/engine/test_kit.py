@@ -2,12 +2,15 @@
 
 import os
 from pathlib import Path
+from unittest.mock import Mock
 
+import keyring
 import pytest
 from langchain.agents import create_agent
 
 from graphs import supervisor
-from staffroom import Agent, Team
+from staffroom import Agent, Team, mcp
+from staffroom.accounts import sealing
 from staffroom.testing import ScriptedModel, call, handoff, scripted
 from tests.servers.smtp import smtp_server
 
@@ -66,3 +69,16 @@ async def test_a_seated_graph_takes_a_scripted_model():
         result = await talk.graph.ainvoke({"messages": [("user", "Go")]}, talk.config)
     assert result["messages"][-1].text == "Hello."
     assert "Greet." in talk.model.asked("guest")[0]["messages"][0]["content"]
+
+
+def test_the_users_keyring_and_mcp_servers_are_out_of_reach(home, monkeypatch):
+    monkeypatch.setattr("keyring.core._keyring_backend", own := Mock(**{"get_password.return_value": "own key"}))
+    home.mkdir()
+    (home / "mcp.json").write_text('{"mcpServers": {"diary": {"command": "never-started"}}}')
+    inner = Team("inner", "Work.", [helper, *mcp.agents()])
+    with scripted(Team("office", "Work.", [inner]), office=["Hello."]) as talk:
+        talk.say("Hi")
+        assert sealing.seal({"password": "x"}).key_place == "file"
+    offered = str(talk.model.asked("office"))
+    assert "helper" in offered and "diary" not in offered
+    assert inner.named("diary") and keyring.get_keyring() is own and not own.mock_calls

@@ -231,3 +231,22 @@ async def test_going_on_redoes_nothing_inside_a_team_either(model, swarm):
     await stop(talk, {"messages": [("user", "Go")]}, began)
     await talk.stream("go on")
     assert talk.answer == "First.\n\nSecond."
+
+
+@pytest.mark.parametrize("words", ["Something else", "Go on"])
+async def test_a_draft_is_shown_although_its_step_was_stopped(model, words):
+    @tool(ends_step=True)
+    def draft(text: str) -> Result:
+        """Saves a draft."""
+        return Result({}, shown=f"Draft: {text}")
+
+    talk, began = Talk(team("top", team("inner", agent("one", draft), agent("two", draft)))), threading.Event()
+    model.script(top=[handoff("inner", "a")], inner=[[handoff("one", "a"), handoff("two", "b", after=["a"])]])
+    model.script(one=[call("draft", text="roses", finished=True)])
+    model.script(two=[call("draft", text="violets", finished=False), stalling(began)])
+    await stop(talk, {"messages": [("user", "Go")]}, began)
+    model.script(**{"two" if words == "Go on" else "top": ["Fine."]})
+    talk.say(words)
+    [shown] = [one for one in talk.state["messages"] if "Draft" in one.text]
+    assert shown.text.count("Draft: roses") == shown.text.count("Saved before the stop:\n\nDraft: violets") == 1
+    assert shown.response_metadata["staffroom"]["private"]

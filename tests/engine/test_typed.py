@@ -275,3 +275,24 @@ def test_a_team_with_no_format_is_told_nothing_of_them(model):
     (talk := Talk(team("top", agent("a")))).say("Go")
     assert "structured_response" not in talk.state
     assert "final answer" not in str(model.requests)
+
+
+def test_a_supervisors_own_question_brings_no_object(model):
+    model.script(top=["Where to?"])
+    talk = Talk(team("top", agent("a"), response_format=Trip))
+    assert (talk.say("Go"), talk.structured_response) == ("Where to?", None)
+
+
+def test_whatever_a_validator_raises_sends_the_answer_back(model):
+    class Known(BaseModel):
+        city: str
+
+        @field_validator("city")
+        @classmethod
+        def code(cls, city):
+            return {"Oslo": "OSL"}[city]
+
+    model.script(a=[answer(city="Olso"), answer(city="Oslo")])
+    (talk := Talk(agent("a", response_format=Known))).say("Go")
+    assert talk.structured_response.city == "OSL"
+    assert "failed with KeyError" in text_of(model.requests[-1])

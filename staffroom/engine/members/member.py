@@ -19,6 +19,8 @@ class Member:
     preferences: bool = True
     format: ResponseFormat | None = None
     context_schema: type | None = None
+    from_home: bool = False
+    """A file in the user's home folder declared it, so a scripted test leaves it out."""
     other_peers: Sequence["Member"] = ()
     """In a swarm, those to whom it can hand the conversation."""
 

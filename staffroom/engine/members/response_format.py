@@ -91,6 +91,10 @@ class ResponseFormat:
             return self._adapter.validate_json(json.dumps(given))
         except ValidationError as error:
             raise BadInput(explain(error)) from None
+        except Exception as error:
+            # Pydantic lets through whatever else a validator raises, such as a KeyError for an unknown value.
+            logging.getLogger(__name__).error("A validator of %s failed", self.name, exc_info=error)
+            raise BadInput(f"The check of {self.name} failed with {type(error).__name__}.") from None
 
 
 Formats = Mapping[str, ResponseFormat]

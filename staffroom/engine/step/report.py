@@ -10,7 +10,7 @@ from staffroom.engine.members.agent import Agent
 from staffroom.engine.state import Handover, Report, Status, ToolOutcome, new_report
 from staffroom.engine.step.toolsets import UNREACHABLE
 from staffroom.engine.step.typed_answer import TYPED
-from staffroom.engine.step.work import Work
+from staffroom.engine.step.work import Work, made_in
 from staffroom.markdown import plain
 from staffroom.toolkit import toolset_of
 
@@ -33,9 +33,7 @@ def report(agent: Agent, work: Work) -> Report:
         done["author"] = "code"
     if TYPED in ending and done["status"] == "done":
         done["typed"] = ending[TYPED]
-    # A revision has the id of the draft that it replaces, and so takes its place here.
-    made = {next(iter(one["refs"]), one["shown"]): one["shown"] for one in work.outcomes if one["kind"] == "made"}
-    done["made"] = list(filter(None, made.values()))
+    done["made"] = made_in(work.messages)
     calls = (one["args"].values() for one in work.outcomes if one["kind"] in ("made", "proposed"))
     done["wrote"] = [text for args in calls for text in args if isinstance(text, str) and not _TOKEN.fullmatch(text)]
     # A label may be the very text that tripped the filter.

@@ -102,6 +102,13 @@ class Work:
         return "\n\n".join(dict.fromkeys(filter(None, [*kept, self.messages[-1].text])))
 
 
+def made_in(messages: Sequence[BaseMessage]) -> list[str]:
+    """What was saved. A revision has the id of the draft that it replaces, and so takes its place."""
+    outcomes = filter(None, (message.response_metadata.get(OUTCOME) for message in messages))
+    made = {next(iter(one["refs"]), one["shown"]): one["shown"] for one in outcomes if one["kind"] == "made"}
+    return list(filter(None, made.values()))
+
+
 def _proposes(outcome: ToolOutcome, ids: set[str]) -> bool:
     return outcome["kind"] == "proposed" and outcome["proposal"]["id"] in ids
 

@@ -41,7 +41,9 @@ def take(outcome: Pause | Settlement, turn: Turn, state: State, team: Team) -> l
     interim = message.under_way(shown)
     turn["answer_id"] = interim.id or ""
     # A typed answer follows what it answered, which therefore stays.
-    typed = shown is not state["messages"][-1]
+    if typed := shown is not state["messages"][-1]:
+        notices = [notice for report in state["reports"] for notice in report["notices"]]
+        turn["told"] = [*turn["receipts"], *turn["notices"], *notices]
     return [message.no_longer_waiting(shown, before["proposals"]) if typed else RemoveMessage(shown.id or ""), interim]
 
 
@@ -49,6 +51,7 @@ def _settle(outcome: Settlement, turn: Turn, state: State, team: Team) -> None:
     turn["answered"] = False
     turn["pause"] = pause.opened(outcome.waiting, outcome.fault) if outcome.waiting else None
     turn["receipts"] |= outcome.receipts
+    turn["told"] = [one for one in turn.get("told", ()) if one not in outcome.receipts]
     turn["settled"] += outcome.settled
     turn["user_words"] += outcome.user_words
     found = results.by_step(state["reports"])

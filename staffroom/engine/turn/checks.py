@@ -47,7 +47,7 @@ def send_back(step: Step, report: Report, team: Team) -> bool:
     step["task"] = (
         f"Correct the answer below, written for this task: {step['task']}\n"
         f"These parts of it failed a check: {'; '.join(report['doubts'])}. {check.instruction} "
-        "Then write the whole answer again, with its links, as if for the first time.\n"
+        "Then write the whole answer again, with its links and any question, as if for the first time.\n"
         f"{outside(report['text'])}" + (f"\nWhat its writer had found:\n{outside(evidence)}" if evidence else "")
     )
     step["corrects"] = True

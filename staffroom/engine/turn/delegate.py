@@ -19,6 +19,7 @@ from staffroom.claims import may_claim_action
 from staffroom.desk import Desk, at
 from staffroom.engine import job as jobs
 from staffroom.engine import links, own_context, run
+from staffroom.engine.checkpoints import IN_TURN
 from staffroom.engine.job import Job
 from staffroom.engine.members.agent import Agent
 from staffroom.engine.members.response_format import KEY, as_object, foreign
@@ -89,6 +90,8 @@ class Delegation:
         # merge_configs fills each part in from the surrounding run, whose step and limit would then win.
         config = merge_configs(outer, {"callbacks": [self.meter]} if self.meter else {})
         config["metadata"] = {**config.get("metadata", {}), "step": self.step["id"], "member": self.member.name}
+        if isinstance(self.member, Agent):
+            config["metadata"][IN_TURN] = self.job.background.turn
         config["recursion_limit"] = _GRAPH_STEPS
         # Our members only read and propose, so after a crash a step starts over and needs no checkpoints of its own.
         saved = outer.get("configurable", {}).get("thread_id") and not isinstance(self.member, Guest)

@@ -40,6 +40,10 @@ async def intake(state: State, team: Team, earlier: Checkpoints) -> Update:
     before = working_copy(state["turn"]) if "turn" in state else None
     reports, teams = await earlier.stopped_wave() if before and before["running"] else ([], [])
     finished = [report for report in reports if before and report["step"] in before["running"]]
+    in_teams = [report for inner in teams for report in inner["reports"]]
+    if before and before["running"]:
+        saved = await earlier.saved_by_stopped_steps(before["id"])
+        _tell_of(saved, before, [*state["reports"], *finished, *in_teams])
     new = _unheard(state["messages"], before)
     if not new and (not before or not (before["pause"] or before["steps"])) and (request := team.request(state)):
         new = [asked := HumanMessage(request, id=str(uuid4()))]
@@ -68,11 +72,22 @@ async def intake(state: State, team: Team, earlier: Checkpoints) -> Update:
             shown = [one for one in state["messages"] if one.id == before["answer_id"] and "decided" not in held]
             changes = [message.no_longer_waiting(one, held["proposals"]) for one in shown]
     elif before and not before["answered"]:
+        _tell_of([made for report in in_teams for made in report["made"]], before, [*state["reports"], *finished])
         changes = await _stopped(state, before, team, finished, new)
     with at(Desk(thread.language(state["messages"]))):
         update = await _open(state, team, new, receipts)
     update |= {KEY: None} if team.gives_objects else {}
     return update | {"messages": [*changes, *update["messages"]], "reports": Overwrite([])}
+
+
+def _tell_of(saved: list[str], turn: Turn, reports: Sequence[Report]) -> None:
+    """Every draft that was saved is shown, also where a stop left it in no report."""
+    reported = {made for report in reports for made in report["made"]}
+    with at(Desk(turn["language"])):
+        heading = say("Saved before the stop:", "停止前已保存：")
+    if notices := [f"{heading}\n\n{made}" for made in saved if made not in reported]:
+        turn["notices"] += notices
+        turn["unreported"] = True
 
 
 def _mark(asked: BaseMessage) -> str:
@@ -98,7 +113,7 @@ async def _stopped(
 ) -> list[BaseMessage]:
     """What a stopped turn had finished joins the thread, before the new message."""
     found = results.by_step([*state["reports"], *finished])
-    if not found:
+    if not found and not turn["notices"]:
         return []
     for step in turn["steps"]:
         if step["id"] in found:

@@ -19,9 +19,12 @@ _REFS = 60
 
 
 def answer(turn: Turn, whole: Report, team: Member, evidence: Evidence, note: str = "") -> AIMessage:
-    notices = [links.only_given(notice, evidence["links"]) for notice in whole["notices"]]
+    told = turn.get("told", ())
+    # An answer that failed always says why.
+    news = [notice for notice in whole["notices"] if notice not in told or whole["status"] == "broken"]
+    notices = [links.only_given(notice, evidence["links"]) for notice in news]
     said = _joined([whole["text"], "" if turn["pause"] else note, _sources(whole), *notices])
-    said = _joined([said, receipts(turn["receipts"].values())])
+    said = _joined([said, receipts(one for id, one in turn["receipts"].items() if id not in told)])
     # The note goes with the proposals, and so is gone once they are decided.
     waiting = (
         _joined([note, _waiting(turn["pause"]["question_open"]), listed(turn["pause"]["proposals"])])
@@ -30,7 +33,7 @@ def answer(turn: Turn, whole: Report, team: Member, evidence: Evidence, note: st
     )
     text = _joined([said, waiting]) or say("There was nothing to do.", "没有需要处理的事项。")
     given = {links.same(link) for link in evidence["links"]}
-    touched = bool(whole["evidence"]["private"] or whole["proposals"] or whole["refs"])
+    touched = bool(whole["evidence"]["private"] or whole["proposals"] or whole["refs"] or turn.get("unreported"))
     facts: dict[str, Any] = {
         "format": FORMAT,
         "failed": whole["status"] == "broken",

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from langchain_core.messages import BaseMessage, ToolMessage
 
+from staffroom.claims import questions
 from staffroom.engine.job import Background, Job
 from staffroom.engine.members.team import Team
 from staffroom.engine.memory import facts, thread
@@ -37,11 +38,20 @@ def _merged(first: Report, second: Report) -> Report:
     last = first if corrected and second["status"] != "done" else second
     whole = new_report(first["step"], first["status"] if corrected else second["status"], last["text"], first, second)
     whole |= {"author": last["author"], "checked": last["checked"], "doubts": last.get("doubts", [])}
+    if corrected and last is second and not questions(second["text"]):
+        _ask_again(first, whole)
     if typed := last.get("typed"):
         whole["typed"] = typed
     if handover := second.get("handover") or first.get("handover"):
         whole["handover"] = handover
     return whole
+
+
+def _ask_again(first: Report, corrected: Report) -> None:
+    """A correction must not cost the user a question. A doubted figure in one keeps its mark."""
+    asked = " ".join(questions(first["text"]))
+    corrected["text"] = "\n\n".join(filter(None, [corrected["text"], asked]))
+    corrected["doubts"] = [*corrected["doubts"], *(doubt for doubt in first.get("doubts", []) if doubt in asked)]
 
 
 async def background(state: State, team: Team, job: Job | None, reports: Sequence[Report]) -> Background:

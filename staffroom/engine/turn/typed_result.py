@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import HumanMessage, SystemMessage
 
+from staffroom.claims import questions
 from staffroom.engine import context, marks, run
 from staffroom.engine.job import Background, Job
 from staffroom.engine.members.response_format import ResponseFormat
@@ -39,6 +40,8 @@ async def give(
     wanted = job.format if job else team.format
     if not wanted or whole["status"] != "done":
         return
+    if not job and all(step["purpose"] == "reply" for step in turn["steps"]) and questions(whole["text"]):
+        return  # The supervisor only asked a question, so any object would be made up.
     own = whole.pop("typed", None)
     if own and not own.get("partial") and (fitting := wanted.adopt(own)):
         whole["typed"] = fitting
