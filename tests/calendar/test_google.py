@@ -60,8 +60,10 @@ async def test_a_series_keeps_its_zone_and_its_exceptions_come_one_by_one(google
     google.cancel(instance(google, master, 8))
     google.add(instance(google, master, 22) | meeting("25"))
     assert await starts(*MARCH) == ["03-02T14:00", "03-16T13:00", "03-25T14:00"]
-    google.cancel(master)
+    google.add({"id": master["id"], "status": "cancelled"})
     assert await starts(*MARCH) == []
+    google.add(master)
+    assert (await starts(*MARCH))[:2] == ["03-02T14:00", "03-16T13:00"]
 
 
 async def test_kinds_of_event_and_of_calendar(google):

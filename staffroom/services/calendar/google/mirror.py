@@ -67,7 +67,8 @@ class Mirror:
 
     def _store(self, db: sqlite3.Connection, item: Json) -> None:
         if (is_gone(item) and not item.get("recurringEventId")) or item.get("eventType") == "workingLocation":
-            db.execute("DELETE FROM events WHERE calendar = ? AND series = ?", (self._key, item["id"]))
+            # Cancelled occurrences stay, because the deletion of their series can be undone.
+            db.execute("DELETE FROM events WHERE calendar = ? AND series = ? AND uid != ''", (self._key, item["id"]))
             db.execute("DELETE FROM events WHERE calendar = ? AND id = ?", (self._key, item["id"]))
             return
         text, uid = json.dumps(item, sort_keys=True), "" if is_gone(item) else uid_of(item)
