@@ -5,9 +5,8 @@ from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
-from imapclient.exceptions import LoginError
 
-from staffroom.errors import ServiceError
+from staffroom.errors import LogInRefused, ServiceError
 from staffroom.later import alarm, due, entries, loop, overview, push, runs, schedule, store, waiting
 from staffroom.later.jobs import Job
 from staffroom.later.waiting import Item
@@ -173,9 +172,7 @@ async def test_a_refused_password_is_not_tried_on_and_on():
 
     async def work(_):
         tries.append(None)
-        error = ServiceError("Refused.")
-        error.__context__ = LoginError("AUTHENTICATIONFAILED")
-        raise error
+        raise LogInRefused("Refused.")
 
     going = asyncio.create_task(Job("mail", work, every=0).keep_going(None))
     while not waits():  # noqa: ASYNC110
