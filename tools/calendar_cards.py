@@ -33,7 +33,7 @@ def cautions(changes: Sequence[Change]) -> list[str]:
         "这也会影响该系列已经过去的各次。如要保留它们，请选择“这一次及以后各次”。",
     )
     unheard = say("Nobody is mailed, so nobody gets the note.", "不会发送邮件，因此没有人会收到附言。")
-    silent = changes[0].note and not any(change.letters for change in changes)
+    silent = changes[0].note and not any(change.mailed for change in changes)
     return [past] * any(change.past for change in changes) + [unheard] * bool(silent)
 
 
@@ -67,13 +67,13 @@ def description(
     lines += [f"- {name}{say(': ', '：')}{value}" for name, value in rows if value]
     lines += ["", block(about["notes"])] if about["notes"] and with_notes else []
     lines += ["", _mailing(change, joining) or silence]
-    lines += ["", say("With this note:", "附言："), "", block(change.note)] if change.note and change.letters else []
+    lines += ["", say("With this note:", "附言："), "", block(change.note)] if change.note and change.mailed else []
     if names := plain(", ".join(change.read_only_copies)):
         lines += [
             "",
             say(f"Its copy in {names} is read-only, and stays as it is.", f"{names} 中的副本是只读的，不会改变。"),
         ]
-    if also := dict.fromkeys(text for letter in change.all_letters for text in letter.also):
+    if also := change.also_told(invites=bool(args.get("invite"))):
         heading = say(
             "The mail also holds this, from links and other occurrences:", "邮件还包含链接及其他场次的以下内容："
         )

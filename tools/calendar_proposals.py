@@ -76,7 +76,7 @@ def propose(
         cautions.append(
             say("This is done first, so they are not told of the other changes.", "此项先执行，他们不会得知其他更改。")
         )
-    if args.get("invite") and any(letter.also for letter in changes[0].letters):
+    if args.get("invite") and changes[0].also_told(invites=True):
         # An edit is shown again only if it brings a new caution.
         cautions.append(say("New guests also get the extra text shown.", "新参与者也会收到上面列出的其他内容。"))
     description = "\n\n".join(

@@ -114,9 +114,18 @@ async def test_outlook_alone_mails_the_guests(graph, outlook):
     create_event.act(proposal)
     (found,) = await listed()
     assert (found["location"], found["video"]) == ("Room 4", "https://meet.example/1")
-    await do(delete_event, id=found["id"], message="I am ill.")
+    result = await delete_event.run({"id": found["id"], "message": "I am ill."})
+    assert "I am ill." in result.proposal.description and not result.caution
+    delete_event.act(result.proposal)
     assert outlook.mailed == [("invitation", [ANN]), ("cancellation", [ANN], "I am ill.")]
     assert not outlook.events and not graph.mail.received
+
+
+async def test_the_card_shows_what_a_new_guest_gets_of_other_occurrences(outlook):
+    own = {"body": {"contentType": "text", "content": "Our limit is 40k"}}
+    outlook.add(meeting(**WEEKLY))["_changed"][datetime(2027, 3, 8, tzinfo=UTC).date()] = own
+    result = await update_event.run({"id": (await ids())[0], "invite": [ANN], "series": True})
+    assert "Our limit is 40k" in result.proposal.description and "New guests" in result.caution
 
 
 @pytest.mark.parametrize(

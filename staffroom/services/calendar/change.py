@@ -9,7 +9,8 @@ from staffroom.errors import BadInput
 from staffroom.services.calendar.agenda import Agenda, Calendars
 from staffroom.services.calendar.audience import Audience
 from staffroom.services.calendar.event import SLOT, Event
-from staffroom.services.calendar.invitations import Letter
+from staffroom.services.calendar.invitations import Letter, beyond
+from staffroom.services.calendar.people import known_as
 from staffroom.services.calendar.rules import rule_text
 from staffroom.services.calendar.schedule import Schedule
 from staffroom.services.calendar.source import Message, WritesAllMail
@@ -93,6 +94,13 @@ class Change:
     @property
     def all_letters(self) -> list[Letter]:
         return [each for part in self.parts for each in part.letters]
+
+    def also_told(self, *, invites: bool) -> list[str]:
+        """The text that guests get beyond the occurrence that the user is shown."""
+        told = [text for each in self.all_letters for text in each.also]
+        if invites and self.mailed_by_server and not self.scope:
+            told += beyond(self.stored.series.events, self.event, known_as(self.stored.source))
+        return list(dict.fromkeys(told))
 
     def clashes(self, calendars: Calendars) -> Agenda:
         if not (wanted := [event.span for event in self.coming if event.busy]):

@@ -94,7 +94,7 @@ def letter(
     moments = [series.recurrence(event) for event in events]
     occurrences = [moment.isoformat() for moment in moments if moment and all(moments)]
     body, ics = "\n".join(filter(None, lines)), calendar.render().decode(errors="replace")
-    also = _beyond(copies, about, known_as(stored.source)) if method == "REQUEST" else []
+    also = beyond(copies, about, known_as(stored.source)) if method == "REQUEST" else []
     return [
         Letter(to, subject, f"{note}\n\n{body}".strip(), ics, method, occurrences, also, _sender(copies, stored.source))
     ]
@@ -139,7 +139,7 @@ def _language(about: Event, to: list[str]) -> str:
     return "en"
 
 
-def _beyond(events: list[Component], about: Event, account: Collection[str]) -> list[str]:
+def beyond(events: list[Component], about: Event, account: Collection[str]) -> list[str]:
     details = about.details
     shown = {"", about.title, details["location"], details["notes"], details["video"], *details["attendees"]}
     told = [_readable(line) for event in events for name in _TEXTS for line in event.all(name)]
