@@ -13,7 +13,8 @@ from staffroom.services.vendor_api import Json, Refused, VendorApi, understood
 
 AT_ONCE = 4
 readable = partial(understood, "Microsoft")
-_Given, _Made = TypeVar("_Given"), TypeVar("_Made")
+_Given = TypeVar("_Given")
+_Made = TypeVar("_Made")
 
 
 class Graph(VendorApi):
