@@ -9,6 +9,7 @@ from staffroom.accounts import store
 from staffroom.accounts.providers import GMAIL
 from staffroom.accounts.sign_in import SavedSignIn
 from staffroom.accounts.values import Account, SignIn
+from staffroom.errors import ServiceError
 
 
 def records() -> list[store.Record]:
@@ -40,8 +41,14 @@ def gives_way(first: Account) -> bool:
 
 def account_in(record: store.Record) -> Account:
     """A sign-in is not decrypted until a token is wanted."""
-    secrets = record.secrets if record.about["kind"] == "standard" else {}
-    return account_of(record.about, secrets, SavedSignIn(record.id, record.about["name"]))
+    about = record.about
+    try:
+        secrets = record.secrets if about["kind"] == "standard" else {}
+    except ServiceError as locked:
+        # It keeps its place, so that it is named as failing and no other account acts for it.
+        has = {"imap_url": about["mail"], "smtp_url": about["mail"], "caldav_url": about["calendar"]}
+        secrets = {name: "unknown://" for name in has if has[name]} | {"fault": str(locked)}
+    return account_of(about, secrets, SavedSignIn(record.id, about["name"]))
 
 
 def account_of(about: dict[str, Any], secrets: dict[str, Any], sign_in: SignIn | None) -> Account:

@@ -8,6 +8,7 @@ import base64
 import hashlib
 import json
 import os
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -22,7 +23,10 @@ if TYPE_CHECKING:
 KeyPlace = Literal["keyring", "file", "setting"]
 _ENTRY = ("staffroom", "key for stored accounts")
 
+_LOCKED_SECONDS = 60
+
 _from_keyring: dict[str, str] = {}
+_asked_at: dict[str, float] = {}
 
 
 class Locked(Exception):
@@ -75,9 +79,10 @@ def _in_setting() -> str:
 
 
 def _in_keyring(create: bool = False) -> str:
-    """Empty if there is no keyring, or it is locked. It is asked once, since it may ask the user in turn."""
+    """Empty if there is no keyring, or it is locked. It is seldom asked, since it may ask the user in turn."""
     home = str(settings.home())
-    if not _from_keyring.get(home):
+    rests = home in _asked_at and time.monotonic() - _asked_at[home] < _LOCKED_SECONDS
+    if not _from_keyring.get(home) and (create or not rests):
         import keyring
 
         with suppress(Exception):  # Each system's keyring raises its own kinds.
@@ -86,6 +91,7 @@ def _in_keyring(create: bool = False) -> str:
                 # A keyring that is switched off takes the key and keeps nothing.
                 key = keyring.get_password(*_ENTRY)
             _from_keyring[home] = key or ""
+        _asked_at[home] = time.monotonic()
     return _from_keyring.get(home, "")
 
 

@@ -36,6 +36,8 @@ class Account:
     """The environment or `.env` describes it, so an error names the setting to mend."""
     revision: str = ""
     """Changes whenever the user connects the account again, so that what had given up on it tries once more."""
+    fault: str = ""
+    """Why its servers and password are unknown. Whatever would reach one of them says this instead."""
 
 
 @dataclass(frozen=True)

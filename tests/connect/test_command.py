@@ -1,7 +1,9 @@
 import builtins
 import getpass
 import sys
+import threading
 from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -12,10 +14,14 @@ from staffroom.accounts import accounts, store
 from staffroom.cli import connect as command
 from staffroom.cli import doctor
 from staffroom.connect import model as connecting
+from staffroom.errors import ServiceError
 from staffroom.models.clients import default_model
 from staffroom.server.connecting import routes
-from staffroom.services import mail
-from tests.mail.accounts import ImapAccount, subjects
+from staffroom.services import calendar, mail
+from staffroom.watch import listening
+from staffroom.watch.state import Watch
+from tests.later.conftest import until
+from tests.mail.accounts import ImapAccount, LocalAccount, subjects
 from tests.mail.samples import mail as letter
 from tests.server.office import files_holding
 from tests.servers import caldav
@@ -24,6 +30,7 @@ from tests.servers.imap import PASSWORD, USER, relay
 from tests.servers.loopback import http
 from tests.servers.smtp import smtp_server
 from tests.talk import Talk, agent, team
+from tools.mail import search_email
 
 FEED = b"BEGIN:VCALENDAR\r\nVERSION:2.0\r\nEND:VCALENDAR\r\n"
 
@@ -132,6 +139,34 @@ def test_calendars_are_named_ordered_and_listed_after_the_settings(connect, feed
         (False, "work"),
         (True, "main"),
     ]
+
+
+async def test_an_account_whose_key_is_lost_is_named_and_hides_no_other(connect, servers, feed, home, monkeypatch):
+    connect("mail", USER, *servers, "--name", "work", secret=PASSWORD)
+    connect("subscription", f"{feed}/good.ics", "--name", "club")
+    (home / "accounts/key").unlink()
+    monkeypatch.setattr(store, "_last", (None, {}))
+    LocalAccount().put(letter("Imported"))
+    found = await search_email.run({})
+    assert [each["subject"] for each in found.data["emails"]] == ["Imported"]
+    assert "saved for work cannot be decrypted" in str(found)
+    with pytest.raises(ServiceError, match="saved for club cannot be decrypted"):
+        calendar.diagnose()
+    assert "may be left" in connect("remove", "work")
+
+
+def test_a_running_listener_hears_an_inbox_from_when_it_is_connected(connect, imap_port, monkeypatch):
+    monkeypatch.setattr(listening, "_ACCOUNTS_SECONDS", 0.05)
+    listening.start(Watch(drafts=False, language="en"))
+    stop = threading.Event()
+    with relay(imap_port) as server, ThreadPoolExecutor(1) as thread:
+        heard = thread.submit(listening.listen, stop)
+        try:
+            connect("mail", USER, "--imap", server.url, secret=PASSWORD)
+            until(lambda: server.sent("IDLE"))
+        finally:
+            stop.set()
+    heard.result()
 
 
 def test_the_environment_comes_first_and_that_is_said(connect, servers, provider, monkeypatch):

@@ -11,6 +11,7 @@ from staffroom.accounts import accounts, sealing, store
 from staffroom.connect import keeping, overview
 from staffroom.connect.forms import AccountForm
 from staffroom.errors import ServiceError
+from staffroom.services import mail
 
 
 def save(user="a"):
@@ -21,6 +22,7 @@ def save(user="a"):
 def forget_what_was_read(monkeypatch):
     monkeypatch.setattr(store, "_last", (None, {}))
     monkeypatch.setattr(sealing, "_from_keyring", {})
+    monkeypatch.setattr(sealing, "_asked_at", {})
 
 
 def test_writers_at_once_lose_nothing():
@@ -38,8 +40,12 @@ def test_the_key_goes_to_the_keyring_and_a_locked_one_is_named(home, monkeypatch
     assert accounts().listed[0].mail_password == "password of a" and not (home / "accounts/key").exists()
     held.clear()
     forget_what_was_read(monkeypatch)
-    with pytest.raises(ServiceError, match="Unlock the system keyring"):
-        assert accounts().listed
+    asked = []
+    monkeypatch.setattr(keyring, "get_password", lambda *entry: asked.append(entry))
+    for _ in range(2):
+        with pytest.raises(ServiceError, match="Unlock the system keyring"):
+            mail.diagnose()
+    assert len(asked) == 1
     assert [each["name"] for each in overview.read()["accounts"]] == ["a@example.com"]
     keeping.remove("a@example.com")
     assert accounts().listed == ()

@@ -61,7 +61,7 @@ service imap-login {{
 
 
 @contextmanager
-def dovecot_server(log):
+def dovecot_server(log, password=PASSWORD):
     """Yields the port. Any user name is an account, and the password also serves as an access token."""
     program = shutil.which("dovecot") or shutil.which("dovecot", path="/usr/sbin")
     if not program:
@@ -76,7 +76,7 @@ def dovecot_server(log):
         (root / "homes").mkdir()
         shutil.chown(root / "homes", user.pw_uid, user.pw_gid)
         names = {"user": user.pw_name, "group": grp.getgrgid(user.pw_gid).gr_name}
-        (root / "dovecot.conf").write_text(CONFIGURATION.format(root=root, port=port, password=PASSWORD, **names))
+        (root / "dovecot.conf").write_text(CONFIGURATION.format(root=root, port=port, password=password, **names))
         with process([program, "-F", "-c", root / "dovecot.conf"], port, log) as master:
             try:
                 yield port

@@ -207,8 +207,10 @@ const close = button("close", "", () => dialog.close());
 fill(dialog, el("header", {}, el("h2", {}, say("settings")), close), news, content);
 byId("masthead").append(el("button", { ...opener, onclick: open }, icon(SLIDERS)));
 document.body.append(dialog);
+// A project may declare its own models, so a user who closes the screen is not shown it at each reload.
+dialog.addEventListener("close", () => sessionStorage.setItem("settings-seen", "yes"));
 // The rest of the page tells of a server that cannot be reached.
 get(path()).then(
-  ({ model }) => model.name || open(),
+  ({ model }) => model.name || sessionStorage.getItem("settings-seen") || open(),
   () => {},
 );

@@ -16,6 +16,8 @@ def has_server(account: Account) -> bool:
 
 def calendars_of(account: Account) -> list[Source]:
     """Of an account that has a server. The one for new events comes first."""
+    if account.fault:
+        raise ServiceError(account.fault)
     if account.kind == "standard":
         from staffroom.services.calendar import caldav
 

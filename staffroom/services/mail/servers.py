@@ -125,6 +125,8 @@ def _is_passing(reply: object) -> bool:
 
 
 def server(account: Account, protocol: Literal["imap", "smtp"]) -> Server:
+    if account.fault:
+        raise ServiceError(account.fault)
     value, setting = account.imap_url if protocol == "imap" else account.smtp_url, f"STAFFROOM_{protocol.upper()}_URL"
     try:
         url = urlsplit(value)
