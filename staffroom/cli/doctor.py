@@ -63,14 +63,11 @@ def _account_checks() -> list[Check]:
         return [("accounts", lambda: str(accounts().listed))]
     if all(each.from_settings for each in listed):
         return [("calendar", calendar.diagnose), ("mail", mail.diagnose)]
-    calendars = [each for each in listed if has_server(each) or each.ics_urls]
-    return [
-        *(
-            [("calendar", partial(_of, each, calendar.diagnose)) for each in calendars]
-            or [("calendar", calendar.diagnose)]
-        ),
-        *(("mail", partial(_of, each, mail.diagnose)) for each in with_mail()),
+    calendars: list[Check] = [
+        ("calendar", partial(_of, each, calendar.diagnose)) for each in listed if has_server(each) or each.ics_urls
     ]
+    mailboxes: list[Check] = [("mail", partial(_of, each, mail.diagnose)) for each in with_mail()]
+    return (calendars or [("calendar", calendar.diagnose)]) + mailboxes
 
 
 def _of(account: Account, diagnose: Callable[[], str]) -> str:

@@ -151,9 +151,12 @@ def diagnose() -> str:
     calendars, now = Calendars(), desk().now()
     agenda = calendars.between(now, now + 7 * DAY)
     if agenda.failures:
-        raise ServiceError(f"Could not read {'; '.join(agenda.failures)}")
-    line = f"{', '.join(source.name for source in calendars.sources.values())}; events in the next 7 days: "
-    unreadable = (
-        f"; not fully readable: {len(agenda.problems)}, such as {agenda.problems[0]}" if agenda.problems else ""
-    )
-    return " ".join(f"{line}{len(agenda.events)}{unreadable}".split())
+        raise ServiceError(say("Could not read ", "无法读取 ") + "; ".join(agenda.failures))
+    names, count = ", ".join(source.name for source in calendars.sources.values()), len(agenda.events)
+    line = say(f"{names}; events in the next 7 days: {count}", f"{names}；未来 7 天的日程：{count}")
+    if problems := agenda.problems:
+        line += say(
+            f"; not fully readable: {len(problems)}, such as {problems[0]}",
+            f"；未能完整读取：{len(problems)}，例如 {problems[0]}",
+        )
+    return " ".join(line.split())
