@@ -33,6 +33,8 @@ def stage() -> Iterator[Path]:
             "DEEPSEEK_API_BASE": url,
             "DEEPSEEK_API_KEY": "demo",
             "PYTHON_DOTENV_DISABLED": "1",
+            # The page's Settings work in the demo too.
+            "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
             "LANGGRAPH_CLI_NO_ANALYTICS": "1",
             "LANGGRAPH_NO_VERSION_CHECK": "true",
             "no_proxy": "127.0.0.1,localhost",
