@@ -28,13 +28,15 @@ class Source(Protocol):
     name: str
     account: Account
     """Whose it is. The local folder's has no name."""
-    tag: str
-    """While this stays the same, nothing has changed. Empty if the source cannot tell."""
     writable: bool
     addresses: frozenset[str]
     """What the server knows the user by: mail addresses and paths."""
     schedules: bool
     """Whether it is a server that itself tells attendees and organisers of a change (RFC 6638)."""
+
+    @property
+    def tag(self) -> str:
+        """While this stays the same, nothing has changed. Empty if the source cannot tell."""
 
     def versions(self) -> dict[str, str]: ...
 
