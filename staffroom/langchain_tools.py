@@ -62,8 +62,10 @@ class _Run:
         call = {"type": "tool_call", "id": uuid4().hex, "name": self.tool.name, "args": args}
         node = ToolNode([self.tool], handle_tool_errors=False)
         try:
-            invoke: Any = node.ainvoke if _is_async(self.tool) else partial(in_thread, node.invoke)
-            output = await invoke([call], ensure_config(), runtime=_runtime())
+            if _is_async(self.tool):
+                output = await node.ainvoke([call], ensure_config(), runtime=_runtime())
+            else:
+                output = await in_thread(node.invoke, [call], ensure_config(), runtime=_runtime())
         except ToolException as error:
             raise OutcomeUnknown(str(error)) from None
         reply = output["messages"][-1] if isinstance(output, dict) else None

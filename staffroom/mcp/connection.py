@@ -123,9 +123,9 @@ class Connection:
         # A proxy cannot reach this machine's own servers, and would be sent their headers.
         options["trust_env"] = not is_loopback(httpx.URL(entry.url))
         if entry.command:
-            command, *args = [*_tether(), os.path.expanduser(entry.command), *entry.args]
+            line = [*_tether(), os.path.expanduser(entry.command), *entry.args]
             cwd = os.path.expanduser(entry.cwd) or None
-            started = StdioServerParameters(command=command, args=args, env=entry.env, cwd=cwd)
+            started = StdioServerParameters(command=line[0], args=line[1:], env=entry.env, cwd=cwd)
             transport: Any = stdio_client(started, log)
         elif entry.uses_sse:
             made = httpx2.AsyncClient(**options)
