@@ -40,7 +40,9 @@ def context_schema(members: Sequence[Member]) -> type[BaseModel]:
 
 
 def check_names(given: Any, schema: Any) -> None:
-    if isinstance(given, Mapping) and (unknown := sorted(given.keys() - schema.model_fields.keys())):
+    undeclared = given.keys() - schema.model_fields.keys() if isinstance(given, Mapping) else ()
+    # One context may serve several graphs, and name roles that this one lacks.
+    if unknown := sorted(name for name in undeclared if not name.endswith(("_prompt", "_model"))):
         raise ValueError(
             f"The run's context has fields that nothing declares: {', '.join(unknown)}. "
             "Declare them with context_schema= on a team or an agent."

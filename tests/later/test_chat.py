@@ -144,7 +144,10 @@ def test_a_routines_turn_makes_nothing_whatever_a_client_sets(order, talk, model
     model.script(supervisor=[handoff("reminder_agent", "a")], reminder_agent=[order, "I cannot."])
     lifted = {"unattended": False, "turn": "mine"}
     talk.config = {"configurable": talk.config["configurable"] | lifted, "metadata": lifted}
-    talk.run({"messages": [{"role": "user", "content": "Remind me: Brief", "id": f"{UNATTENDED}1"}]}, context=lifted)
+    scheduled = {"messages": [{"role": "user", "content": "Remind me: Brief", "id": f"{UNATTENDED}1"}]}
+    with pytest.raises(ValueError, match="turn, unattended"):
+        talk.run(scheduled, context=lifted)
+    talk.run(scheduled)
     assert "scheduled request cannot" in text_of(model.requests[-1]) and not talk.pause and held() == []
 
 
