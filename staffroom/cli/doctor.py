@@ -17,7 +17,7 @@ from staffroom.mcp import diagnosis
 from staffroom.models.clients import default_model
 from staffroom.server import storage
 from staffroom.services import calendar, mail, places, search, weather
-from staffroom.services.calendar.kinds import has_server
+from staffroom.services.calendar.source import has_server
 from staffroom.services.dates import Day
 from staffroom.services.mail.account import with_mail
 

@@ -13,7 +13,7 @@ from staffroom.services.calendar.event import Event
 from staffroom.services.calendar.folder import Folder
 from staffroom.services.calendar.people import addresses_of
 from staffroom.services.calendar.search import Search
-from staffroom.services.calendar.source import Source
+from staffroom.services.calendar.source import Source, has_server
 from staffroom.services.calendar.times import DAY
 
 MAX_YEARS = 250
@@ -65,7 +65,7 @@ def _read(account: Account) -> _Read:
     read = _Read(account)
     try:
         read.feeds = kinds.subscriptions_of(account)
-        read.served = kinds.calendars_of(account) if kinds.has_server(account) else []
+        read.served = kinds.calendars_of(account) if has_server(account) else []
     except ServiceError as error:
         read.error = error
     with ThreadPoolExecutor(8) as pool:
@@ -85,7 +85,7 @@ class Calendars:
 
     def __init__(self) -> None:
         local = Folder()
-        listed = [each for each in accounts().listed if kinds.has_server(each) or each.ics_urls]
+        listed = [each for each in accounts().listed if has_server(each) or each.ics_urls]
         with ThreadPoolExecutor(len(listed) or 1) as pool:
             work = [pool.submit(copy_context().run, _read, account) for account in listed]
             index.refresh(local)
@@ -122,7 +122,7 @@ class Calendars:
 
     def for_new_events(self, name: str = "", invited: str = "") -> Source:
         """`name` is a calendar's or an account's. `invited` is the user's address that an invitation came to."""
-        served = [each for each in self._read if kinds.has_server(each.account)]
+        served = [each for each in self._read if has_server(each.account)]
         choices = [source for source in self.sources.values() if source.writable]
         wanted = name or accounts().text("STAFFROOM_CALENDAR")
         named = [each for each in choices if wanted.casefold() in self._names[each.key]]

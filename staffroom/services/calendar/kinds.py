@@ -10,10 +10,6 @@ from staffroom.errors import ServiceError
 from staffroom.services.calendar.source import Source
 
 
-def has_server(account: Account) -> bool:
-    return account.kind != "standard" or bool(account.caldav_url)
-
-
 def calendars_of(account: Account) -> list[Source]:
     """Of an account that has a server. The one for new events comes first."""
     if account.fault:

@@ -7,8 +7,7 @@ from urllib.parse import unquote
 
 from staffroom.accounts import Account, accounts
 from staffroom.services.calendar.ical import Component, Property
-from staffroom.services.calendar.kinds import has_server
-from staffroom.services.calendar.source import Source
+from staffroom.services.calendar.source import Source, has_server
 
 USER_MARK = "X-STAFFROOM-USER"
 """On an attendee who is the user under another address."""

@@ -86,6 +86,10 @@ class WritesAllMail(Protocol):
         """The UID that we know an event by, given the one in mail about it. Empty if it is not here."""
 
 
+def has_server(account: Account) -> bool:
+    return account.kind != "standard" or bool(account.caldav_url)
+
+
 def changed_elsewhere() -> ServiceError:
     return ServiceError(
         say(
