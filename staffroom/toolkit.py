@@ -17,7 +17,7 @@ from staffroom.errors import BadInput, ServiceError
 # Limits on length are far above real use, and an error names any that is passed.
 _UNSAID = {"title", "$defs", "$ref", "anyOf", "minLength", "maxLength", "minItems", "maxItems"}
 _HOW_TO_ACT = (
-    "A function under @tool(act=...) runs before the approval, and must return a Result with a Proposal. "
+    "A function under @tool(act=...) runs before the approval. It must be declared `-> Result` and give a Proposal. "
     "To run a function or a LangChain tool only once it is approved, wrap it in staffroom.with_approval."
 )
 
@@ -91,8 +91,8 @@ class Tool:
     """JSON from which its toolset can make it again, to be kept with a proposal."""
 
     def __post_init__(self) -> None:
-        returns = annotations_of(self.function).get("return", "Result")
-        if self.act and type(self) is Tool and ("Result" not in str(returns) or hasattr(self.function, "args_schema")):
+        # Once it has run it is too late to learn that it was the action itself.
+        if self.act and type(self) is Tool and not _gives_a_result(self.function):
             raise TypeError(_HOW_TO_ACT)
 
     @property
@@ -156,7 +156,7 @@ class Tool:
         if isinstance(value, Result):
             return value
         if self.act:
-            raise ServiceError(f"{self.name} ran and returned no proposal, so nothing was approved. {_HOW_TO_ACT}")
+            raise ServiceError(f"{self.name} ran without approval and returned no proposal. {_HOW_TO_ACT}")
         if isinstance(value, str):
             return Result({"text": value}, text=value, shown=value)
         return Result(value if isinstance(value, dict) else {"value": value})
@@ -179,6 +179,12 @@ class Toolset(Tool):
 def annotations_of(function: Any) -> dict[str, Any]:
     """A name in them may be defined further down its module, or only for a type checker."""
     return get_annotations(function, format=Format.FORWARDREF) if inspect.isroutine(function) else {}
+
+
+def _gives_a_result(function: Any) -> bool:
+    returns = annotations_of(function).get("return")
+    written = getattr(returns, "__forward_arg__", returns)
+    return returns is Result or (isinstance(written, str) and written.rpartition(".")[2] == "Result")
 
 
 def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:

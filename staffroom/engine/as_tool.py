@@ -129,7 +129,8 @@ class Approvals(AgentMiddleware[ApprovalState]):
     state_schema = ApprovalState
 
     def __init__(self, *members: Member) -> None:
-        self.approvable = Team("approvals", "", members).approvable()
+        self.team = Team("approvals", "", members)
+        self.approvable = self.team.approvable()
 
     @contextmanager
     def _able(self) -> Iterator[None]:
@@ -186,7 +187,8 @@ class Approvals(AgentMiddleware[ApprovalState]):
         with at(Desk(thread.language(state["messages"]), await facts.stored())):
             if not (held := state.get("pause")):
                 return _opened(state)
-            outcome = await pause.advance(held, graph.this_run(), self.approvable, state["proposed_in"])
+            with own_context.deciding(held["proposals"], self.team, runtime.context):
+                outcome = await pause.advance(held, graph.this_run(), self.approvable, state["proposed_in"])
             if isinstance(outcome, Settlement):
                 return _settled(outcome, state)
             return {"pause": outcome, "messages": [_without_note(state)], "jump_to": "model"}

@@ -1,7 +1,8 @@
 """A team's own context fields. A run brings them all together, and each tool gets the class that its team declared."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from dataclasses import MISSING, fields, is_dataclass
 from functools import lru_cache
 from typing import Annotated, Any, get_args, get_type_hints
@@ -16,7 +17,10 @@ from typing_extensions import is_typeddict
 from staffroom.engine import run
 from staffroom.engine.members.member import Member
 from staffroom.engine.members.seat import Guest
+from staffroom.engine.state import Pending
 from staffroom.toolkit import explain
+
+_by_proposer: ContextVar[Mapping[str, Any]] = ContextVar("by_proposer")
 
 
 class Fields(BaseModel):
@@ -108,10 +112,30 @@ def instance_of(schema: Any) -> Any:
     return run.current().contexts.get(schema) if schema else None
 
 
+def seen_as(schema: Any) -> AbstractContextManager[None]:
+    """For a tool that runs outside its agent's graph, as a look-up does."""
+    return _seen(instance_of(schema))
+
+
 @contextmanager
-def seen_as(schema: Any) -> Iterator[None]:
-    """For a tool that runs outside its agent's graph: a look-up, or an approved action."""
-    if (own := instance_of(schema)) is None:
+def deciding(proposals: Sequence[Pending], team: Member, given: Any) -> Iterator[None]:
+    """One pause may hold the proposals of members whose schemas differ."""
+    schemas = {one["member"]: team.context_for(one["member"]) for one in proposals}
+    token = _by_proposer.set({name: _instance(schema, given) for name, schema in schemas.items() if schema})
+    try:
+        yield
+    finally:
+        _by_proposer.reset(token)
+
+
+def as_proposed(proposal: Pending) -> AbstractContextManager[None]:
+    """Inside `deciding`, a proposal's tool gets the class that it would get in its own agent."""
+    return _seen(_by_proposer.get({}).get(proposal["member"]))
+
+
+@contextmanager
+def _seen(own: Any) -> Iterator[None]:
+    if own is None:
         yield
         return
     config, runtime = get_config(), get_runtime()

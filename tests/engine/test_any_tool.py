@@ -16,6 +16,7 @@ from langgraph.types import Command
 from pydantic import BaseModel, field_validator
 
 from staffroom import with_approval
+from staffroom.engine.approval import ledger
 from staffroom.errors import BadInput, ServiceError
 from staffroom.json_schema import Validator
 from staffroom.toolkit import tool
@@ -117,7 +118,8 @@ def test_an_exception_is_an_unknown_outcome_unless_it_says_that_nothing_happened
     assert bool(talk.pause) == (word == "Failed:")
 
 
-async def test_a_run_that_is_stopped_during_the_call_does_not_repeat_it(model):
+async def test_a_run_that_is_stopped_during_the_call_does_not_repeat_it(model, monkeypatch):
+    monkeypatch.setattr(ledger, "_PATIENCE_SECONDS", 0)
     paid, started, release = [], asyncio.Event(), asyncio.Event()
 
     async def pay():
@@ -211,18 +213,24 @@ def test_act_on_a_function_that_makes_no_proposal_is_refused(model):
         """Sends."""
         return "sent"
 
-    for given in (send, langchain_tool(send)):
+    class SendResult: ...
+
+    def lookalike(text: str) -> SendResult: ...
+
+    for given in (send, langchain_tool(send), lambda text: "sent", lookalike):
         with pytest.raises(TypeError, match="with_approval"):
             tool(act=print)(given)
-    del send.__annotations__["return"]
+    send.__annotations__["return"] = "toolkit.Result"
     model.script(clerk=[call("send", text="x", finished=True), "It failed."])
-    assert "send ran and returned no proposal" in Talk(agent("clerk", tool(act=print)(send))).say("Send")
+    assert "send ran without approval" in Talk(agent("clerk", tool(act=print)(send))).say("Send")
 
 
 def test_a_pause_whose_tool_has_gone_fails_and_ends(model):
-    talk = paused(model, with_approval(kinds([])["function"]), amount=5)
+    talk = Talk(agent("clerk", with_approval(kinds([])["function"])))
+    model.script(clerk=[[call("pay", amount=amount, finished=True) for amount in (5, 6)]])
+    talk.say("Pay")
     talk.graph = agent("clerk").compile(checkpointer=talk.graph.checkpointer)
-    assert "There is no tool pay any more" in talk.resume("yes") and not talk.pause
+    assert talk.resume("yes").count("There is no tool pay any more") == 2 and not talk.pause
 
 
 def test_a_langchain_tool_is_a_look_up(model):

@@ -6,12 +6,14 @@ import pytest
 from langchain.agents import create_agent
 from langchain.tools import ToolRuntime
 from langchain.tools import tool as langchain_tool
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.runtime import get_runtime
+from langgraph.types import Command
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
-from staffroom import as_tool
+from staffroom import Approvals, as_tool, with_approval
 from staffroom.models.deepseek import connect
 from staffroom.toolkit import Proposal, Result, tool
 from tests.servers.deepseek import call, handoff
@@ -110,3 +112,23 @@ def test_a_context_that_does_not_fit_stops_the_run_before_it_starts(context, why
 def test_a_field_cannot_take_a_name_of_the_engines():
     with pytest.raises(ValueError, match="'model' is the engine's own"):
         agent("a", context_schema=TypedDict("Own", {"model": str})).compile()
+
+
+def test_each_approved_action_gets_its_own_agents_class(model):
+    members = [agent("a", order, context_schema=Shop), agent("b", with_approval(plain), context_schema=Region)]
+    model.script(top=[[handoff("a", "a"), handoff("b", "b")]])
+    model.script(a=[call("order", finished=True)], b=[call("plain", finished=True)])
+    talk = Talk(team("top", *members), context={"shop": "7"})
+    talk.say("Go")
+    talk.approve()
+    assert seen == [Shop(7), Region()]
+
+
+def test_an_action_that_an_outer_agent_has_approved_gets_the_declared_class(model):
+    worker = agent("a", order, context_schema=Shop)
+    options = {"system_prompt": "[host]", "middleware": [Approvals(worker)], "checkpointer": InMemorySaver()}
+    host = create_agent(connect("deepseek-flash", False), [as_tool(worker)], **options)
+    model.script(host=[call("a", task="Go"), "Proposed."], a=[call("order", finished=True)])
+    for given in ({"messages": [("user", "Go")]}, Command(resume="yes")):
+        host.invoke(given, {"configurable": {"thread_id": "1"}}, context={"shop": "7"})
+    assert seen == [Shop(7)]

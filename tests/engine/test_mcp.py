@@ -260,3 +260,10 @@ asyncio.run(server.tools())
     with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT) as staffroom, alive.open() as held:
         staffroom.send_signal(signal.SIGKILL)
         assert held.read() == ""
+
+
+def test_two_calls_to_one_tool_are_carried_out_in_one_approval(model, office, calls):
+    talk = Talk(office())
+    to_notes(model, [call("add", text=text, step_finished=True) for text in ("milk", "tea")])
+    talk.say("Note both")
+    assert talk.approve().count("**Done:**") == 2 and calls() == ["add milk None False", "add tea None False"]

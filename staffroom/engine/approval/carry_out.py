@@ -8,6 +8,7 @@ from typing import Literal
 
 from staffroom.bridge import wait
 from staffroom.desk import say
+from staffroom.engine import own_context
 from staffroom.engine.approval import decisions, ledger, proposals
 from staffroom.engine.marks import outside
 from staffroom.engine.state import Outcome, Pause, Pending, Receipt, Verdict
@@ -43,7 +44,8 @@ def answer_again() -> str:
 def carry_out(pause: Pause, tools: Mapping[str, Tool], turn: str) -> Settlement:
     going = _CarryingOut(pause, tools, turn)
     for proposal, verdict in _in_order(pause, tools):
-        going.fates[proposal["id"]] = going.settle(proposal, verdict)
+        with own_context.as_proposed(proposal):
+            going.fates[proposal["id"]] = going.settle(proposal, verdict)
     with suppress(ServiceError):
         ledger.end_pause(pause["id"])
     return going.outcome
@@ -51,7 +53,8 @@ def carry_out(pause: Pause, tools: Mapping[str, Tool], turn: str) -> Settlement:
 
 def _in_order(pause: Pause, tools: Mapping[str, Tool]) -> list[tuple[Pending, Verdict]]:
     def is_early(proposal: Pending) -> bool:
-        return bool((goes_first := tools[proposal["name"]].goes_first) and goes_first(proposal["args"]))
+        goes_first = proposals.tool_of(proposal, tools).goes_first
+        return bool(goes_first and goes_first(proposal["args"]))
 
     ordered: list[tuple[Pending, Verdict]] = []
     for proposal, verdict in zip(pause["proposals"], pause["decided"]["verdicts"], strict=True):

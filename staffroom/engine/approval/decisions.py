@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from staffroom.desk import say
+from staffroom.engine import own_context
 from staffroom.engine.approval import proposals
 from staffroom.engine.approval.proposals import tool_of
 from staffroom.engine.state import Pause, Pending, Verdict
@@ -85,7 +86,8 @@ async def _edited(
 ) -> Pending:
     if args is None or args == old["args"]:
         return old
-    new = await proposals.made_again(old, tool_of(old, tools), args, others)
+    with own_context.as_proposed(old):
+        new = await proposals.made_again(old, tool_of(old, tools), args, others)
     return old if new["args"] == old["args"] else new | {"edited": True}
 
 

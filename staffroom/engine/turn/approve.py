@@ -10,6 +10,7 @@ from staffroom.engine.approval import pause
 from staffroom.engine.approval.carry_out import Settlement
 from staffroom.engine.members.team import Team
 from staffroom.engine.memory import facts
+from staffroom.engine.run import current
 from staffroom.engine.state import Pause, Pending, State, Step, Turn, Update, fresh_id, working_copy
 from staffroom.engine.turn import message, results
 
@@ -17,11 +18,9 @@ from staffroom.engine.turn import message, results
 async def approve(state: State, team: Team, run: pause.ThisRun) -> Update:
     turn = working_copy(state["turn"])
     assert turn["pause"]
-    # Where the proposers' schemas differ, their tools get the run's whole context, which has the fields of all.
-    schemas = {team.context_for(proposal["member"]) for proposal in turn["pause"]["proposals"]} - {None}
     with (
         at(Desk(turn["language"], await facts.recall())),
-        own_context.seen_as(schemas.pop() if len(schemas) == 1 else None),
+        own_context.deciding(turn["pause"]["proposals"], team, current().context),
     ):
         outcome = await pause.advance(turn["pause"], run, team.approvable(), turn["id"])
         return {"turn": turn, "messages": take(outcome, turn, state, team)}
