@@ -59,7 +59,7 @@ def calendar(task: str) -> Arguments:
 def mail(task: str) -> Arguments:
     if side := next((side for side, wording in _WAITING.items() if wording.search(task)), None):
         return {"waiting_on": side}
-    if not _READS_MAIL.search(task):
+    if not _READS_MAIL.search(task) or re.match(r"(?i)undo\b|撤销", task):
         return None
     sender = _SENDER.search(task)
     return {"sender": "".join(sender.groups(""))} if sender else {}

@@ -31,7 +31,7 @@ WAITING_LENGTH = 600
 _FEW_WAITING = 3
 _TONE = "how_the_user_writes_to"
 _ONLY_WORDS = "that operator is not understood, and was searched for as a word"
-_NOT_TRASH = "Trash and Junk were not searched (in:trash, in:junk), and an undo needs no search"
+_NOT_TRASH = "Trash and Junk were not searched (in:trash, in:junk)"
 _UNJUDGED = "Only its text tells whether a mail asks for anything, and by when."
 _PARTIAL = "An account was not searched, so do not conclude that a mail, a reply or a task does not exist."
 _DAYS = "ISO date or time, -7, fri (the latest), mon+0w (this week's)"
@@ -69,7 +69,8 @@ def search_email(
     with Mailboxes() as boxes:
         found = boxes.search(wanted)
         first = found.entries[: len(TEXT_LENGTHS)] if wanted.wanted else []
-        tone, attached = exchange.tone(boxes, first), {entry.id: exchange.short_texts(boxes, entry) for entry in first}
+        with_files = first or (found.entries if waiting_on == "me" else [])
+        tone, attached = exchange.tone(boxes, first), exchange.short_texts(boxes, with_files)
         hint = "" if found.entries else _why_none(boxes, wanted, [sender, to])
     remarks = {
         "more": found.more,
@@ -115,7 +116,7 @@ def _why_none(boxes: Mailboxes, wanted: Query, names: list[str]) -> str:
         return _ONLY_WORDS
     if wanted.role or wanted.folder or wanted.waiting_on or not wanted.wanted:
         return ""
-    unknown = [f"nobody called {name[:60]!r} is in past mail" for name in names if is_stranger(boxes, name)]
+    unknown = [f"nobody called {name[:60]!r} is in the mail searched" for name in names if is_stranger(boxes, name)]
     unknown *= not boxes.failed
     return "; ".join([*unknown, _NOT_TRASH])
 
@@ -203,7 +204,7 @@ def file_email(
     mark_unread: bool = False,
     flag: Literal["on", "off"] | None = None,
     undo: Annotated[
-        str, Field(max_length=200, description="alone, to undo an earlier change: last, or its sender or subject")
+        str, Field(max_length=200, description="alone, with no search first: last, or the change's sender or subject")
     ] = "",
 ) -> Result:
     """Propose to archive, move, delete or mark mail, or to undo that."""

@@ -60,7 +60,7 @@ def set_reminder(text: Text, at: At, every: Every = "", zone: Zone = "") -> Resu
 
 
 @tool(**_ADDS)
-def add_todo(text: Text, due: Short = "") -> Result:
+def add_todo(text: Text, due: Annotated[Short, Field(description="as set_reminder's `at`")] = "") -> Result:
     """Add one item to the to-do list. It stays until it is done."""
     when = schedule.read(due) if due else None
     return _set(Entry("todo", text, when), {"text": text, "due": when.start if when else ""}, text)
@@ -76,7 +76,7 @@ def set_routine(request: Text, at: At, every: Every = "", zone: Zone = "") -> Re
 @tool(**_ADDS)
 def set_follow_up(
     person: Name,
-    by: Short,
+    by: Annotated[Short, Field(description="as set_reminder's `at`; a day alone is 17:00")],
     then: Annotated[MoreText, Field(description="a request, like: Draft a nudge. Empty just tells the user")] = "",
     about: Annotated[Short, Field(description="a word or two in the user's mail, if not the latest to them")] = "",
 ) -> Result:

@@ -148,7 +148,7 @@ def test_such_a_search_can_be_rejected_or_edited(model, web, after_mail, decisio
 
 def test_any_other_search_after_private_text_is_named(model, web, after_mail):
     model.script(supervisor=[handoff("research_expert", "find", queries=["budget rumours"])], research_expert=["None."])
-    assert "Searched the web for: “budget rumours”" in after_mail.say("Any news?")
+    assert "Looked up online: “budget rumours”" in after_mail.say("Any news?")
 
 
 @pytest.mark.parametrize("ending", ["Fine.", call("hand_back", reason="No.")])
@@ -196,7 +196,7 @@ def test_a_link_is_not_made_a_given_one_by_saving_it_and_reading_it_back(model, 
 def test_a_search_that_fails_is_named_too(model, web, after_mail):
     web.failing = {"layoffs": 500}
     model.script(supervisor=[handoff("research_expert", "a", queries=["layoffs"])], research_expert=["Nothing."])
-    assert "Searched the web for: “layoffs”" in after_mail.say("Any news?")
+    assert "Looked up online: “layoffs”" in after_mail.say("Any news?")
 
 
 def test_a_code_given_as_a_place_waits_for_approval(model, after_mail):

@@ -31,8 +31,9 @@ async def test_words_in_attachments_are_searched(account, monkeypatch):
 async def test_a_search_brings_a_short_attached_text(account):
     files = [("bill.txt", "text/plain", b"Total 12.50, due 9 March"), ("log.txt", "text/plain", b"word " * 500)]
     account.put(mail("Invoice", "Attached.", files=files))
-    (hit,) = (await search_email.run({"query": "invoice"})).data["emails"]
-    assert hit["attachment_text"] == {"bill.txt": "Total 12.50, due 9 March"}
+    for asked in ({"query": "invoice"}, {"waiting_on": "me"}):
+        (hit,) = (await search_email.run(asked)).data["emails"]
+        assert hit["attachment_text"] == {"bill.txt": "Total 12.50, due 9 March"}
 
 
 async def test_an_empty_search_says_who_is_unknown_and_that_trash_was_left_out(maildir):

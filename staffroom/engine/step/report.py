@@ -84,7 +84,7 @@ def _sent(work: Work, toolset: str) -> str:
     sent = "; ".join(dict.fromkeys(f"“{plain(words)}”" for outcome in calls for words in outcome["sent"]))
     if toolset:
         return sent and say(f"Sent to {toolset}: ", f"已发送给 {toolset}：") + sent
-    return sent and say("Searched the web for: ", "已在网上搜索：") + sent
+    return sent and say("Looked up online: ", "已在网上查询：") + sent
 
 
 def _excerpt(outcome: ToolOutcome) -> str:

@@ -1,11 +1,15 @@
 """A conversation as a person would read it, and how the user writes to someone."""
 
+from collections.abc import Sequence
+
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.mail import address, quotations
 from staffroom.services.mail.entry import Entry
 from staffroom.services.mail.mailboxes import Mailboxes
 
 _SAMPLES, _SAMPLE_LENGTH = 2, 300
+_TEXT_FILES = (".txt", ".md", ".csv")
+_MAILS_WITH_FILES = 3
 _SHORT_FILES, _SHORT_BYTES = 3, 1000
 
 
@@ -36,11 +40,18 @@ def tone(boxes: Mailboxes, entries: list[Entry]) -> dict[str, list[str]]:
     return {other: list(map(_sample, mails)) for other, mails in written.items() if mails}
 
 
-def short_texts(boxes: Mailboxes, entry: Entry) -> dict[str, str]:
-    """Its short text files, by name. A mail with any other attachment may be large, and is not fetched."""
-    names = entry.details["attachments"]
-    if not names or not all(name.lower().endswith((".txt", ".md", ".csv")) for name in names):
-        return {}
+def short_texts(boxes: Mailboxes, entries: Sequence[Entry]) -> dict[str, dict[str, str]]:
+    """The short text files of the first few mails that have any, by the mail's id and the file's name."""
+    # A mail with any other attachment may be large, and is not fetched.
+    chosen = [
+        entry
+        for entry in entries
+        if (names := entry.details["attachments"]) and all(name.lower().endswith(_TEXT_FILES) for name in names)
+    ]
+    return {entry.id: _short_texts(boxes, entry) for entry in chosen[:_MAILS_WITH_FILES]}
+
+
+def _short_texts(boxes: Mailboxes, entry: Entry) -> dict[str, str]:
     try:
         files = boxes.read(entry.id)[1].attachments[:_SHORT_FILES]
         return {file.name: file.as_text(0, _SHORT_BYTES) for file in files if len(file.data) <= _SHORT_BYTES}
