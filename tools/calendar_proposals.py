@@ -62,7 +62,7 @@ def propose(
     ]
     sealed = [
         {**part, "version": change.version, "mailed": change.mailed + joining}
-        | {"substance": change.parts[-1].stored.as_read, "follows": follows}
+        | {"substance": change.parts[-1].stored.as_read, "follows": follows, "route": change.route}
         for part, change in zip(parts, changes, strict=True)
     ]
     for change in changes:
@@ -134,7 +134,8 @@ def _carry_out(plan: Plan, verb: str, args: Args, parts: list[Args]) -> str:
     reasons: list[str] = []
     unsaved = ""
     for part in parts:
-        shown = Shown(part["version"], part["mailed"], part.get("substance", ""), part.get("follows", ()))
+        more = {name: part[name] for name in ("substance", "follows", "route") if name in part}
+        shown = Shown(part["version"], part["mailed"], **more)
         try:
             change, delivery = carry_out(partial(_plan_part, plan, args, part), shown)
         except StaffroomError as error:

@@ -4,7 +4,7 @@ import ipaddress
 import logging
 import time
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +13,7 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 import httpx
 
 from staffroom.errors import OutcomeUnknown, ServiceError
+from staffroom.services import patience
 
 # httpx logs the whole address of every request.
 _private = ContextVar("private_request", default=False)
@@ -52,9 +53,14 @@ def exchange(
     """`if_lost` is for a request that changes something: what the user should do if its reply does not come."""
     client, deadline, token = _client(is_loopback(url)), time.monotonic() + limits.seconds, _private.set(True)
     too_large = f"it is larger than {limits.size // 1_000_000} MB"
+    # One calendar or one account may hang while others at the same host answer.
+    asked = hash((url.netloc, url.path, (headers or {}).get("Authorization")))
+    wait = nullcontext(limits.seconds) if if_lost else patience.waiting(asked, limits.seconds, httpx.TimeoutException)
     try:
-        outgoing = client.build_request(method, url, content=body, headers=headers, timeout=limits.seconds)
-        with closing(client.send(outgoing, auth=auth, stream=True)) as response:
+        with wait as seconds:
+            outgoing = client.build_request(method, url, content=body, headers=headers, timeout=seconds)
+            response = client.send(outgoing, auth=auth, stream=True)
+        with closing(response):
             data = bytearray()
             for chunk in response.iter_bytes():
                 data += chunk

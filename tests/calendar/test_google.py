@@ -72,7 +72,7 @@ async def test_kinds_of_event_and_of_calendar(google):
     google.add(day | {"summary": "Home", "eventType": "workingLocation"})
     google.add(day | {"summary": "Birthday", "eventType": "birthday"})
     google.add(meeting("05", summary="Focus", eventType="focusTime"))
-    others = [("a.calendar.google.com", "reader", True), (BO, "writer", True), (CY, "reader", False)]
+    others = [("a.calendar.google.com", "reader", True), (BO, "owner", True), (CY, "reader", False)]
     for number, (id, role, selected) in enumerate([*others, (ANN, "freeBusyReader", True)]):
         google.add_calendar(id, role, selected=selected)
         google.add(meeting(f"0{number + 1}"), id)
@@ -189,7 +189,7 @@ async def test_a_mailed_invitation_is_found_even_if_hidden_and_a_ticket_is_the_u
     "has, tool, args, refusal",
     [
         ({}, update_event, {"invite": [ANN], "notify": False}, "notify"),
-        (GUESTS, delete_event, {"message": "Ill"}, "no room"),
+        (GUESTS, delete_event, {"message": "Ill"}, "SMTP"),
         (INVITED | {"guestsCanModify": True}, update_event, {"title": "Mine"}, "in Google Calendar"),
     ],
 )

@@ -133,7 +133,6 @@ async def test_the_card_shows_what_a_new_guest_gets_of_other_occurrences(outlook
     [
         (GUESTS, {"title": "New", "notify": False}, "cannot be stopped"),
         ({}, {"invite": [ANN], "notify": False}, "cannot be stopped"),
-        (GUESTS, {"title": "New", "message": "Sorry"}, "no room for a message"),
         (ONLINE, {"video": "https://meet.example/1"}, "cannot be changed"),
         ({"onlineMeeting": {"joinUrl": TEAMS}}, {"notes": "New"}, "joining details"),
         (WEEKLY, {"start": "2027-03-08T09:00"}, "day of another one"),

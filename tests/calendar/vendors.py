@@ -13,6 +13,8 @@ _REASONS = {
         test_someone_removed_while_the_event_moves_is_not_told_the_new_time
         test_an_invitation_to_a_second_address_is_answered_by_that_address
         test_an_alarm_stays_with_the_user
+        test_a_note_goes_in_each_mail_and_not_into_the_event
+        test_cancelling_keeps_the_earlier_ones_and_tells_guests_why
         test_the_standing_video_link_is_a_fact_or_a_setting
         test_another_time_is_proposed_and_the_event_stays
         test_a_change_starts_a_new_series_with_the_remaining_exceptions
@@ -26,9 +28,7 @@ _REASONS = {
     """,
     "The vendor cannot do it, so it is refused before approval": """
         test_a_guest_whom_the_card_did_not_name_is_not_mailed_unasked
-        test_a_note_goes_in_each_mail_and_not_into_the_event
         test_a_guests_proposal_is_refused_or_taken
-        test_cancelling_keeps_the_earlier_ones_and_tells_guests_why
         test_a_guest_can_leave_from_a_day_on_and_cannot_split
     """,
     "The vendor keeps no iCalendar text: no VTIMEZONE, unknown property or floating time": """

@@ -196,10 +196,11 @@ def delete(found: Found, whole: bool, notify: bool, note: str) -> Change:
     told = [schedule.master] if whole and schedule.master else events
     edits.revise(series, [*told, *filter(None, [schedule.master])], ours=ours)
     if ours:
-        to = change.tell(audience.guests(source, events, notify))
+        to = change.tell(audience.guests(source, events, notify), "cancellation")
     else:
         # Only when a whole event is deleted can a server be asked to send no refusal.
-        to = change.tell(audience.organizer(source, occurrence.event, notify) if notify or not whole else Audience())
+        organizer = audience.organizer(source, occurrence.event, notify) if notify or not whole else Audience()
+        to = change.tell(organizer, "answer")
     for event in told if to and own_address(source) else ():
         audience.organize(source, event) if ours else answers.answer(source, event, "decline")
     change.letters = letter("cancellation" if ours else "decline", to, stored, told, change.event, note)

@@ -113,7 +113,7 @@ def reply(found: Found, whole: bool, given: Answer) -> Change:
 def _tell(change: Change, held: Component, offered: Stored, events: list[Component], given: Answer) -> None:
     change.fields, change.note, change.suggested, instead = ["answer"], given.note, given.instead, None
     change.answer = given.response
-    to = change.tell(audience.organizer(change.stored.source, held, given.notify))
+    to = change.tell(audience.organizer(change.stored.source, held, given.notify), "answer")
     if given.instead:
         if not (to or change.mailed_by_server):
             raise BadInput(

@@ -24,6 +24,8 @@ class Audience:
     by_server: list[str] = field(default_factory=list)
     unreachable: list[str] = field(default_factory=list)
     """Those for whom the calendar holds no address."""
+    rooms: list[str] = field(default_factory=list)
+    """Those of `by_server` that read no mail."""
 
 
 def is_ours(source: Source, event: Component) -> bool:
@@ -49,6 +51,7 @@ def _audience(people: list[Property], scheduled: bool, notify: bool) -> Audience
         name = mailbox(each) or say("someone unnamed", "未署名的人")
         if scheduled and each.parameter("SCHEDULE-AGENT").upper() in ("", "SERVER"):
             found.by_server.append(name)
+            found.rooms += [name] * (each.parameter("CUTYPE").upper() in ("RESOURCE", "ROOM"))
         elif notify:
             (found.by_mail if address(each) else found.unreachable).append(name)
     if found.by_server and not notify:

@@ -1,6 +1,6 @@
 """A change is worked out twice from the same arguments: to be shown, and on a fresh copy once it is approved."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
 
@@ -10,10 +10,10 @@ from staffroom.services.calendar.agenda import Agenda, Calendars
 from staffroom.services.calendar.audience import Audience
 from staffroom.services.calendar.event import SLOT, Event
 from staffroom.services.calendar.invitations import Letter, beyond
-from staffroom.services.calendar.people import known_as
+from staffroom.services.calendar.people import known_as, own_address
 from staffroom.services.calendar.rules import rule_text
 from staffroom.services.calendar.schedule import Schedule
-from staffroom.services.calendar.source import Message, WritesAllMail
+from staffroom.services.calendar.source import Message, Telling, WritesAllMail
 from staffroom.services.calendar.stored import Stored
 from staffroom.services.calendar.times import DAY, Moment, local, overlap
 
@@ -40,6 +40,8 @@ class Change:
     """What it sets. Two changes that set different things can be approved together."""
     note: str = ""
     """The user's words for those who are told."""
+    note_apart: bool = False
+    """The server writes the meeting's mail with no room for the note, which goes as an ordinary mail."""
     onward: bool = False
     """It is about this occurrence and all later ones."""
     ended: "Change | None" = None
@@ -67,14 +69,22 @@ class Change:
         """Until when someone may expect this occurrence."""
         return max(self.event.end, (self.before or self.event).end)
 
-    def tell(self, audience: Audience) -> list[str]:
+    def tell(self, audience: Audience, telling: Telling = "change") -> list[str]:
         """Note those whom we do not mail, and return the others."""
         self.mailed_by_server += audience.by_server
         self.unreachable += audience.unreachable
-        if isinstance(self.stored.source, WritesAllMail):
+        if not isinstance(source := self.stored.source, WritesAllMail):
+            # A server's own mail has no room for a note or another time.
+            return audience.by_mail + (audience.by_server if self.note or self.suggested else [])
+        if not (self.note and audience.by_server) or telling in source.notes_go_with:
             return audience.by_mail
-        # A server's own mail has no room for a note or another time.
-        return audience.by_mail + (audience.by_server if self.note or self.suggested else [])
+        self.note_apart = True
+        return audience.by_mail + [each for each in audience.by_server if each not in audience.rooms]
+
+    @property
+    def to_send(self) -> list[Letter]:
+        """Our copy of a meeting beside the vendor's own would put a second one in the guests' calendars."""
+        return [replace(each, ics="", also=[]) for each in self.letters] if self.note_apart else self.letters
 
     def check(self) -> None:
         """Refuse what the calendar's server cannot do."""
@@ -85,7 +95,13 @@ class Change:
     @property
     def message(self) -> Message:
         slot = datetime.strptime(self.scope.partition("-")[2], SLOT) if self.scope else None  # noqa: DTZ007
-        return Message(bool(self.mailed_by_server), self.note, self.answer, slot, self.suggested)
+        note = "" if self.note_apart else self.note
+        return Message(bool(self.mailed_by_server), note, self.answer, slot, self.suggested)
+
+    @property
+    def route(self) -> str:
+        """The calendar, and the address that mail goes from. Names and the order of accounts can change."""
+        return f"{self.stored.source.key} {own_address(self.stored.source)}"
 
     @property
     def mailed(self) -> list[str]:
@@ -93,7 +109,7 @@ class Change:
 
     @property
     def all_letters(self) -> list[Letter]:
-        return [each for part in self.parts for each in part.letters]
+        return [each for part in self.parts for each in part.to_send]
 
     def also_told(self, *, invites: bool) -> list[str]:
         """The text that guests get beyond the occurrence that the user is shown."""

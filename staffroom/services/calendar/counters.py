@@ -78,7 +78,9 @@ def decide(calendars: Calendars, text: bytes, sender: str, answer: Answer) -> Ch
 
 def _meeting(calendars: Calendars, counter: Series, event: Component) -> Found:
     renamed = (each.own_uid(counter.uid) for each in calendars.sources.values() if isinstance(each, WritesAllMail))
-    places = index.locate(calendars.sources, uid=next(filter(None, renamed), counter.uid))
+    # Another of the user's accounts may be a guest, and hold it under the mailed UID.
+    uids = dict.fromkeys([*filter(None, renamed), counter.uid])
+    places = [place for uid in uids for place in index.locate(calendars.sources, uid=uid)]
     organizer = address(event.first("ORGANIZER"))
     for place in sorted(places, key=lambda each: organizer not in known_as(each[0]))[:1]:
         stored = Stored.load(*place)

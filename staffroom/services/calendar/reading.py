@@ -12,11 +12,12 @@ from staffroom.errors import BadInput
 from staffroom.services.calendar import index
 from staffroom.services.calendar.event import Event, id_suffix, label
 from staffroom.services.calendar.ical import parse
+from staffroom.services.calendar.people import address_in, known_as
 from staffroom.services.calendar.schedule import UNREADABLE, Schedule
 from staffroom.services.calendar.search import Search
 from staffroom.services.calendar.series import Series, split
 from staffroom.services.calendar.source import Source
-from staffroom.services.calendar.times import Moment, local, seconds
+from staffroom.services.calendar.times import Moment, Span, local, seconds
 
 MAX_OCCURRENCES = 100_000
 MAX_SERIES = 300
@@ -99,7 +100,8 @@ def _events(
     broken = db.execute("SELECT calendar, problem FROM series WHERE problem != ''").fetchall()
     hidden = index.hidden(db, sources, {row[2] for row in rows})
     problems = [problem for calendar, problem in broken if calendar in sources]
-    events: dict[object, Event] = {}
+    events: dict[object, tuple[Event, Source]] = {}
+    by_organizer: dict[object, tuple[str, Span, str]] = {}
     for calendar, address, uid, id, about, suffix, number, first, last, problem in rows:
         source, about = sources[calendar], loaded(about)[number]
         if id in hidden or (about["cancelled"] and not problem):
@@ -109,8 +111,25 @@ def _events(
         if not problem:
             event = Event.of(id + suffix, _moment(first), _moment(last), about, source, zone)
             # An event that is in two calendars, or in two periods, is listed once.
-            events.setdefault((uid, event.span, event.title), event)
-    return sorted(events.values(), key=lambda event: (event.span, event.title)), list(dict.fromkeys(problems))
+            same, organizer = (uid, event.span, event.title), about["organizer"].rpartition("<")[2].rstrip(">")
+            # Google and Outlook invite with a UID of their own.
+            twin = by_organizer.setdefault((organizer, *same[1:]), same)
+            if organizer and twin in events and _are_two_accounts(source, events[twin][1]):
+                same = twin
+            first_copy = events.setdefault(same, (event, source))
+            if _are_two_accounts(source, first_copy[1]) and _weight(event, source) > _weight(*first_copy):
+                events[same] = event, source
+    found = sorted((event for event, _ in events.values()), key=lambda event: (event.span, event.title))
+    return found, list(dict.fromkeys(problems))
+
+
+def _are_two_accounts(one: Source, other: Source) -> bool:
+    return one is not other and "local" not in (one.key, other.key) and one.account != other.account
+
+
+def _weight(event: Event, source: Source) -> tuple[bool, bool, bool]:
+    """A meeting that one address has declined still takes the time of the other, and only its organiser can move it."""
+    return event.busy, source.writable, address_in(event.details["organizer"]) in known_as(source)
 
 
 def _expand(db: sqlite3.Connection, periods: Sequence[int]) -> None:

@@ -31,6 +31,7 @@ class Shown:
     substance: str = ""
     follows: Sequence[str] = ()
     """The fields that earlier proposals were known to set."""
+    route: str = ""
 
 
 def carry_out(plan: Callable[[Calendars], Change], shown: Shown) -> tuple[Change, Delivery]:
@@ -39,6 +40,13 @@ def carry_out(plan: Callable[[Calendars], Change], shown: Shown) -> tuple[Change
         calendars = Calendars()
         change, named = plan(calendars), set(map(_key, shown.mailed))
         read = change.parts[-1]
+        if shown.route not in ("", change.route):
+            raise ServiceError(
+                say(
+                    "Your accounts have changed since this was proposed, so nothing was saved or sent. Ask again.",
+                    "提出此操作之后账户设置已更改，因此未保存，也未发送邮件。请重新提出。",
+                )
+            )
         if change.version != shown.version and not _changed_only_by_us(change, shown):
             raise changed_elsewhere()
         if not named >= set(map(_key, change.mailed_by_server)):
@@ -52,7 +60,7 @@ def carry_out(plan: Callable[[Calendars], Change], shown: Shown) -> tuple[Change
             if each.is_local and change.stored.source.key != "local"
         ]
         ends = None if change.rule else change.last.timestamp()
-        due = [each for part in change.parts for each in notices.store(part.letters, part.stored, ends)]
+        due = [each for part in change.parts for each in notices.store(part.to_send, part.stored, ends)]
         try:
             _save(change)
         except (BadInput, ServiceError):

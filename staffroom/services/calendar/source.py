@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 
 from staffroom.accounts import Account
 from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.calendar.times import Moment, Span
+
+Telling = Literal["answer", "cancellation", "change"]
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,10 @@ class Message:
 
 @runtime_checkable
 class WritesAllMail(Protocol):
-    """A server with its own model of events. It rewrites what is saved, and we send no mail about its meetings."""
+    """A server with its own model of events. It rewrites what is saved, and we send no invitation to its meetings."""
+
+    notes_go_with: tuple[Telling, ...]
+    """Its mail that has room for the user's note. Beside any other, the note goes as an ordinary mail."""
 
     def check(self, address: str, data: bytes | None, version: str | None, message: Message) -> None:
         """Raises BadInput for what the server cannot hold or say. Changes nothing."""

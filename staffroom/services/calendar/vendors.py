@@ -110,12 +110,3 @@ def always_mails(vendor: str) -> BadInput:
             f"{vendor} 会自行通知参与者，无法关闭。请保留“邮件通知”。",
         )
     )
-
-
-def no_room_for_note(vendor: str) -> BadInput:
-    return BadInput(
-        say(
-            f"{vendor}'s mail about this has no room for a message. Put it in the notes, or send a mail.",
-            f"{vendor} 为此发出的邮件不能带附言。请写在备注里，或另发邮件。",
-        )
-    )

@@ -4,7 +4,7 @@ import hashlib
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from imapclient.imapclient import _literal
 from imapclient.response_parser import parse_fetch_response
 
 from staffroom.errors import BadInput, ServiceError
+from staffroom.services import patience
 from staffroom.services.mail import contents, imap_folders
 from staffroom.services.mail.account import named
 from staffroom.services.mail.folders import DISCARDED, EVERYTHING, LABEL, Role, role_by_name
@@ -36,24 +37,31 @@ def connect(server: Server) -> Iterator["Imap"]:
         raise ServiceError(f"IMAP needs {named(server.account, 'STAFFROOM_EMAIL', 'STAFFROOM_MAIL_PASSWORD')}.")
     try:
         tls = server.tls() if server.tls_at_once else None
-        with IMAPClient(server.host, server.port, ssl=bool(tls), ssl_context=tls, timeout=server.timeout) as client:
-            if not tls and server.starts_tls(client.has_capability("STARTTLS")):
-                client.starttls(server.tls())
-            try:
-                if server.account.sign_in:
-                    server.sign_in(lambda answer: client.sasl_login("XOAUTH2", answer), LoginError)
-                else:
-                    client.login(server.user, server.password)
-            except ConnectionError as error:
-                raise (error if server.account.sign_in else LoginError(error)) from None
-            # 163 opens no folder for a client that has not named itself.
-            if client.has_capability("ID"):
-                client.id_({"name": "Staffroom", "version": "1"})
+        with ExitStack() as opened:
+            with patience.waiting((str(server), server.user), server.timeout, TimeoutError) as seconds:
+                client = IMAPClient(server.host, server.port, ssl=bool(tls), ssl_context=tls, timeout=seconds)
+                _log_in(opened.enter_context(client), server)
+            client.socket().settimeout(server.timeout)
             yield Imap(client, server)
     except LoginError as error:
         raise server.refused_login(error) from None
     except (IMAPClientError, OSError) as error:
         raise server.failure(error) from None
+
+
+def _log_in(client: IMAPClient, server: Server) -> None:
+    if not server.tls_at_once and server.starts_tls(client.has_capability("STARTTLS")):
+        client.starttls(server.tls())
+    try:
+        if server.account.sign_in:
+            server.sign_in(lambda answer: client.sasl_login("XOAUTH2", answer), LoginError)
+        else:
+            client.login(server.user, server.password)
+    except ConnectionError as error:
+        raise (error if server.account.sign_in else LoginError(error)) from None
+    # 163 opens no folder for a client that has not named itself.
+    if client.has_capability("ID"):
+        client.id_({"name": "Staffroom", "version": "1"})
 
 
 class Imap:

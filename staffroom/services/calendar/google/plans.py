@@ -137,8 +137,6 @@ class Plan:
             return None
         if has_guests and not message.shown and any(each.keys() - PRIVATE_FIELDS for each in edits):
             raise vendors.always_mails("Google")
-        if message.note and message.shown:
-            raise vendors.no_room_for_note("Google")
         return None
 
 

@@ -14,7 +14,7 @@ from staffroom.services.calendar.google.plans import Held, Plan
 from staffroom.services.calendar.google.writing import Writing
 from staffroom.services.calendar.ical import digest
 from staffroom.services.calendar.schedule import Schedule
-from staffroom.services.calendar.source import Document, Message, changed_elsewhere
+from staffroom.services.calendar.source import Document, Message, Telling, changed_elsewhere
 from staffroom.services.calendar.times import Span
 from staffroom.services.vendor_api import Json, VendorApi, segment
 
@@ -27,14 +27,30 @@ def calendars(account: Account) -> list["Calendar"]:
     listed = every(api, "users/me/calendarList", {"maxResults": 250, "minAccessRole": "reader", "showHidden": "true"})
     with readable():
         shown = [each for each in listed if each.get("primary") or (each.get("selected") and not each.get("hidden"))]
+        shown = [each for each in shown if _takes_the_users_time(each)]
         if not shown:
             raise ValueError("every account has a primary calendar")
         shown.sort(key=lambda each: (not each.get("primary"), each["id"]))
         return [Calendar(api, account, each) for each in shown]
 
 
+def _is_anothers(about: Json) -> bool:
+    """Another account's own calendar, or a room's."""
+    is_room = about["id"].endswith("@resource.calendar.google.com")
+    return is_room or not (about.get("primary") or about["id"].endswith(".calendar.google.com"))
+
+
+def _takes_the_users_time(about: Json) -> bool:
+    """A colleague's calendar does not. People do share their private one with their work account, as its owner."""
+    if not _is_anothers(about):
+        return True
+    is_managed = about["accessRole"] == "owner" and not about["id"].endswith(".calendar.google.com")
+    return is_managed or about["id"].lower() in people.all_own()
+
+
 class Calendar:
     schedules = True
+    notes_go_with: tuple[Telling, ...] = ("answer",)
 
     def __init__(self, api: VendorApi, account: Account, about: Json) -> None:
         self._api, self.account, user = api, account, people.address_in(account.address)
@@ -42,8 +58,7 @@ class Calendar:
         self.key = digest(f"google {user} {about['id']}")
         self.name: str = about.get("summaryOverride") or about.get("summary") or about["id"]
         # In another person's own calendar, Google would answer and invite in their name.
-        is_anothers = not (about.get("primary") or about["id"].endswith(".calendar.google.com"))
-        self.writable = about["accessRole"] in _WRITERS and not is_anothers
+        self.writable = about["accessRole"] in _WRITERS and not _is_anothers(about)
         self.addresses = frozenset({user, *map(people.address_in, account.aliases)})
         reminders = about.get("defaultReminders", [])
         self._reader = Reader(user if self.writable else "", about.get("timeZone") or "UTC", reminders)
@@ -91,8 +106,6 @@ class Calendar:
         held = self._held(address, version, wanted, message)
         if wanted:
             self._plan(wanted, message).check(held, message, self._reader)
-        elif held and message.note and message.shown and not held.is_invitation:
-            raise vendors.no_room_for_note("Google")
 
     def save(self, address: str, data: bytes | None, version: str | None, *, reply: bool = False) -> None:
         self.save_with(address, data, version, Message(shown=reply))

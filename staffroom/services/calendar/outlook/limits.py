@@ -20,7 +20,7 @@ from staffroom.services.calendar.people import others
 from staffroom.services.calendar.schedule import Occurrence, Schedule
 from staffroom.services.calendar.source import Message
 from staffroom.services.calendar.times import DAY
-from staffroom.services.calendar.vendors import always_mails, check_same_time, lead, no_room_for_note, not_in_calendar
+from staffroom.services.calendar.vendors import always_mails, check_same_time, lead, not_in_calendar
 
 
 def check(held: Held | None, wanted: Schedule | None, message: Message, addresses: Collection[str]) -> None:
@@ -60,8 +60,6 @@ def _slot(held: Held, occurrence: Item) -> datetime:
 def _check_mail(edits: list[Item], has_guests: bool, message: Message) -> None:
     if has_guests and not message.shown and any(each.keys() - PRIVATE_FIELDS for each in edits):
         raise always_mails("Outlook")
-    if message.note and message.shown:
-        raise no_room_for_note("Outlook")
 
 
 def _check_answer(held: Held, wanted: Schedule, message: Message) -> None:

@@ -11,8 +11,8 @@ from staffroom.services.calendar.outlook import limits
 from staffroom.services.calendar.outlook.clock import instant, written
 from staffroom.services.calendar.outlook.events import CONTENT, FREE, IDENTITY, Item, Reader, mailed_uid, uid_of
 from staffroom.services.calendar.outlook.writing import Held, Writing, read
-from staffroom.services.calendar.people import address_in
-from staffroom.services.calendar.source import Document, Message, changed_elsewhere
+from staffroom.services.calendar.people import address_in, all_own
+from staffroom.services.calendar.source import Document, Message, Telling, changed_elsewhere
 from staffroom.services.calendar.times import DAY, Span
 from staffroom.services.calendar.vendors import Busy, busy_in_parts, schedule_of
 from staffroom.services.microsoft import Graph, readable, side_by_side
@@ -30,7 +30,17 @@ def calendars(account: Account) -> list["Calendar"]:
     listed = graph.every("me/calendars", {"$top": 100})
     with readable():
         listed.sort(key=lambda each: (not each.get("isDefaultCalendar"), each["name"]))
-        return [Calendar(graph, account, each, _owner(each) == _owner(listed[0])) for each in listed]
+        own = [_owner(each) == _owner(listed[0]) for each in listed]
+        return [
+            Calendar(graph, account, each, is_own)
+            for each, is_own in zip(listed, own, strict=True)
+            if is_own or not _is_a_colleagues(each)
+        ]
+
+
+def _is_a_colleagues(calendar: Item) -> bool:
+    """Someone's main calendar is shared under their name. It does not take the user's time, as a team's may."""
+    return calendar["name"] == (calendar.get("owner") or {}).get("name") and _owner(calendar) not in all_own()
 
 
 def _owner(calendar: Item) -> str:
@@ -39,6 +49,7 @@ def _owner(calendar: Item) -> str:
 
 class Calendar:
     schedules = True
+    notes_go_with: tuple[Telling, ...] = ("answer", "cancellation")
 
     def __init__(self, graph: Graph, account: Account, about: Item, is_own: bool) -> None:
         self._graph, self.account, self._user = graph, account, address_in(account.address)

@@ -1,0 +1,104 @@
+"""A Google account at home and a Microsoft one at work."""
+
+from copy import deepcopy
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from staffroom.accounts import Account
+from staffroom.errors import OutcomeUnknown, PartlyDone, ServiceError
+from tests.calendar.outlook import OutlookCalendar
+from tests.calendar.samples import ME, calendar, do, event, free, ids, listed, propose, review
+from tests.calendar.test_google import ANN, BO, GUESTS, LUNCH, WEEKLY, meeting
+from tests.mail.two_accounts import WORK, using
+from tests.servers.google_calendar import google_server
+from tests.servers.graph import graph_server
+from tests.servers.smtp import smtp_server
+from tools.calendar_changes import create_event, delete_event, update_event
+from tools.calendar_notices import send_event_notices
+
+ROOM = "four@resource.calendar.google.com"
+
+
+@pytest.fixture
+def two():
+    with google_server(ME) as google, graph_server(WORK) as graph, smtp_server(token="token") as smtp:
+        home, work = Account("home", smtp_url=smtp.url, **google.account), Account("work", **graph.account)
+        with using(home, work):
+            yield SimpleNamespace(google=google, graph=graph, smtp=smtp, home=home, work=work)
+
+
+@pytest.mark.parametrize(
+    ("tool", "args"), [(delete_event, {}), (delete_event, {"later": True}), (update_event, {"title": "Short review"})]
+)
+async def test_a_note_that_google_has_no_room_for_goes_as_an_ordinary_mail(two, tool, args):
+    two.google.add(meeting(**WEEKLY, attendees=[{"email": ANN}, {"email": ROOM, "resource": True}]))
+    proposal = await propose(tool, id=(await ids("2027-03-08", "2027-03-09"))[0], message="I am ill.", **args)
+    assert all(each in proposal.description for each in ("I am ill.", f"It goes from {ME}", "Google itself mails"))
+    tool.act(proposal)
+    (mail,) = two.smtp.received
+    assert (mail["From"], mail["To"], mail.get_content_type()) == (ME, ANN, "text/plain")
+    assert mail.get_content().startswith("I am ill.") and len(two.google.mailed) == 1
+
+
+@pytest.mark.parametrize("failure", [OutcomeUnknown, PartlyDone])
+async def test_the_note_waits_if_googles_reply_is_lost_or_the_mail_is_refused(two, failure):
+    two.google.add(meeting(**deepcopy(GUESTS)))
+    two.google.fail("DELETE") if failure is OutcomeUnknown else two.smtp.refuse.add(ANN)
+    with pytest.raises(failure):
+        await do(delete_event, id=(await ids())[0], message="I am ill.")
+    two.smtp.refuse.clear()
+    await do(send_event_notices)
+    assert len(two.smtp.received) == len(two.google.mailed) == 1
+
+
+async def test_outlook_carries_the_note_of_a_cancellation_and_not_that_of_an_invitation(two):
+    def mails():
+        return [each for each in two.graph.writes if each.path.endswith("sendMail")]
+
+    await do(create_event, **LUNCH, attendees=[ANN], calendar="work", message="My treat.")
+    assert len(mails()) == 1
+    await do(delete_event, id=(await ids())[0], message="I am ill.")
+    assert (two.graph.writes[-1].body, len(mails()), two.smtp.received) == ({"comment": "I am ill."}, 1, [])
+
+
+async def test_a_colleagues_calendar_and_a_rooms_take_none_of_the_users_time(two):
+    for id, role in [(BO, "writer"), (ROOM, "owner")]:
+        two.google.add_calendar(id, role)
+        two.google.add(meeting("05"), id)
+    OutlookCalendar(two.graph).put("a", calendar(review()))
+    (own,) = two.graph.calendars.listed
+    two.graph.calendars.add_calendar("Calendar", isDefaultCalendar=True)
+    own |= {"name": "Bo Li", "isDefaultCalendar": False, "owner": {"name": "Bo Li", "address": BO}}
+    assert await free() == ["09:00-18:00"]
+    with using(replace(two.home, aliases=(BO,))):
+        assert await free() == ["09:00-14:00", "15:00-18:00"]
+
+
+async def test_of_a_meeting_in_both_accounts_the_organisers_copy_is_listed(two):
+    await do(create_event, title="Review", start="2027-03-05T14:00", attendees=[ME], calendar="work")
+    guest = {"organizer": {"email": WORK}, "attendees": [{"email": ME, "responseStatus": "accepted"}]}
+    two.google.add(meeting("05", **guest))
+    assert [each["calendar"] for each in await listed()] == ["Calendar (work)"]
+    assert await free() == ["09:00-14:00", "15:00-18:00"]
+
+
+async def test_a_meeting_that_one_address_declined_still_takes_the_time_of_the_other(two):
+    guest = {"organizer": {"email": BO}, "attendees": [{"email": ME, "responseStatus": "declined"}]}
+    two.google.add(meeting("05", **guest))
+    invited = f"ORGANIZER:mailto:{BO}", f"ATTENDEE;PARTSTAT=ACCEPTED:mailto:{WORK}"
+    OutlookCalendar(two.graph).put("a", calendar(event("Review", "20270305T060000Z", "20270305T070000Z", *invited)))
+    assert len(await listed()) == 1 and await free() == ["09:00-14:00", "15:00-18:00"]
+
+
+async def test_an_event_never_goes_to_another_account_than_the_card_meant(two):
+    two.google.calendars[ME]["summary"] = "Calendar"
+    with using(two.work):
+        proposal = await propose(create_event, **LUNCH, attendees=[ANN])
+    with pytest.raises(ServiceError, match="accounts have changed"):
+        create_event.act(proposal)
+    assert not two.google.writes and not two.graph.writes
+    with using(two.work, two.home):
+        create_event.act(proposal)
+    assert len(two.graph.writes) == 1
