@@ -144,8 +144,8 @@ def _mailing(change: Change, joining: Sequence[str]) -> str:
 
 
 def _server(change: Change) -> str:
-    is_google = change.stored.source.account.kind == "google"
-    return say("Google", "Google ") if is_google else say("The calendar server", "日历服务器")
+    vendor = {"google": "Google", "microsoft": "Outlook"}.get(change.stored.source.account.kind)
+    return say(vendor, f"{vendor} ") if vendor else say("The calendar server", "日历服务器")
 
 
 def receipt(verb: str, change: Change, args: Args, delivery: Delivery) -> str:

@@ -12,6 +12,7 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx
 
+from staffroom.desk import say
 from staffroom.errors import OutcomeUnknown, ServiceError
 from staffroom.services import patience
 
@@ -70,13 +71,22 @@ def exchange(
                     raise httpx.ReadTimeout("")
             return Reply(url, response.status_code, response.headers, bytes(data))
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout) as error:
-        cause = "its certificate is not trusted" if "CERTIFICATE" in str(error) else "no connection"
-        raise ServiceError(f"{url.host} could not be reached: {cause}.") from None
+        is_untrusted = "CERTIFICATE" in str(error)
+        cause = (
+            say("its certificate is not trusted", "其证书不受信任")
+            if is_untrusted
+            else say("no connection", "连接失败")
+        )
+        raise ServiceError(
+            say(f"{url.host} could not be reached: {cause}.", f"无法访问 {url.host}：{cause}。")
+        ) from None
     except httpx.HTTPError as error:
         cause = too_large if str(error) == too_large else type(error).__name__
         if if_lost:
-            raise OutcomeUnknown(f"{url.host} did not confirm the change ({cause}). {if_lost}") from None
-        raise ServiceError(f"{url.host} gave no usable answer ({cause}).") from None
+            text = say(f"{url.host} did not confirm the change ({cause}). ", f"{url.host} 没有确认此更改（{cause}）。")
+            raise OutcomeUnknown(text + if_lost) from None
+        text = say(f"{url.host} gave no usable answer ({cause}).", f"{url.host} 没有给出可用的答复（{cause}）。")
+        raise ServiceError(text) from None
     finally:
         _private.reset(token)
 

@@ -81,7 +81,8 @@ class VendorApi:
         if 200 <= reply.status < 300:
             return reply
         if writes and reply.status not in range(400, 500) and _wait(reply, writes, 1) is None:
-            raise OutcomeUnknown(f"{self.vendor} answered {reply.status} to the change. {if_lost}")
+            text = say(f"answered {reply.status} to the change. ", f"对此更改返回 {reply.status}。")
+            raise OutcomeUnknown(f"{self.vendor} {text}{if_lost}")
         raise self._refusal(reply, token)
 
     def json(self, method: str, path: str, **options: Any) -> Json:

@@ -110,7 +110,7 @@ async def test_only_what_changes_is_sent_so_an_online_meeting_stays_one(graph, o
 
 async def test_outlook_alone_mails_the_guests(graph, outlook):
     proposal = await propose(create_event, **LUNCH, attendees=[ANN], location="Room 4", video="https://meet.example/1")
-    assert f"The calendar server itself mails {ANN}" in proposal.description
+    assert f"Outlook itself mails {ANN}" in proposal.description
     create_event.act(proposal)
     (found,) = await listed()
     assert (found["location"], found["video"]) == ("Room 4", "https://meet.example/1")

@@ -10,7 +10,7 @@ from staffroom.accounts import Account
 from staffroom.errors import OutcomeUnknown, PartlyDone, ServiceError
 from tests.calendar.outlook import OutlookCalendar
 from tests.calendar.samples import ME, calendar, do, event, free, ids, listed, propose, review
-from tests.calendar.test_google import ANN, BO, GUESTS, LUNCH, WEEKLY, meeting
+from tests.calendar.test_google import ANN, BO, GUESTS, LUNCH, WEEKLY, instance, meeting
 from tests.mail.two_accounts import WORK, using
 from tests.servers.google_calendar import google_server
 from tests.servers.graph import graph_server
@@ -102,3 +102,32 @@ async def test_an_event_never_goes_to_another_account_than_the_card_meant(two):
     with using(two.work, two.home):
         create_event.act(proposal)
     assert len(two.graph.writes) == 1
+
+
+async def test_a_change_that_cannot_be_made_names_the_true_cause(two):
+    OutlookCalendar(two.graph).put("a", calendar(review()))
+    proposal = await propose(delete_event, id=(await ids())[0])
+    with using(two.home), pytest.raises(ServiceError, match="accounts have changed"):
+        delete_event.act(proposal)
+    with google_server(BO) as third, using(two.home, two.work, Account("club", **third.account)):
+        for each in (two.google, two.graph):
+            each.fail("GET", 500)
+        with pytest.raises(ServiceError, match=r"home: .* work: "):
+            delete_event.act(proposal)
+
+
+@pytest.mark.parametrize(
+    ("scope", "skip", "failure", "words"),
+    [
+        ("series", 1, OutcomeUnknown, r"differ.*Own, Tuesday 16 March 2027 14:00.*cancelled: 2027-03-22"),
+        ("later", 0, OutcomeUnknown, "twice"),
+        ("later", 1, ServiceError, "guests got an invitation to the new series and its cancellation"),
+    ],
+)
+async def test_a_series_that_stops_half_way_says_what_to_check(two, scope, skip, failure, words):
+    master = two.google.add(meeting(**WEEKLY, **deepcopy(GUESTS)))
+    two.google.add(instance(two.google, master, 15) | meeting("16", summary="Own"))
+    two.google.cancel(instance(two.google, master, 22))
+    two.google.fail("PATCH", 403, skip=skip)
+    with pytest.raises(failure, match=words):
+        await do(update_event, id=(await ids("2027-03-08", "2027-03-09"))[0], start="2027-03-08T16:00", **{scope: True})

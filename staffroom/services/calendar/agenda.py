@@ -48,17 +48,17 @@ class _Read:
         ]
         return [f"{whose}{text}" for text in filter(None, [self.error, *single])]
 
-    def raise_if_failed(self) -> None:
-        if self.error:
-            raise ServiceError(f"{self.account.name}: {self.error}")
-
     def default(self) -> Source:
         """No other account stands in: a work event must not land in a private calendar."""
-        self.raise_if_failed()
+        if self.error:
+            raise ServiceError(f"{self.account.name}: {self.error}")
         for source in self.served:
             if source.writable:
                 return source
-        raise ServiceError(f"None of the calendars of the account {self.account.name} can be written to.")
+        name = self.account.name
+        raise ServiceError(
+            say(f"None of the calendars of the account {name} can be written to.", f"账户 {name} 没有可写入的日历。")
+        )
 
 
 def _read(account: Account) -> _Read:
@@ -107,8 +107,8 @@ class Calendars:
 
     def raise_if_an_account_failed(self) -> None:
         """For when something is not found: it may be there."""
-        for read in self._read:
-            read.raise_if_failed()
+        if failed := [f"{each.account.name}: {each.error}" for each in self._read if each.error]:
+            raise ServiceError(" ".join(failed))
 
     def between(self, start: datetime, end: datetime) -> Agenda:
         if end - start > MAX_YEARS * 366 * DAY:

@@ -100,6 +100,7 @@ def _events(
     broken = db.execute("SELECT calendar, problem FROM series WHERE problem != ''").fetchall()
     hidden = index.hidden(db, sources, {row[2] for row in rows})
     problems = [problem for calendar, problem in broken if calendar in sources]
+    address_of = cache(address_in)
     events: dict[object, tuple[Event, Source]] = {}
     by_organizer: dict[object, tuple[str, Span, str]] = {}
     for calendar, address, uid, id, about, suffix, number, first, last, problem in rows:
@@ -111,7 +112,7 @@ def _events(
         if not problem:
             event = Event.of(id + suffix, _moment(first), _moment(last), about, source, zone)
             # An event that is in two calendars, or in two periods, is listed once.
-            same, organizer = (uid, event.span, event.title), about["organizer"].rpartition("<")[2].rstrip(">")
+            same, organizer = (uid, event.span, event.title), address_of(about["organizer"])
             # Google and Outlook invite with a UID of their own.
             twin = by_organizer.setdefault((organizer, *same[1:]), same)
             if organizer and twin in events and _are_two_accounts(source, events[twin][1]):

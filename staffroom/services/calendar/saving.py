@@ -16,6 +16,7 @@ from staffroom.services.calendar.notices import Delivery
 from staffroom.services.calendar.people import address_in
 from staffroom.services.calendar.source import WritesAllMail, changed_elsewhere
 from staffroom.services.calendar.stored import Stored, other_copies
+from staffroom.services.calendar.times import in_words
 
 ONE_APPROVAL = 600
 """For this many seconds, a change that we saved does not count as made elsewhere."""
@@ -32,21 +33,20 @@ class Shown:
     follows: Sequence[str] = ()
     """The fields that earlier proposals were known to set."""
     route: str = ""
+    """As `Change.route` gave it."""
 
 
 def carry_out(plan: Callable[[Calendars], Change], shown: Shown) -> tuple[Change, Delivery]:
     """Raises BadInput or ServiceError only if nothing was changed."""
     with one_at_a_time:
         calendars = Calendars()
+        if shown.route and shown.route.split()[0] not in calendars.sources:
+            calendars.raise_if_an_account_failed()
+            raise _accounts_changed()
         change, named = plan(calendars), set(map(_key, shown.mailed))
         read = change.parts[-1]
         if shown.route not in ("", change.route):
-            raise ServiceError(
-                say(
-                    "Your accounts have changed since this was proposed, so nothing was saved or sent. Ask again.",
-                    "提出此操作之后账户设置已更改，因此未保存，也未发送邮件。请重新提出。",
-                )
-            )
+            raise _accounts_changed()
         if change.version != shown.version and not _changed_only_by_us(change, shown):
             raise changed_elsewhere()
         if not named >= set(map(_key, change.mailed_by_server)):
@@ -66,6 +66,8 @@ def carry_out(plan: Callable[[Calendars], Change], shown: Shown) -> tuple[Change
         except (BadInput, ServiceError):
             notices.discard(due)
             raise
+        except OutcomeUnknown as error:
+            raise OutcomeUnknown(" ".join([str(error), *_to_check(change)])) from None
         troubles = []
         try:
             for copy in imported:
@@ -101,9 +103,40 @@ def _save(change: Change) -> None:
             (saved,) = new.source.fetch([new.address])
             new.source.save(new.address, None, saved.version, reply=bool(change.mailed_by_server))
         except StaffroomError:
-            twice = say("The later occurrences may now be in the calendar twice. ", "之后的各次可能在日历中重复出现。")
-            raise OutcomeUnknown(twice + str(error)) from None
-        raise
+            raise OutcomeUnknown(str(error)) from None
+        if not change.mailed_by_server:
+            raise
+        told = say(
+            " The calendar is as it was, but the guests got an invitation to the new series and its cancellation.",
+            "日历已恢复原状，但参与者已收到新系列的邀请及其取消通知。",
+        )
+        raise ServiceError(f"{error}{told}") from None
+
+
+def _to_check(change: Change) -> list[str]:
+    """A vendor drops a series' exceptions before we can put them back, and nothing else then knows of them."""
+    twice = say("The later occurrences may now be in the calendar twice.", "之后的各次可能在日历中重复出现。")
+    lines, stored = [twice] if change.ended else [], change.stored
+    if not (isinstance(stored.source, WritesAllMail) and change.rule and change.coming) or change.answer:
+        return lines
+    schedule = stored.schedule()
+    own = (stored.event(schedule, each) for each in schedule.exceptions.values())
+    if kept := "; ".join(f"{each.title}, {in_words(*each.span, each.all_day)}" for each in own):
+        lines.append(
+            say(f"These occurrences should differ from the series: {kept}.", f"以下各次应与系列不同：{kept}。")
+        )
+    if days := ", ".join(f"{schedule.slot(day):%Y-%m-%d}" for day, _ in schedule.dates("EXDATE")):
+        lines.append(say(f"These should stay cancelled: {days}.", f"以下日期应保持取消：{days}。"))
+    return lines
+
+
+def _accounts_changed() -> ServiceError:
+    return ServiceError(
+        say(
+            "Your accounts have changed since this was proposed, so nothing was saved or sent. Ask again.",
+            "提出此操作之后账户设置已更改，因此未保存，也未发送邮件。请重新提出。",
+        )
+    )
 
 
 def _key(entry: str) -> str:

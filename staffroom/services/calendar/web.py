@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import httpx
 
 from staffroom.accounts import Account, accounts
+from staffroom.desk import say
 from staffroom.errors import ServiceError
 from staffroom.services.calendar.ical import MAX_BYTES
 from staffroom.services.exchange import Limits, Reply, exchange, is_loopback
@@ -43,7 +44,7 @@ def request(
     method: str, url: httpx.URL, auth: httpx.Auth | None, body: bytes = b"", headers: Mapping[str, str] | None = None
 ) -> Reply:
     limits = Limits(accounts().number("STAFFROOM_CALENDAR_TIMEOUT", 30), MAX_BYTES)
-    if_lost = "Check the calendar." if method in ("PUT", "DELETE") else ""
+    if_lost = say("Check the calendar.", "请查看日历。") if method in ("PUT", "DELETE") else ""
     for _ in range(6):
         if (auth or url.userinfo) and url.scheme != "https" and not is_loopback(url):
             raise ServiceError(f"The password for {url.host} would be sent in clear. Use an https:// address.")

@@ -52,7 +52,7 @@ class Reader:
 
     def calendar(self, items: list[Json]) -> Component:
         live = sorted((each for each in items if not is_gone(each)), key=lambda each: "recurringEventId" in each)
-        name = live[0].get("originalStartTime", live[0]["start"]).get("timeZone") or self.zone
+        name = (live[0].get("originalStartTime") or live[0]["start"]).get("timeZone") or self.zone
         zone = UTC if name == "UTC" else ZoneInfo(name)
         events = [self._event(each, uid_of(live[0]), zone) for each in live]
         if rules := live[0].get("recurrence"):

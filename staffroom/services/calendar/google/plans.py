@@ -68,7 +68,7 @@ class Plan:
         if origin:
             old = series_fields(Held.of([origin], reader).schedule, self._addresses)
             guests = [_asked_again(each) for each in origin.get("attendees", [])]
-            body = {name: origin[name] for name in _INHERITED if name in origin} | {"attendees": guests}
+            body: Json = {name: origin[name] for name in _INHERITED if name in origin} | {"attendees": guests}
             body |= patch(origin | body, old, whole)
         else:
             body = patch({}, {}, whole)

@@ -59,7 +59,7 @@ class Calendar:
         self.name: str = about.get("summaryOverride") or about.get("summary") or about["id"]
         # In another person's own calendar, Google would answer and invite in their name.
         self.writable = about["accessRole"] in _WRITERS and not _is_anothers(about)
-        self.addresses = frozenset({user, *map(people.address_in, account.aliases)})
+        self.addresses = frozenset(people.addresses_of(account))
         reminders = about.get("defaultReminders", [])
         self._reader = Reader(user if self.writable else "", about.get("timeZone") or "UTC", reminders)
         # Another role sees other details of the same events.

@@ -5,13 +5,14 @@ from datetime import UTC
 from functools import cached_property
 
 from staffroom.accounts import Account
+from staffroom.desk import say
 from staffroom.errors import ServiceError
 from staffroom.services.calendar.ical import digest
 from staffroom.services.calendar.outlook import limits
 from staffroom.services.calendar.outlook.clock import instant, written
 from staffroom.services.calendar.outlook.events import CONTENT, FREE, IDENTITY, Item, Reader, mailed_uid, uid_of
 from staffroom.services.calendar.outlook.writing import Held, Writing, read
-from staffroom.services.calendar.people import address_in, all_own
+from staffroom.services.calendar.people import address_in, addresses_of, all_own
 from staffroom.services.calendar.source import Document, Message, Telling, changed_elsewhere
 from staffroom.services.calendar.times import DAY, Span
 from staffroom.services.calendar.vendors import Busy, busy_in_parts, schedule_of
@@ -57,7 +58,7 @@ class Calendar:
         self.key, self.name = digest(f"microsoft {self._user} {about['id']}"), about["name"]
         # In someone else's calendar, Outlook would answer and invite in their name.
         self.writable = bool(about.get("canEdit")) and is_own
-        self.addresses = frozenset({self._user, *map(address_in, account.aliases)})
+        self.addresses = frozenset(addresses_of(account))
         self._is_own = is_own
 
     @cached_property
@@ -146,7 +147,11 @@ class Calendar:
         try:
             answer = self._graph.json("POST", "me/calendar/getSchedule", body=asked, only_reads=True)
         except ServiceError as error:
-            raise ServiceError(f"Outlook gave no free/busy times, which only work accounts have. {error}") from None
+            text = say(
+                "Outlook gave no free/busy times, which only work accounts have. ",
+                "Outlook 未提供忙闲信息（只有工作账号才有）。",
+            )
+            raise ServiceError(f"{text}{error}") from None
         with readable():
             return {
                 each["scheduleId"].lower(): [
