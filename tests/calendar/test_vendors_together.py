@@ -42,6 +42,13 @@ async def test_a_note_that_google_has_no_room_for_goes_as_an_ordinary_mail(two, 
     assert mail.get_content().startswith("I am ill.") and len(two.google.mailed) == 1
 
 
+async def test_the_note_does_not_show_the_guests_to_each_other(two):
+    two.google.add(meeting(guestsCanSeeOtherGuests=False, attendees=[{"email": ANN}, {"email": BO}]))
+    await do(delete_event, id=(await ids())[0], message="I am ill.")
+    (sent,) = two.smtp.envelopes
+    assert sent.rcpt_tos == [ANN, BO] and ANN.encode() not in sent.content
+
+
 @pytest.mark.parametrize("failure", [OutcomeUnknown, PartlyDone])
 async def test_the_note_waits_if_googles_reply_is_lost_or_the_mail_is_refused(two, failure):
     two.google.add(meeting(**deepcopy(GUESTS)))

@@ -1,7 +1,7 @@
 """Saves drafts and sends mail."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.message import EmailMessage
 
 from staffroom.accounts import Account
@@ -100,6 +100,9 @@ def send_calendar(
     people = distinct(map(address.parse, to))
     own = next((each for each in account.addresses_of(through) if each.key == alias), account.sender(through))
     letter = Letter(own, people, text.one_line(subject), text.tidy(body), through=through)
+    if not ics and people[1:]:
+        # This is a note beside a vendor's own mail, which may hide the guests from each other.
+        letter = replace(letter, to=[], bcc=people)
     if not (method.isascii() and method.isalpha()):
         raise BadInput(f"{method!r} is not a calendar method.")
     message = letter.as_message(message_id := letter.new_message_id())
