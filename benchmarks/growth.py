@@ -9,7 +9,7 @@ from benchmarks.peers import report, stand_ins, systems, workload
 from benchmarks.peers.sandbox import sandbox
 from benchmarks.peers.server import model_server
 from benchmarks.peers.workload import Workload
-from graphs.supervisor import team
+from benchmarks.shipped import team
 from staffroom import Agent, Tasks, Team
 from staffroom.toolkit import Tool
 

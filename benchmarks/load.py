@@ -13,7 +13,7 @@ from benchmarks.peers import report, serving, workload
 from benchmarks.peers.sandbox import sandbox
 from benchmarks.peers.server import model_server
 from benchmarks.peers.workload import BenchmarkError, Turn, Workload
-from graphs.supervisor import team
+from benchmarks.shipped import team
 from staffroom.engine.memory import summary
 
 CONVERSATIONS, TURNS = 50, 2 * summary.MAX_TURNS

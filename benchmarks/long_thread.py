@@ -8,7 +8,7 @@ from benchmarks.peers.sandbox import sandbox
 from benchmarks.peers.server import ModelServer, model_server
 from benchmarks.peers.stand_ins import StandIns
 from benchmarks.peers.workload import Workload
-from graphs.supervisor import team
+from benchmarks.shipped import team
 from staffroom.server import storage
 
 # The same ten requests go round, so turns 20 and 200 ask the same thing.

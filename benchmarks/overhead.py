@@ -11,7 +11,7 @@ from benchmarks.peers.sandbox import sandbox
 from benchmarks.peers.server import model_server
 from benchmarks.peers.stand_ins import StandIns
 from benchmarks.peers.workload import Workload
-from graphs.supervisor import team
+from benchmarks.shipped import team
 
 OURS, THEIRS = PAIR = ("staffroom", "supervisor_nested")
 IN_PROCESS, SDK, QUEUE = "in process", "through the SDK, once running", "waiting in the dev server's queue"

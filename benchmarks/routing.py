@@ -13,8 +13,8 @@ from typing import Any
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
+from benchmarks.shipped import team
 from benchmarks.tasks.isolation import isolated
-from graphs.supervisor import team
 from staffroom.engine.memory import facts
 
 CASES = Path(__file__).with_suffix(".toml")

@@ -23,6 +23,8 @@ class Database:
     tables: Sequence[str]
     schema: str
     """Its place in PostgreSQL."""
+    if_damaged: str = ""
+    """What the user can do about a damaged file."""
 
     def transaction(self) -> AbstractContextManager[Run]:
         """One at a time, across all processes. It is on disk when the block ends, and undone by any error."""
@@ -70,7 +72,9 @@ class Database:
                 yield lambda statement, *values: database.execute(statement, values).fetchall()
                 database.execute("COMMIT")
         except (sqlite3.Error, OSError) as error:
-            unusable = ServiceError(f"{self.title} in {path.parent} could not be used: {error}.")
+            damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+            advice = self.if_damaged if damaged else ""
+            unusable = ServiceError(f"{self.title} in {path.parent} could not be used: {error}. {advice}".strip())
             raise disk.fault(error) or unusable from None
 
     @contextmanager

@@ -21,7 +21,7 @@ from benchmarks.peers.sandbox import sandbox
 from benchmarks.peers.server import model_server
 from benchmarks.peers.stand_ins import StandIns
 from benchmarks.peers.workload import BenchmarkError, Latency, Turn, Workload
-from graphs.supervisor import team
+from benchmarks.shipped import team
 
 # A system computes for about a quarter of this in each model call, so the cores stay mostly idle.
 _WAIT_FOR_EACH_SYSTEM = 0.08

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.peers import workload
 from benchmarks.peers.rivals import Rivals, modelled
 from benchmarks.peers.stand_ins import StandIns
-from graphs.supervisor import graph, team
+from benchmarks.shipped import graph, team
 
 _for_good = ExitStack()
 _tools = StandIns(workload.Workload(workload.load(Path(os.environ["BENCHMARK_WORKLOAD"]))))

@@ -14,11 +14,11 @@ from benchmarks.peers import stand_ins
 from benchmarks.peers.rivals import Rivals
 from benchmarks.peers.systems import shown
 from benchmarks.peers.workload import BenchmarkError
+from benchmarks.shipped import team
 from benchmarks.tasks import sample, wording
 from benchmarks.tasks.score import Card
 from benchmarks.tasks.task import Turn
 from graphs import report
-from graphs.supervisor import team
 from staffroom import Agent
 from staffroom.bridge import in_thread
 from staffroom.desk import Desk, at

@@ -48,12 +48,12 @@ def account_in(record: store.Record) -> Account:
         # It keeps its place, so that it is named as failing and no other account acts for it.
         has = {"imap_url": about["mail"], "smtp_url": about["mail"], "caldav_url": about["calendar"]}
         secrets = {name: "unknown://" for name in has if has[name]} | {"fault": str(locked)}
-    return account_of(about, secrets, SavedSignIn(record.id, about["name"]))
+    return account_of(record.id, about, secrets, SavedSignIn(record.id, about["name"]))
 
 
-def account_of(about: dict[str, Any], secrets: dict[str, Any], sign_in: SignIn | None) -> Account:
-    kind = about["kind"]
-    account = Account(about["name"], kind, about["address"], tuple(about["aliases"]), revision=about["revision"])
+def account_of(id: str, about: dict[str, Any], secrets: dict[str, Any], sign_in: SignIn | None) -> Account:
+    kind, aliases = about["kind"], tuple(about["aliases"])
+    account = Account(about["name"], kind, about["address"], aliases, id=id, revision=about["revision"])
     if kind == "standard":
         return replace(account, **secrets)
     # Where a token is sent is never stored, so that no route can choose it.

@@ -56,10 +56,10 @@ def seal(secrets: dict[str, Any]) -> Sealed:
 def unseal(sealed: Sealed) -> dict[str, Any]:
     from cryptography.fernet import InvalidToken
 
-    key = {"setting": _in_setting, "keyring": _in_keyring, "file": _in_file}[sealed.key_place]()
     try:
+        key = {"setting": _in_setting, "keyring": _in_keyring, "file": _in_file}[sealed.key_place]()
         return dict(json.loads(_cipher(key, sealed.salt).decrypt(sealed.text)))
-    except InvalidToken:
+    except (InvalidToken, OSError):
         raise Locked from None
 
 
@@ -102,4 +102,4 @@ def _in_file(create: bool = False) -> str:
             file.write(token_urlsafe(32))
             file.flush()
             os.fsync(file.fileno())
-    return path.read_text() if path.exists() else ""
+    return path.read_text("ascii", "replace").strip() if path.exists() else ""

@@ -24,6 +24,8 @@ DATABASE = Database(
     1,
     ["CREATE TABLE saved (id TEXT PRIMARY KEY, place INTEGER NOT NULL, about TEXT NOT NULL, sealed TEXT NOT NULL)"],
     "staffroom_accounts",
+    "Restore accounts/accounts.sqlite in the home folder, or delete it and connect the model and accounts again. "
+    "账户列表已损坏。请恢复主目录中的 accounts/accounts.sqlite，或删除它后重新连接模型和账户。",
 )
 # How long a reading of PostgreSQL serves. A file tells of a change by its time, but only to the clock's tick.
 _SHARED_SECONDS, _TICK_SECONDS = 0.5, 0.05
@@ -63,10 +65,13 @@ class Records:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self.by_id = {
-            id: Record(id, json.loads(about), sealing.Sealed(**json.loads(sealed)))
-            for id, about, sealed in run("SELECT id, about, sealed FROM saved ORDER BY place")
-        }
+        rows = run("SELECT id, about, sealed FROM saved ORDER BY place")
+        try:
+            self.by_id = {
+                id: Record(id, json.loads(about), sealing.Sealed(**json.loads(sealed))) for id, about, sealed in rows
+            }
+        except (ValueError, TypeError):
+            raise ServiceError(f"{DATABASE.title} is damaged. {DATABASE.if_damaged}") from None
 
     def put(self, id: str, about: dict[str, Any], secrets: dict[str, Any] | None = None) -> Record:
         """Without `secrets`, the record keeps its own."""

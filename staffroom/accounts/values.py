@@ -34,6 +34,8 @@ class Account:
     """The base of Google Calendar's API or of Microsoft Graph, where it is not the vendor's own."""
     from_settings: bool = False
     """The environment or `.env` describes it, so an error names the setting to mend."""
+    id: str = ""
+    """Of its saved record, if it has one. It stays when the account is renamed or connected again."""
     revision: str = ""
     """Changes whenever the user connects the account again, so that what had given up on it tries once more."""
     fault: str = ""

@@ -2,6 +2,7 @@
 
 import getpass
 import sys
+import unicodedata
 import webbrowser
 from argparse import Namespace
 from collections.abc import Callable, Mapping
@@ -22,7 +23,7 @@ def run(options: Namespace) -> int:
             for line in _JOBS[options.job or _choose_job()](_Given(options)):
                 print(one_line(line))
         except ValidationError as error:
-            raise BadInput("; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())) from None
+            raise BadInput(forms.explain(error)) from None
         except EOFError:
             raise BadInput(say("Nothing was saved.", "未保存任何内容。")) from None
     return 0
@@ -46,23 +47,28 @@ def _secret(english: str, chinese: str) -> str:
     """Never an argument, which other users and the shell's history could read."""
     if sys.stdin.isatty():
         return getpass.getpass(say(f"{english} (not shown): ", f"{chinese}（输入时不显示）："))
-    return sys.stdin.readline().rstrip("\r\n")
+    return sys.stdin.readline()
 
 
 def _choose(choices: Mapping[str, str]) -> str:
     for number, label in enumerate(choices.values(), 1):
         print(f"  {number}  {label}")
     by_answer = {str(number): name for number, name in enumerate(choices, 1)} | {name: name for name in choices}
-    while (
-        answer := input(say(f"Choose 1 to {len(choices)}: ", f"请选择 1 到 {len(choices)}：")).strip()
-    ) not in by_answer:
+    prompt = say(f"Choose 1 to {len(choices)}: ", f"请选择 1 到 {len(choices)}：")
+    # A Chinese input method may give full-width digits.
+    while (answer := unicodedata.normalize("NFKC", input(prompt)).strip()) not in by_answer:
         pass
     return by_answer[answer]
 
 
 def _choose_job() -> str:
     if not sys.stdin.isatty():
-        raise BadInput("Say what to connect, as in `staffroom connect mail ADDRESS`. `staffroom connect -h` lists all.")
+        raise BadInput(
+            say(
+                "Say what to connect, as in `staffroom connect mail ADDRESS`. `staffroom connect -h` lists all.",
+                "请说明要连接什么，例如 `staffroom connect mail 地址`。`staffroom connect -h` 会列出全部。",
+            )
+        )
     print(*map(one_line, _list(_Given(Namespace()))), say("\nWhat shall be connected?", "\n要连接什么？"), sep="\n")
     return _choose(
         {
@@ -101,7 +107,7 @@ def _model(given: _Given) -> list[str]:
 def _mail(given: _Given) -> list[str]:
     address = given.asked("address", "Mail address", "邮件地址")
     form = {name: given[name] for name in ("imap", "smtp", "caldav", "user")}
-    known = servers.provider_for(address)
+    known = servers.provider_for(forms.MailForm(address=address).address)
     if not known:
         form["imap"] = given.asked("imap", "IMAP server", "IMAP 服务器")
         form["smtp"] = given.asked("smtp", "SMTP server (empty: send nothing)", "SMTP 服务器（留空则不发信）")

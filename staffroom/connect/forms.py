@@ -1,14 +1,26 @@
 """What the user fills in. A form is whole: no stored password or key is ever added to it."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
+
+from staffroom.speech import say
 
 _ONE_LINE = r"^[^\x00-\x1f\x7f]*$"
-Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000, pattern=_ONE_LINE)]
-Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=80, pattern=_ONE_LINE)]
-Password = Annotated[str, StringConstraints(max_length=4000, pattern=_ONE_LINE)]
-Tenant = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^([A-Za-z0-9][A-Za-z0-9.-]{0,99})?$")]
+
+
+def _as_meant(pasted: object) -> object:
+    """Copying brings along unseen marks, spaces at the ends, and no-break spaces, as in Google's app passwords."""
+    if not isinstance(pasted, str):
+        return pasted
+    return re.sub("[\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]", "", pasted).replace("\xa0", " ").strip()
+
+
+_PASTED = BeforeValidator(_as_meant)
+Text = Annotated[str, StringConstraints(max_length=4000, pattern=_ONE_LINE), _PASTED]
+Name = Annotated[str, StringConstraints(max_length=80, pattern=_ONE_LINE), _PASTED]
+Tenant = Annotated[str, StringConstraints(pattern=r"^([A-Za-z0-9][A-Za-z0-9.-]{0,99})?$"), _PASTED]
 Aliases = Annotated[list[Text], Field(max_length=50)]
 
 ModelProvider = Literal["deepseek", "openai", "anthropic", "google_genai", "ollama", "local"]
@@ -32,7 +44,7 @@ class AccountForm(Form):
 
 class MailForm(AccountForm):
     address: Text
-    password: Password = Field("", repr=False)
+    password: Text = Field("", repr=False)
     user: Text = ""
     imap: Text = ""
     smtp: Text = ""
@@ -42,7 +54,7 @@ class MailForm(AccountForm):
 class CalendarForm(AccountForm):
     url: Text = Field(repr=False)
     user: Text = ""
-    password: Password = Field("", repr=False)
+    password: Text = Field("", repr=False)
 
 
 class SubscriptionForm(AccountForm):
@@ -63,3 +75,27 @@ class ChangeForm(Form):
     name: Name = ""
     aliases: Aliases | None = None
     first: bool = False
+
+
+def explain(error: ValidationError) -> str:
+    said = []
+    for fault in error.errors():
+        field = str(fault["loc"][0]) if fault["loc"] else "form"
+        if fault["type"] in ("string_too_long", "too_long"):
+            most = fault["ctx"]["max_length"]
+            said.append(say(f"“{field}” is too long. The limit is {most}.", f"“{field}”太长，上限是 {most}。"))
+        elif fault["type"] != "string_pattern_mismatch":
+            said.append(f"{field}: {fault['msg']}.")
+        elif field == "tenant":
+            example = "contoso.onmicrosoft.com"
+            said.append(
+                say(f"The tenant is an id, or a domain such as {example}.", f"租户应为 ID 或域名，例如 {example}。")
+            )
+        else:
+            said.append(
+                say(
+                    f"“{field}” holds a line break, a tab or another control character. Enter it again.",
+                    f"“{field}”含有换行、制表符或其他控制字符，请重新输入。",
+                )
+            )
+    return " ".join(said)

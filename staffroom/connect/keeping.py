@@ -10,12 +10,11 @@ from staffroom.accounts import Account, SignIn, accounts, current, handed, saved
 from staffroom.accounts.grant import Grant
 from staffroom.accounts.sign_in import faults_worded, vendor
 from staffroom.accounts.values import Accounts
-from staffroom.connect import overview
+from staffroom.connect import leaving, leftovers, overview
 from staffroom.connect.forms import AccountForm, ChangeForm
 from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.mail import address
-from staffroom.services.mail.backends import store_name
 
 
 @dataclass
@@ -28,13 +27,18 @@ class Candidate:
     sign_in: SignIn | None = None
 
     def tried(self, diagnose: Callable[[], str]) -> str:
-        return tried(saved.account_of(self.about, self.secrets, self.sign_in), diagnose)
+        return tried(saved.account_of(self.id, self.about, self.secrets, self.sign_in), diagnose)
 
     def save(self) -> list[str]:
+        leaving.stop_if_left()
         with store.changing() as records:
             _check_name(self.about["name"], self.id, records.by_id)
             record = records.put(self.id, self.about, self.secrets)
-        return list(filter(None, [overview.where_kept(record), overview.account_note(record)]))
+        notes = [overview.where_kept(record), overview.account_note(record), overview.twin_note(record)]
+        if before := records.by_id.get(self.id):
+            # Its mail may have been at another server.
+            leftovers.of_mail(before)
+        return list(filter(None, notes))
 
 
 def tried(account: Account, diagnose: Callable[[], str]) -> str:
@@ -42,28 +46,30 @@ def tried(account: Account, diagnose: Callable[[], str]) -> str:
         return diagnose()
 
 
-def id_of(identity: str) -> str:
-    return hashlib.sha256(identity.encode()).hexdigest()[:16]
-
-
 def candidate(
-    form: AccountForm, written: str, secrets: dict[str, Any], *, at: tuple[str, str] | None = None
+    form: AccountForm,
+    written: str,
+    secrets: dict[str, Any],
+    *,
+    kind: str = "standard",
+    at: tuple[str, str] | None = None,
 ) -> Candidate:
     """`written` is its address. One with no mailbox is `at` a place: what tells it from others, and a name for it.
 
     Connecting the same one again replaces it, and keeps its name and aliases unless the form has others.
+    One of another kind is not the same: a Google or Microsoft account can be named after a mailbox elsewhere.
     """
     person = address.parse(written) if written or not at else None
     mailbox = person.key if person else ""
     identity, default = at or (mailbox, mailbox)
-    id, records = id_of(identity), store.saved()
+    id, records = hashlib.sha256(f"{kind} {identity}".encode()).hexdigest()[:16], store.saved()
     before = records[id].about if id in records else {}
     names = (f"{default} {number}" if number > 1 else default for number in range(1, len(records) + 3))
     name = form.name or before.get("name") or next(each for each in names if not _is_taken(each, id, records))
     _check_name(name, id, records)
     about = {
         "name": name,
-        "kind": "standard",
+        "kind": kind,
         "address": written if person and person.name else before.get("address", written),
         "mailbox": mailbox,
         "aliases": _checked(form.aliases) or before.get("aliases", []),
@@ -91,8 +97,7 @@ def remove(which: str) -> list[str]:
         record = _find(which, records.by_id, with_model=True)
         records.remove(record.id)
     said = [say(f"Removed {record.about['name']}.", f"已移除 {record.about['name']}。")]
-    if record.about.get("mail"):
-        said += _index_deleted(record)
+    said += leftovers.of_mail(record) + leftovers.of_events(record)
     if record.about.get("kind") == "google":
         said.append(_revoked(record))
     elif record.about.get("kind") == "microsoft":
@@ -104,17 +109,6 @@ def remove(which: str) -> list[str]:
             )
         )
     return said
-
-
-def _index_deleted(record: store.Record) -> list[str]:
-    """The index holds the text of its mail. Returns what to say if it had to stay."""
-    folder = accounts().folder("mail-index")
-    try:
-        for path in folder.glob(f"{store_name(saved.account_in(record))}.*"):
-            path.unlink(missing_ok=True)
-    except (ServiceError, OSError):
-        return [say(f"A copy of its mail may be left in {folder}.", f"{folder} 中可能仍留有它的邮件副本。")]
-    return []
 
 
 def _revoked(record: store.Record) -> str:
@@ -133,10 +127,19 @@ def _revoked(record: store.Record) -> str:
 def _find(which: str, records: dict[str, store.Record], with_model: bool = False) -> store.Record:
     """By id, name or address, in that order."""
     choices = [each for each in records.values() if with_model or each.id != store.MODEL]
+    wanted = which.strip().casefold()
     for field in ("id", "name", "mailbox"):
-        for record in choices:
-            if which and (record.about | {"id": record.id}).get(field, "").casefold() == which.casefold():
-                return record
+        found = [each for each in choices if (each.about | {"id": each.id}).get(field, "").casefold() == wanted]
+        if wanted and found[1:]:
+            names = ", ".join(each.about["name"] for each in found)
+            raise BadInput(
+                say(
+                    f"Several accounts have that address. Name one: {names}.",
+                    f"多个账户使用该地址，请指定名称：{names}。",
+                )
+            )
+        if wanted and found:
+            return found[0]
     names = ", ".join(each.about["name"] for each in choices)
     raise BadInput(
         say(

@@ -5,13 +5,13 @@ from langchain_core.messages import HumanMessage
 
 from staffroom.accounts import store
 from staffroom.bridge import wait
-from staffroom.connect import overview
+from staffroom.connect import leaving, overview
 from staffroom.connect.forms import ModelForm
 from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
-from staffroom.models import chosen
+from staffroom.models import chosen, faults
 from staffroom.models.call import Guarded, explained
-from staffroom.models.clients import client
+from staffroom.models.clients import address_setting, client
 from staffroom.services.exchange import is_loopback
 
 QUESTION = "Reply with the word OK."
@@ -21,18 +21,26 @@ KEYLESS = ("ollama", "local")
 def diagnose(model: str) -> str:
     try:
         Guarded(wait(client(model))).invoke([HumanMessage(QUESTION)])
+    except faults.Unusable:
+        raise ServiceError(
+            say(
+                f"What answered for {model} gave no usable reply. Check {address_setting(model)}: many end in /v1.",
+                f"{model} 的服务器没有给出可用的回复。请检查 {address_setting(model)}：许多地址以 /v1 结尾。",
+            )
+        ) from None
     except Exception as error:
         raise ServiceError(explained(error, model)) from None
     return say(f"{model} answers.", f"{model} 可以正常回答。")
 
 
 def connect(form: ModelForm) -> list[str]:
-    choice = chosen.Choice(_model(form), form.url, form.key)
+    choice = chosen.Choice(_model(form), form.url.rstrip("/").removesuffix("/chat/completions"), form.key)
     about = {"name": choice.model, "server": _server(form)}
     if not form.key and form.provider not in KEYLESS:
         raise BadInput(say("Give the provider's key.", "请填写服务商的密钥。"))
     with chosen.on_trial(choice):
         finding = diagnose(choice.model)
+    leaving.stop_if_left()
     with store.changing() as records:
         record = records.put(store.MODEL, about, {"url": choice.url, "key": choice.key})
     return [finding, *filter(None, [overview.where_kept(record), overview.model_note()])]
@@ -50,7 +58,7 @@ def _server(form: ModelForm) -> str:
         return ""
     try:
         url = httpx.URL(form.url)
-        if url.scheme not in ("http", "https") or not url.host or url.userinfo:
+        if url.scheme not in ("http", "https") or not url.host or url.userinfo or (url.port or 0) > 65535:
             raise ValueError
     except (ValueError, httpx.InvalidURL):
         raise BadInput(

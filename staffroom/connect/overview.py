@@ -45,6 +45,17 @@ def account_note(record: store.Record) -> str:
     return how_to_renew(record) if record.about.get("ended") else ""
 
 
+def twin_note(record: store.Record) -> str:
+    same = [each for each in saved.records() if each.about["mail"] and each.about["mailbox"] == record.about["mailbox"]]
+    if not record.about["mail"] or not same[1:]:
+        return ""
+    names = ", ".join(f"“{each.about['name']}”" for each in same)
+    return say(
+        f"This address is now connected in more than one way: {names}. If it is one mailbox, remove the older way.",
+        f"这个地址现在有多种连接方式：{names}。如果是同一个邮箱，请移除旧的。",
+    )
+
+
 def where_kept(record: store.Record) -> str:
     path = settings.home() / "accounts" / "key"
     return {
@@ -52,8 +63,8 @@ def where_kept(record: store.Record) -> str:
             "Saved, encrypted with a key in the system keyring.", "已加密保存，解密用的密钥在系统钥匙串中。"
         ),
         "file": say(
-            f"Saved. With no system keyring here, it is encrypted with a key in {path}, which only you can read.",
-            f"已保存。没有可用的系统钥匙串，因此解密用的密钥放在只有你能读取的 {path} 中。",
+            f"Saved. The system keyring is missing or locked, so the key to it is in {path}, which only you can read.",
+            f"已保存。系统钥匙串不存在或已锁定，因此解密用的密钥放在只有你能读取的 {path} 中。",
         ),
         "setting": say(
             "Saved, encrypted with STAFFROOM_SECRET_KEY, or else STAFFROOM_TOKEN.",

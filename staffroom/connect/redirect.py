@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from staffroom.errors import ServiceError
+from staffroom.speech import say
 
 _MOST_BYTES = 64 * 1024
 _BACK = "You can close this tab and go back to Staffroom.\n可以关闭此标签页，回到 Staffroom。"
@@ -22,7 +23,12 @@ class Redirect(ThreadingHTTPServer):
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except (OSError, OverflowError) as error:
-            raise ServiceError(f"Cannot listen for the sign-in on port {port}: {error}") from None
+            raise ServiceError(
+                say(
+                    f"Cannot listen for the sign-in on port {port} ({error}). Choose another with --port.",
+                    f"无法在端口 {port} 上等待登录（{error}）。请用 --port 另选一个。",
+                )
+            ) from None
         self.state = ""
         self.answers: queue.Queue[dict[str, str] | None] = queue.Queue()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()

@@ -35,7 +35,7 @@ class SigningIn:
         self._client = self._its_client()
         if self._typed:
             # A name or an alias that cannot be saved is refused now, and not after the sign-in.
-            candidate(form, form.address, {})
+            candidate(form, form.address, {}, kind=form.kind)
         self._redirect = Redirect(port)
         try:
             with faults_worded(form.kind):
@@ -89,8 +89,9 @@ class SigningIn:
         """The account is the one that signed in, whatever was typed. Each part is kept only if it works."""
         as_typed = self._typed and signed_in.address.lower() in ("", self._typed.key)
         secrets = {"client": asdict(self._client), "grant": asdict(signed_in.grant)}
-        new = candidate(self._form, self._form.address if as_typed else signed_in.address, secrets)
-        new.about |= {"kind": self._form.kind, "mail": signed_in.mail, "calendar": signed_in.calendar}
+        written = self._form.address if as_typed else signed_in.address
+        new = candidate(self._form, written, secrets, kind=self._form.kind)
+        new.about |= {"mail": signed_in.mail, "calendar": signed_in.calendar}
         new.sign_in, said = _JustSignedIn(signed_in.grant.access_token), []
         parts = {"mail": (say("Mail", "邮件"), mail), "calendar": (say("The calendar", "日历"), calendar)}
         for part, (title, service) in parts.items():

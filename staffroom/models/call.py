@@ -53,7 +53,7 @@ class Guarded(Runnable[Sequence[BaseMessage], AIMessage]):
             again = HumanMessage(f"(Your reply {reply} and was dropped. Reply again, briefly.)")
             reply = await self._attempt([*input, again], seconds, config, options)
         if isinstance(reply, str):
-            raise ServiceError(faults.unusable(reply))
+            raise faults.Unusable(faults.unusable(reply))
         return reply
 
     async def _attempt(

@@ -8,6 +8,7 @@ from langchain_core.exceptions import ContextOverflowError, ModelConnectionError
 from langchain_core.messages import AIMessage
 
 from staffroom.desk import say
+from staffroom.errors import ServiceError
 from staffroom.models.clients import address_setting, key_setting, name_setting, without_secrets
 from staffroom.models.providers import Model, provider_of
 
@@ -70,6 +71,10 @@ def flaw(reply: AIMessage, streamed_arguments: Iterable[str], must_finish: bool)
 def is_filter(error: Exception) -> bool:
     # In the middle of a stream an error has no status of its own.
     return isinstance(error, ModelRefusalError) or (_status(error) in (0, 400) and bool(_FILTER.search(_text(error))))
+
+
+class Unusable(ServiceError):
+    """A reply came, and nothing could be taken from it."""
 
 
 def unusable(why: str) -> str:

@@ -61,7 +61,7 @@ class Access:
 
     def _check_origin(self, scope: Scope, headers: Headers) -> None:
         if (origin := headers.get("origin")) is not None:
-            allowed = origin in self.origins or origin in (f"http://{headers['host']}", f"https://{headers['host']}")
+            allowed = origin in self.origins or _is_of_host(headers)
         elif headers.get("sec-fetch-site") in ("cross-site", "same-site"):
             # Images, scripts and frames are fetched with no Origin. A link to the page is harmless.
             allowed = headers.get("sec-fetch-dest") == "document" and _holds_no_data(scope)
@@ -77,6 +77,15 @@ class Access:
         scheme, _, given = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode("latin-1"), self.token.encode()):
             raise Refusal(401, "Send STAFFROOM_TOKEN in the header `Authorization: Bearer ...`.")
+
+
+def is_from_another_origin(headers: Headers) -> bool:
+    """Behind a proxy that rewrites Host, only the browser can tell that a page is the server's own."""
+    return "origin" in headers and not _is_of_host(headers) and headers.get("sec-fetch-site") != "same-origin"
+
+
+def _is_of_host(headers: Headers) -> bool:
+    return headers["origin"] in (f"http://{headers['host']}", f"https://{headers['host']}")
 
 
 def _holds_no_data(scope: Scope) -> bool:

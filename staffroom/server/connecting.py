@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from importlib import import_module
 from typing import Any
@@ -12,10 +13,10 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from staffroom.bridge import in_thread
-from staffroom.connect import forms, overview
+from staffroom.connect import forms, leaving, overview
 from staffroom.desk import Desk, at
 from staffroom.errors import BadInput, StaffroomError
-from staffroom.toolkit import explain
+from staffroom.server.access import is_from_another_origin
 
 PATH = "/page/settings"
 _PRIVATE = {"Cache-Control": "no-store"}
@@ -23,11 +24,14 @@ _PRIVATE = {"Cache-Control": "no-store"}
 
 def _route(path: str, method: str, answer: Callable[[Request], Awaitable[Response]]) -> Route:
     async def endpoint(request: Request) -> Response:
+        # A page that may chat need not be able to point the model, and with it the user's mail, at another server.
+        if is_from_another_origin(request.headers):
+            return JSONResponse({"detail": "Only Staffroom's own page may use the settings."}, 403)
         try:
             with at(_desk(request)):
                 return await answer(request)
         except ValidationError as error:
-            return JSONResponse({"detail": explain(error)}, 422)
+            return JSONResponse({"detail": forms.explain(error)}, 422)
         except StaffroomError as error:
             return JSONResponse({"detail": str(error)}, 422 if isinstance(error, BadInput) else 424)
 
@@ -49,11 +53,22 @@ async def _state(said: list[str]) -> dict[str, Any]:
 
 def _doing(module: str, function: str, form: type[forms.Form] | None) -> Callable[[Request], Awaitable[Response]]:
     async def answer(request: Request) -> Response:
-        filled = [form.model_validate_json(await request.body())] if form else []
-        said = await _call(module, function, *request.path_params.values(), *filled)
+        body = await request.body()
+        filled = [form.model_validate_json(body)] if form else []
+        with leaving.watched() as left:
+            watching = asyncio.create_task(_note_hang_up(request, left))
+            try:
+                said = await _call(module, function, *request.path_params.values(), *filled)
+            finally:
+                watching.cancel()
         return JSONResponse(await _state(said), headers=_PRIVATE)
 
     return answer
+
+
+async def _note_hang_up(request: Request, left: threading.Event) -> None:
+    if (await request.receive())["type"] == "http.disconnect":
+        left.set()
 
 
 async def _overview(request: Request) -> Response:

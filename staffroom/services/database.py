@@ -21,6 +21,7 @@ def transaction(path: Path, tables: str, format: int, *, is_cache: bool) -> Iter
                 path.touch(mode=0o600)
             with closing(sqlite3.connect(path, timeout=120, isolation_level=None)) as db, db:
                 db.execute("PRAGMA foreign_keys = ON")
+                db.execute("PRAGMA secure_delete = ON")
                 db.execute("BEGIN IMMEDIATE")
                 (found,) = db.execute("PRAGMA user_version").fetchone()
                 if found > format:

@@ -1,3 +1,4 @@
+import asyncio
 import builtins
 import getpass
 import sys
@@ -5,9 +6,7 @@ import threading
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
-from starlette.applications import Starlette
 
 from benchmarks.tasks.isolation import isolated
 from staffroom.accounts import accounts, store
@@ -16,29 +15,21 @@ from staffroom.cli import doctor
 from staffroom.connect import model as connecting
 from staffroom.errors import ServiceError
 from staffroom.models.clients import default_model
-from staffroom.server.connecting import routes
+from staffroom.server.access import STUDIO
 from staffroom.services import calendar, mail
 from staffroom.watch import listening
 from staffroom.watch.state import Watch
 from tests.later.conftest import until
 from tests.mail.accounts import ImapAccount, LocalAccount, subjects
 from tests.mail.samples import mail as letter
+from tests.models import servers as models
 from tests.server.office import files_holding
 from tests.servers import caldav
 from tests.servers.deepseek import KEY, deepseek_server
 from tests.servers.imap import PASSWORD, USER, relay
 from tests.servers.loopback import http
-from tests.servers.smtp import smtp_server
 from tests.talk import Talk, agent, team
 from tools.mail import search_email
-
-FEED = b"BEGIN:VCALENDAR\r\nVERSION:2.0\r\nEND:VCALENDAR\r\n"
-
-
-@pytest.fixture
-def servers(imap_port):
-    with smtp_server(password=PASSWORD) as smtp:
-        yield "--imap", f"imap://127.0.0.1:{imap_port}", "--smtp", smtp.url
 
 
 @pytest.fixture
@@ -47,19 +38,6 @@ def provider():
     with deepseek_server({"trial": connecting.QUESTION}) as model:
         yield model
         model.check()
-
-
-@pytest.fixture
-def feed():
-    with http(lambda request: request.reply(200, FEED if "good" in request.path else b"<html>")) as url:
-        yield url
-
-
-@pytest.fixture
-async def page():
-    transport = httpx.ASGITransport(Starlette(routes=routes))
-    async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1/page") as client:
-        yield client
 
 
 def names():
@@ -81,7 +59,7 @@ async def test_a_mailbox_is_saved_only_if_it_works_and_is_then_read(connect, ser
 
 
 def test_a_terminal_is_asked_for_each_part(servers, monkeypatch, capsys):
-    typed = iter(["9", "2", USER, servers[1], servers[3]])
+    typed = iter(["9", "２", USER, servers[1], servers[3]])
     monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
     monkeypatch.setattr(builtins, "input", lambda prompt: next(typed))
     monkeypatch.setattr(getpass, "getpass", lambda prompt: PASSWORD)
@@ -112,8 +90,10 @@ def test_servers_are_filled_in_from_the_address(connect, monkeypatch, arguments,
         (["mail", "a@outlook.com"], "connect microsoft"),
         (["model", "openai"], "model's name"),
         (["model", "--url", "ftp://127.0.0.1"], "server's address"),
+        (["model", "--url", "http://127.0.0.1:99999"], "server's address"),
+        (["subscription", "--name", "a\tb"], "“name” holds a line break"),
         (["google"], "client id"),
-        (["microsoft", "--client-id", "id", "--tenant", "../x"], "tenant"),
+        (["microsoft", "--client-id", "id", "--tenant", "../x"], "tenant is an id"),
         (["remove", "nobody"], "Nothing is saved as"),
     ],
 )
@@ -239,3 +219,55 @@ async def test_routes_give_no_secret_back_and_send_none_to_a_new_server(
     assert replies[-1].json()["accounts"][0]["servers"]["imap"] == servers[1]
     assert moved.clients == [] and keys == ["Bearer none"]
     assert [each for each in (KEY, PASSWORD, "good-secret") for reply in replies if each in reply.text] == []
+
+
+@pytest.mark.parametrize("pasted", [" {} ", "{}\t", "\ufeff{}\u200b", "{}\xa0", "{}\u3000"])
+def test_what_copying_brings_along_is_dropped(connect, servers, pasted):
+    connect("mail", pasted.format(USER), "--imap", pasted.format(servers[1]), secret=pasted.format(PASSWORD))
+    assert [(each.address, each.mail_password) for each in accounts().listed] == [(USER, PASSWORD)]
+
+
+def test_the_command_speaks_chinese_though_that_locale_is_not_installed(connect, monkeypatch):
+    monkeypatch.setenv("LC_ALL", "zh_CN.UTF-8")
+    assert "请说明要连接什么" in connect(status=1)
+    assert "上限是 80" in connect("change", "any", "--name", "x" * 81, status=1)
+
+
+@pytest.mark.parametrize("name", ["anthropic", "gemini", "ollama"])
+async def test_a_saved_model_of_another_provider_answers_with_its_own_key_and_address(page, monkeypatch, name):
+    provider, _, model = models.MODELS[name].partition(":")
+    with models.provider_server() as server, models.provider_server() as of_environment:
+        for setting, value in of_environment.settings(name).items():
+            if setting != "STAFFROOM_MODEL":
+                monkeypatch.setenv(setting, value)
+        monkeypatch.setenv("OLLAMA_API_KEY", models.KEY)
+        server.replies = [models.Reply("OK"), models.Reply("Hello.")]
+        form = {"provider": provider, "model": model, "url": server.url, "key": KEY}
+        assert (await page.post("settings/model", json=form)).json()["model"]["name"] == models.MODELS[name]
+        assert await asyncio.to_thread(Talk(team("lead", agent("one"))).say, "Hi") == "Hello."
+        with isolated():
+            await asyncio.to_thread(connecting.diagnose, default_model())
+    assert [(KEY in sent, models.KEY in sent) for sent in server.headers] == [(True, False)] * 3
+    assert of_environment.requests == []
+
+
+def test_a_models_address_may_be_its_endpoint_and_a_wrong_one_is_named(connect, provider, feed):
+    assert "Check the address" in connect("model", "local", "m", "--url", feed, status=1)
+    provider.script(trial=["OK"])
+    connect("model", "--url", f"{provider.url}/chat/completions/", secret=KEY)
+    assert store.saved()["model"].secrets["url"] == provider.url
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Origin": STUDIO, "Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Origin": "http://127.0.0.1:3000"}, 403),
+        ({"Origin": "http://127.0.0.1"}, 200),
+        ({"Origin": "https://proxy.example", "Sec-Fetch-Site": "same-origin"}, 200),
+    ],
+)
+async def test_only_the_servers_own_page_may_use_the_routes(page, feed, headers, status):
+    added = await page.post("settings/subscription", json={"url": f"{feed}/good.ics"}, headers=headers)
+    assert added.status_code == (await page.get("settings", headers=headers)).status_code == status
+    assert len(names()) == (status == 200)

@@ -16,7 +16,7 @@ from tests.server.office import files_holding
 from tests.servers.dovecot import dovecot_server
 from tests.servers.google_calendar import google_server
 from tests.servers.graph import graph_server
-from tests.servers.imap import USER
+from tests.servers.imap import PASSWORD, USER
 from tests.servers.sign_in import CLIENT, SECRET, sign_in_server
 from tests.servers.smtp import smtp_server
 
@@ -141,3 +141,12 @@ def test_an_answer_for_another_sign_in_is_turned_away(vendors):
     signing_in.cancel()
     with pytest.raises(ServiceError, match="not finished"):
         signing_in.finish()
+
+
+def test_a_sign_in_and_a_password_for_one_address_do_not_replace_each_other(sign_in, connect, servers):
+    connect("mail", USER, *servers, "--name", "own", secret=PASSWORD)
+    assert "more than one way" in sign_in("microsoft")
+    connect("change", USER, "--name", "outlook")
+    connect("mail", USER, *servers, secret=PASSWORD)
+    assert "Name one: own, outlook" in connect("remove", USER, status=1)
+    assert [each.kind for each in accounts().listed] == ["standard", "microsoft"]

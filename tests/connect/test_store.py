@@ -67,3 +67,35 @@ def test_another_process_reads_them_without_the_keyring_or_a_vendors_library():
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert printed.startswith("password of a ")
     assert not {"keyring", "msal", "google_auth_oauthlib", "requests"} & set(printed.split())
+
+
+def test_a_keyring_that_fails_gives_way_to_the_file_and_that_is_said(monkeypatch):
+    def locked(*entry):
+        raise keyring.errors.KeyringLocked
+
+    monkeypatch.setattr(keyring, "get_password", locked)
+    monkeypatch.setattr(keyring, "set_password", lambda *entry: pytest.fail("It would replace the key."))
+    assert "missing or locked" in save()
+    forget_what_was_read(monkeypatch)
+    assert accounts().listed[0].mail_password == "password of a"
+
+
+def test_a_damaged_key_is_named_and_a_line_break_after_it_does_no_harm(home, monkeypatch):
+    save()
+    key = home / "accounts/key"
+    key.write_text(key.read_text() + "\n")
+    assert accounts().listed[0].mail_password == "password of a"
+    key.write_bytes(b"\xff\xfe")
+    forget_what_was_read(monkeypatch)
+    assert "Put back accounts/key" in accounts().listed[0].fault
+
+
+@pytest.mark.parametrize("part", [b"SQLite format", b'{"name"'])
+def test_a_damaged_store_says_what_to_do_and_is_left_as_it_is(home, part):
+    save()
+    path = home / "accounts/accounts.sqlite"
+    path.write_bytes(damaged := path.read_bytes().replace(part, b"?" * len(part)))
+    for attempt in (overview.read, save):
+        with pytest.raises(ServiceError, match="delete it and connect"):
+            attempt()
+    assert path.read_bytes() == damaged

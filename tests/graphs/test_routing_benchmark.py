@@ -1,3 +1,7 @@
+import json
+import subprocess
+import sys
+
 import pytest
 
 from benchmarks.routing import score
@@ -23,3 +27,11 @@ add = handoff("research_math", "b", member="math_expert", after=["a"])
 async def test_only_a_labelled_plan_scores_and_no_step_runs(model, plan, reply, right):
     model.script(supervisor=[reply])
     assert (await score([{"request": "Porto", "plans": [plan], "awake": ["research_expert"]}], 1))[0] == right
+
+
+def test_the_users_mcp_servers_stay_out_of_it(home):
+    home.mkdir(exist_ok=True)
+    (home / "mcp.json").write_text(json.dumps({"mcpServers": {"private_notes": {"command": "unused"}}}))
+    code = "from benchmarks.routing import team; print(*(member.name for member in team.members))"
+    members = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert "weather" in members and "private_notes" not in members

@@ -31,6 +31,7 @@ class Server:
     replies: list = field(default_factory=list)
     """The last one is repeated. None hangs up."""
     requests: list = field(default_factory=list)
+    headers: list = field(default_factory=list)
 
     def settings(self, provider):
         keys = dict.fromkeys(("GOOGLE_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY"), KEY)
@@ -39,6 +40,7 @@ class Server:
 
     def answer(self, request):
         self.requests.append(body := request.body())
+        self.headers.append(str(request.headers))
         reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
         if reply is None:
             return

@@ -54,7 +54,8 @@ const content = (response) => response.text().then(parsed).catch(unreachable);
 export const get = async (path) => content(await request("GET", path));
 export const post = async (path, body) => content(await request("POST", path, { body }));
 export const tell = (method, path, body) => request(method, path, { body });
-export const transfer = (method, path, body) => request(method, path, { body, signal: AbortSignal.timeout(TRANSFER_MS) });
+export const transfer = (method, path, body, ...stops) =>
+  request(method, path, { body, signal: AbortSignal.any([AbortSignal.timeout(TRANSFER_MS), ...stops]) });
 
 /** The zone in which the server reads a time that has no offset. */
 export async function usersZone() {

@@ -22,9 +22,10 @@ const WORDS = {
   remove: ["Remove", "移除"],
   reallyRemove: ["Yes, remove it", "确认移除"],
   removeHelp: [
-    "Its saved password, key or sign-in is deleted. Mail and events stay on their servers.",
-    "保存的密码、密钥或登录信息会被删除。邮件和日程仍保留在服务器上。",
+    "Its saved password, key or sign-in is deleted, with the copies kept here. Mail and events stay on their servers.",
+    "保存的密码、密钥或登录信息以及本机的副本会被删除。邮件和日程仍保留在服务器上。",
   ],
+  removedElsewhere: ["That account has already been removed.", "该账户已被移除。"],
   again: ["Connect again", "重新连接"],
   connect: ["Try it and save", "测试并保存"],
   save: ["Save", "保存"],

@@ -55,6 +55,18 @@ async function signIn(values, progress, signal) {
   throw new Error(say("cutOff"));
 }
 
+/** Another tab, or the command, may have removed the account whose row is at `place`. */
+async function toldOfRemoval(place) {
+  const isListed = ({ accounts }) => accounts.some(({ id }) => id === place);
+  if (!isListed(state)) return false;
+  state = await get(path()).catch(() => state);
+  if (isListed(state)) return false;
+  leaveForm();
+  draw(place);
+  announce([say("removedElsewhere")]);
+  return true;
+}
+
 /** `send` takes the values, a place for word of progress and a signal, and returns the new state. */
 function form(place, fields, verb, send) {
   leaveForm();
@@ -70,7 +82,8 @@ function form(place, fields, verb, send) {
       if (opened?.node === node) leaveForm();
       draw(place);
       announce(state.said);
-    } catch ({ message }) {
+    } catch ({ message, status }) {
+      if (stop.signal.aborted || (status === 422 && (await toldOfRemoval(place)))) return;
       [submit.ariaDisabled, fault.textContent] = [null, message];
       fill(progress);
       submit.focus();
@@ -91,7 +104,7 @@ function edit(kind, place, account) {
   const title = place === "new" && el("h3", {}, say(kind));
   if (route === "sign-in") return form(place, [title, fields(state, account)], "signIn", signIn);
   const to = path(route === "saved" ? `/saved/${account.id}` : `/${route}`);
-  const send = async (values) => (await transfer("POST", to, values)).json();
+  const send = async (values, progress, signal) => (await transfer("POST", to, values, signal)).json();
   form(place, [title, fields(state, account)], route === "saved" ? "save" : "connect", send);
 }
 

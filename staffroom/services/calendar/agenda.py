@@ -1,11 +1,11 @@
 """All of the user's calendars, read as one."""
 
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+import threading
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from staffroom.accounts import Account, accounts
+from staffroom.bridge import in_background
 from staffroom.desk import desk, say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.services.calendar import index, kinds, reading
@@ -68,13 +68,18 @@ def _read(account: Account) -> _Read:
         read.served = kinds.calendars_of(account) if has_server(account) else []
     except ServiceError as error:
         read.error = error
-    with ThreadPoolExecutor(8) as pool:
-        work = {each: pool.submit(copy_context().run, index.refresh, each) for each in read.served + read.feeds}
-        for source, refreshing in work.items():
-            try:
-                refreshing.result()
-            except ServiceError as error:
-                read.errors[source] = error
+    at_once = threading.Semaphore(8)
+
+    def refresh(source: Source) -> None:
+        with at_once:
+            index.refresh(source)
+
+    work = {each: in_background("calendar", refresh, each) for each in read.served + read.feeds}
+    for source, refreshing in work.items():
+        try:
+            refreshing.result()
+        except ServiceError as error:
+            read.errors[source] = error
     if read.served and read.errors.keys() >= set(read.served):
         read.error = read.errors[read.served[0]]
     return read
@@ -86,10 +91,9 @@ class Calendars:
     def __init__(self) -> None:
         local = Folder()
         listed = [each for each in accounts().listed if has_server(each) or each.ics_urls]
-        with ThreadPoolExecutor(len(listed) or 1) as pool:
-            work = [pool.submit(copy_context().run, _read, account) for account in listed]
-            index.refresh(local)
-            self._read = [each.result() for each in work]
+        work = [in_background("calendars", _read, account) for account in listed]
+        index.refresh(local)
+        self._read = [each.result() for each in work]
         if len(self._read) == 1 and (error := self._read[0].error):
             raise error
         self.failures = [failure for each in self._read for failure in each.failures(named=len(self._read) > 1)]

@@ -20,9 +20,10 @@ from staffroom.services.calendar.source import Document, Source
 from staffroom.services.calendar.times import seconds
 from staffroom.services.database import transaction
 
-FORMAT = 3
+FORMAT = 4
 _TABLES = """
 CREATE TABLE calendars (calendar TEXT PRIMARY KEY, tag TEXT);
+CREATE TABLE owners (account TEXT, calendar TEXT, PRIMARY KEY (account, calendar));
 CREATE TABLE documents (calendar TEXT, address TEXT, version TEXT, failure TEXT, PRIMARY KEY (calendar, address));
 CREATE INDEX failures ON documents (calendar) WHERE failure != '';
 CREATE TABLE series (
@@ -51,6 +52,7 @@ def refresh(source: Source) -> None:
     # Some sources ask their server for it, which must not happen under the lock.
     tag = source.tag
     with exclusive() as db:
+        db.execute("INSERT OR IGNORE INTO owners VALUES (?, ?)", (source.account.id, source.key))
         if db.execute("SELECT 1 FROM calendars WHERE calendar = ? AND tag = ?", (source.key, tag)).fetchone():
             return
         known = dict(db.execute("SELECT address, version FROM documents WHERE calendar = ?", (source.key,)))
@@ -69,6 +71,16 @@ def refresh(source: Source) -> None:
         # What the server did not give is asked for again next time.
         settled = tag and not any(document.failure or document.data is None for document in changed)
         db.execute("REPLACE INTO calendars VALUES (?, ?)", (source.key, tag if settled else None))
+
+
+def forget(account: str) -> list[str]:
+    """Deletes all that was read for the saved account with this id, and returns the keys of its calendars."""
+    with exclusive() as db:
+        keys = db.execute("DELETE FROM owners WHERE account = ? RETURNING calendar", (account,)).fetchall()
+        db.executemany("DELETE FROM own_changes WHERE id IN (SELECT id FROM series WHERE calendar = ?)", keys)
+        for table in ("documents", "calendars"):
+            db.executemany(f"DELETE FROM {table} WHERE calendar = ?", keys)
+    return [key for (key,) in keys]
 
 
 def _note_departures(db: sqlite3.Connection, source: Source, places: list[tuple[str, str]]) -> None:

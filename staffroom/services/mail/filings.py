@@ -51,6 +51,10 @@ class Filings:
     def forget(self, filing: Filing) -> None:
         self._path(filing).unlink(missing_ok=True)
 
+    def forget_all(self) -> None:
+        for path in self._folder.glob(f"{self._account}-*"):
+            path.unlink(missing_ok=True)
+
     def latest_first(self) -> list[Filing]:
         return list(map(_read, self._paths()))
 

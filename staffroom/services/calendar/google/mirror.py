@@ -110,5 +110,12 @@ class Mirror:
             return next((uid for (uid,) in db.execute(wanted, (self._key, mailed))), "")
 
 
+def forget(calendars: list[str]) -> None:
+    """A mirror's key starts with its calendar's."""
+    with _open() as db:
+        for table in ("events", "calendars"):
+            db.executemany(f"DELETE FROM {table} WHERE instr(calendar, ?) = 1", [(key,) for key in calendars])
+
+
 def _open() -> AbstractContextManager[sqlite3.Connection]:
     return transaction(accounts().folder("cache") / "google-calendar.sqlite3", _TABLES, FORMAT, is_cache=True)
