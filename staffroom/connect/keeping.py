@@ -1,7 +1,8 @@
 """Trying an account, and saving, changing or removing it."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
@@ -13,7 +14,7 @@ from staffroom.accounts.values import Accounts
 from staffroom.connect import leaving, leftovers, overview
 from staffroom.connect.forms import AccountForm, ChangeForm
 from staffroom.desk import say
-from staffroom.errors import BadInput, ServiceError
+from staffroom.errors import BadInput, ServiceError, StaffroomError
 from staffroom.services.mail import address
 
 
@@ -27,11 +28,12 @@ class Candidate:
     sign_in: SignIn | None = None
 
     def tried(self, diagnose: Callable[[], str]) -> str:
-        return tried(saved.account_of(self.id, self.about, self.secrets, self.sign_in), diagnose)
+        with self._leaving_no_events():
+            return tried(saved.account_of(self.id, self.about, self.secrets, self.sign_in), diagnose)
 
     def save(self) -> list[str]:
-        leaving.stop_if_left()
-        with store.changing() as records:
+        with self._leaving_no_events(), store.changing() as records:
+            leaving.stop_if_left()
             _check_name(self.about["name"], self.id, records.by_id)
             record = records.put(self.id, self.about, self.secrets)
         notes = [overview.where_kept(record), overview.account_note(record), overview.twin_note(record)]
@@ -39,6 +41,16 @@ class Candidate:
             # Its mail may have been at another server.
             leftovers.of_mail(before)
         return list(filter(None, notes))
+
+    @contextmanager
+    def _leaving_no_events(self) -> Iterator[None]:
+        """A trial reads the calendars, and an account that was never saved cannot be removed."""
+        try:
+            yield
+        except StaffroomError:
+            if self.id not in store.saved():
+                leftovers.of_events(self.id)
+            raise
 
 
 def tried(account: Account, diagnose: Callable[[], str]) -> str:
@@ -97,7 +109,7 @@ def remove(which: str) -> list[str]:
         record = _find(which, records.by_id, with_model=True)
         records.remove(record.id)
     said = [say(f"Removed {record.about['name']}.", f"已移除 {record.about['name']}。")]
-    said += leftovers.of_mail(record) + leftovers.of_events(record)
+    said += leftovers.of_mail(record) + leftovers.of_events(record.id)
     if record.about.get("kind") == "google":
         said.append(_revoked(record))
     elif record.about.get("kind") == "microsoft":

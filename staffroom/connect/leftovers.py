@@ -27,11 +27,11 @@ def of_mail(record: store.Record) -> list[str]:
     return []
 
 
-def of_events(record: store.Record) -> list[str]:
-    if record.id == store.MODEL:
+def of_events(id: str) -> list[str]:
+    if id == store.MODEL:
         return []
     try:
-        if calendars := index.forget(record.id):
+        if calendars := index.forget(id):
             mirror.forget(calendars)
     except ServiceError as error:
         return [say(f"A copy of its events may be left: {error}", f"可能仍留有它的日程副本：{error}")]

@@ -22,6 +22,11 @@ from tests.servers.loopback import http
 from tools.mail import file_email
 
 
+def feed_with(title):
+    event = f"BEGIN:VEVENT\r\nUID:{title}\r\nDTSTART:20300101T090000Z\r\nSUMMARY:{title}\r\nEND:VEVENT\r\n"
+    return FEED.replace(b"END:", f"{event}END:".encode())
+
+
 @pytest.fixture
 async def filed(connect, servers, imap_port, home):
     ImapAccount(imap_port, None).put(mail("Payslip"))
@@ -49,8 +54,7 @@ async def test_they_stay_while_the_mailbox_is_read_and_go_when_it_moves(filed, c
 
 def test_removal_deletes_its_events_and_no_others(connect, home):
     def calendar(request):
-        event = f"BEGIN:VEVENT\r\nUID:{request.path}\r\nDTSTART:20300101T090000Z\r\nSUMMARY:At {request.path[1:]}\r\n"
-        request.reply(200, FEED.replace(b"END:", f"{event}END:VEVENT\r\nEND:".encode()))
+        request.reply(200, feed_with(f"At {request.path[1:]}"))
 
     with http(calendar) as url:
         for name in ("clinic", "choir"):
@@ -61,7 +65,7 @@ def test_removal_deletes_its_events_and_no_others(connect, home):
     assert files_holding(home, "At clinic") == [] and files_holding(home, "At choir")
 
 
-async def test_a_trial_whose_caller_hangs_up_saves_nothing():
+async def test_a_trial_whose_caller_hangs_up_saves_nothing(home):
     incoming, loop, taken, sent = asyncio.Queue(), asyncio.get_running_loop(), threading.Event(), asyncio.Queue()
 
     async def receive():
@@ -72,14 +76,14 @@ async def test_a_trial_whose_caller_hangs_up_saves_nothing():
     def answer_after_the_hang_up(request):
         loop.call_soon_threadsafe(incoming.put_nowait, {"type": "http.disconnect"})
         taken.wait(10)
-        request.reply(200, FEED)
+        request.reply(200, feed_with("Dentist"))
 
     with http(answer_after_the_hang_up) as url:
         incoming.put_nowait({"type": "http.request", "body": json.dumps({"url": url}).encode()})
         scope = {"type": "http", "method": "POST", "path": "/page/settings/subscription"}
         await Starlette(routes=routes)(scope | {"headers": [], "query_string": b""}, receive, sent.put)
     assert sent.get_nowait()["status"] == 422 and b"Nothing was saved" in sent.get_nowait()["body"]
-    assert accounts().listed == ()
+    assert accounts().listed == () and files_holding(home, "Dentist") == []
 
 
 def test_ctrl_c_does_not_wait_for_a_silent_calendar_server(monkeypatch):

@@ -31,6 +31,8 @@ def services(tmp_path_factory):
         google_server(USER) as google,
         graph_server(USER) as graph,
     ):
+        when = {"start": {"date": "2030-01-01"}, "end": {"date": "2030-01-02"}}
+        google.add({"summary": "Dentist", **when})
         yield {
             "STAFFROOM_GMAIL_IMAP_URL": f"imap://127.0.0.1:{port}",
             "STAFFROOM_GMAIL_SMTP_URL": smtp.url,
@@ -126,10 +128,12 @@ def test_a_wrong_client_id_is_named(sign_in, kind):
 
 
 @pytest.mark.parametrize(("down", "said"), [(False, "was revoked"), (True, "could not be revoked")])
-def test_removal_revokes_at_google(sign_in, vendors, connect, down, said):
+def test_removal_revokes_at_google_and_deletes_the_events_here(sign_in, vendors, connect, home, down, said):
     sign_in("google")
+    assert sorted(files_holding(home, "Dentist")) == ["calendar.sqlite3", "google-calendar.sqlite3"]
     held, vendors.down = accounts().listed[0].sign_in, down
     assert said in connect("remove", USER) and bool(vendors.live) == down
+    assert files_holding(home, "Dentist") == []
     with pytest.raises(ServiceError, match="was removed"):
         held.token()
 

@@ -84,7 +84,7 @@ def gate():
 
 
 @pytest.fixture
-def visit(browser, site):
+def visit(browser, request):
     """Opens the page. A script error, a breach of its policy or a request to another host fails the test."""
     faults = []
 
@@ -92,7 +92,8 @@ def visit(browser, site):
         faults.append(route.request.url)
         route.abort()
 
-    def visit(place="", token=TOKEN, server=site.url, **options):
+    def visit(place="", token=TOKEN, server="", **options):
+        server = server or request.getfixturevalue("site").url
         context = contexts.enter_context(
             browser.new_context(**{"locale": "en-GB", "timezone_id": "Asia/Shanghai"} | options)
         )

@@ -84,6 +84,15 @@ def test_the_token_opens_only_listed_hosts_and_origins(server, headers, status):
     assert server.http.post("/threads/search", json={}, headers=server.headers | headers).status_code == status
 
 
+def test_the_settings_need_the_token_and_the_servers_own_page(server):
+    assert server.http.get("/page/settings").status_code == 401
+    for origin in (STUDIO, "https://my.example", "https://other.example"):
+        headers = server.headers | {"Origin": origin}
+        assert server.http.post("/page/settings/model", json={}, headers=headers).status_code == 403
+    own = server.http.get("/page/settings", headers=server.headers | {"Origin": server.url})
+    assert "DEEPSEEK_API_KEY" in own.json()["model"]["note"]
+
+
 def test_mcp_reaches_a_graph_through_the_servers_call_to_itself(server):
     arguments = {"messages": [{"role": "user", "content": "over MCP"}]}
     request = {
