@@ -107,7 +107,7 @@ def _model(given: _Given) -> list[str]:
 def _mail(given: _Given) -> list[str]:
     address = given.asked("address", "Mail address", "邮件地址")
     form = {name: given[name] for name in ("imap", "smtp", "caldav", "user")}
-    known = servers.provider_for(forms.MailForm(address=address).address)
+    known = servers.provider_for(forms.MailForm(address=address, password="").address)
     if not known:
         form["imap"] = given.asked("imap", "IMAP server", "IMAP 服务器")
         form["smtp"] = given.asked("smtp", "SMTP server (empty: send nothing)", "SMTP 服务器（留空则不发信）")
