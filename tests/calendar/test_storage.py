@@ -53,7 +53,7 @@ async def test_stored_files_are_private(bring, home):
 async def test_a_newer_format_is_refused(home):
     await listed()
     with closing(sqlite3.connect(home / "cache" / "calendar.sqlite3")) as db:
-        db.execute("PRAGMA user_version = 4")
+        db.execute(f"PRAGMA user_version = {index.FORMAT + 1}")
     with pytest.raises(ServiceError, match="newer Staffroom"):
         await listed()
     (home / "calendar" / ".format").write_text("2\n")
