@@ -271,3 +271,17 @@ async def test_only_the_servers_own_page_may_use_the_routes(page, feed, headers,
     added = await page.post("settings/subscription", json={"url": f"{feed}/good.ics"}, headers=headers)
     assert added.status_code == (await page.get("settings", headers=headers)).status_code == status
     assert len(names()) == (status == 200)
+
+
+@pytest.mark.parametrize(
+    ("route", "form", "advice"),
+    [
+        ("subscription", {"url": "nonsense"}, "请检查订阅地址"),
+        ("mail", {"address": USER, "password": "密码", "imap": "IMAP"}, "半角"),
+        ("mail", {"address": USER, "password": PASSWORD, "imap": "FEED"}, "应写成 imaps://"),
+        ("calendar", {"url": "FEED"}, "读取日历时"),
+    ],
+)
+async def test_a_failed_trial_is_told_in_chinese(page, servers, feed, route, form, advice):
+    form = {name: {"IMAP": servers[1], "FEED": feed}.get(value, value) for name, value in form.items()}
+    assert advice in (await page.post(f"settings/{route}?language=zh", json=form)).json()["detail"]

@@ -13,6 +13,7 @@ from xml.sax.saxutils import escape
 import httpx
 
 from staffroom.accounts import Account, accounts
+from staffroom.desk import say
 from staffroom.errors import OutcomeUnknown, ServiceError
 from staffroom.services.calendar import web
 from staffroom.services.calendar.ical import digest
@@ -51,12 +52,16 @@ class User:
 
 class Server:
     def __init__(self, account: Account) -> None:
-        self.account, self._setting = account, web.setting(account, "STAFFROOM_CALDAV_URL", "CalDAV address")
+        self.account = account
         url = web.address(account.caldav_url, self._setting)
         self.user, self._password = account.caldav_user or url.username, account.caldav_password or url.password
         self.url = url.copy_with(userinfo=b"")
         self._auth: httpx.Auth | None = httpx.BasicAuth(self.user, self._password) if self.user else None
         self._found: User | None = None
+
+    @property
+    def _setting(self) -> str:
+        return web.setting(self.account, "STAFFROOM_CALDAV_URL", "CalDAV address", "服务器地址")
 
     def calendars(self) -> list["Collection"]:
         """The one for new events comes first: the account's default, or else one that nobody else sees."""
@@ -74,7 +79,12 @@ class Server:
         found = [Collection(self, url, about, user) for url, about in listed if _holds_events(about)]
         if not found:
             self._found = None
-            raise ServiceError(f"{self.url.host} shows no calendar. Check {self._setting} and the user, or make one.")
+            raise ServiceError(
+                say(
+                    f"{self.url.host} shows no calendar. Check {self._setting} and the user, or make one.",
+                    f"{self.url.host} 上没有日历。请检查{self._setting}和用户名，或新建一个日历。",
+                )
+            )
         return found
 
     def _discover(self) -> User:
@@ -118,14 +128,24 @@ class Server:
     def ask(self, method: str, url: httpx.URL, depth: int, body: str) -> list[tuple[httpx.URL, Element]]:
         reply = self.send(method, url, body.encode(), {"Depth": str(depth), "Content-Type": "application/xml"})
         if reply.status == 403 or reply.status >= 429:
-            advice = self._hint() if reply.status == 403 else "Try again later."
-            raise ServiceError(f"{url.host} answered {reply.status} when asked for the calendar. {advice}")
+            advice = self._hint() if reply.status == 403 else say("Try again later.", "请稍后再试。")
+            raise ServiceError(
+                say(
+                    f"{url.host} answered {reply.status} when asked for the calendar. {advice}",
+                    f"读取日历时，{url.host} 返回 {reply.status}。{advice}",
+                )
+            )
         try:
             root = ElementTree.fromstring(reply.body)
         except ElementTree.ParseError:
             root = Element("")
         if reply.status != 207 or root.tag != "{DAV:}multistatus":
-            raise _NotDav(f"{url.host} does not answer as CalDAV there ({reply.status}). Check {self._setting}.")
+            raise _NotDav(
+                say(
+                    f"{url.host} does not answer as CalDAV there ({reply.status}). Check {self._setting}.",
+                    f"{url.host} 的这个地址不是 CalDAV 服务（{reply.status}）。请检查{self._setting}。",
+                )
+            )
         answers = root.findall("d:response", _SPACES)
         if any(" 507" in each.findtext("d:status", "", _SPACES) for each in answers):
             raise ServiceError(f"{url.host} gave only a part of the calendar.")
@@ -137,14 +157,22 @@ class Server:
             self._auth = httpx.DigestAuth(self.user, self._password)
             reply = web.request(method, url, self._auth, body, headers)
         if reply.status == 401:
-            raise ServiceError(f"{url.host} refused the login. {self._hint()}")
+            raise ServiceError(say(f"{url.host} refused the login. ", f"{url.host} 拒绝登录。") + self._hint())
         return reply
 
     def _hint(self) -> str:
         if "google" in self.url.host:
-            return "Google's CalDAV takes no password. Sign in to Google with `staffroom connect` instead."
-        login = web.setting(self.account, "STAFFROOM_CALDAV_USER and STAFFROOM_CALDAV_PASSWORD", "user and password")
-        return f"Check {login}. iCloud, Fastmail and Nextcloud take an app password, not the account's own."
+            return say(
+                "Google's CalDAV takes no password. Sign in to Google with `staffroom connect` instead.",
+                "Google 的 CalDAV 不接受密码，请改用 `staffroom connect` 登录 Google。",
+            )
+        login = web.setting(
+            self.account, "STAFFROOM_CALDAV_USER and STAFFROOM_CALDAV_PASSWORD", "user and password", "用户名和密码"
+        )
+        return say(
+            f"Check {login}. iCloud, Fastmail and Nextcloud take an app password, not the account's own.",
+            f"请检查{login}。iCloud、Fastmail 和 Nextcloud 要用应用专用密码，而不是账号密码。",
+        )
 
 
 class _NotDav(ServiceError):

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from staffroom.accounts import Account
+from staffroom.desk import say
 from staffroom.errors import ServiceError
 from staffroom.services.calendar import web
 from staffroom.services.calendar.ical import digest
@@ -17,7 +18,7 @@ class Subscription:
     addresses: frozenset[str] = frozenset()
 
     def __init__(self, account: Account, text: str, number: int) -> None:
-        self.account, self._setting = account, web.setting(account, "STAFFROOM_ICS_URLS", "subscriptions")
+        self.account, self._setting = account, web.setting(account, "STAFFROOM_ICS_URLS", "subscriptions", "订阅")
         self._url = web.address(text, self._setting)
         self._data = b""
         self.key = digest(text)
@@ -28,7 +29,12 @@ class Subscription:
     def versions(self) -> dict[str, str]:
         reply = web.request("GET", self._url, None)
         if reply.status != 200:
-            raise ServiceError(f"it answered {reply.status}. Check its address in {self._setting}.")
+            raise ServiceError(
+                say(
+                    f"it answered {reply.status}. Check its address in {self._setting}.",
+                    f"服务器返回 {reply.status}。请检查{self._setting}地址。",
+                )
+            )
         self._data = reply.body
         return {"": digest(self._data)}
 

@@ -11,9 +11,10 @@ from staffroom.services.calendar.ical import MAX_BYTES
 from staffroom.services.exchange import Limits, Reply, exchange, is_loopback
 
 
-def setting(account: Account, name: str, in_words: str) -> str:
+def setting(account: Account, name: str, english: str, chinese: str) -> str:
     """What an error tells the user to mend."""
-    return name if account.from_settings else f"the {in_words} of the account {account.name}"
+    in_words = say(f"the {english} of the account {account.name}", f"账户 {account.name} 的{chinese}")
+    return name if account.from_settings else in_words
 
 
 def address(text: str, setting: str) -> httpx.URL:
@@ -25,7 +26,10 @@ def address(text: str, setting: str) -> httpx.URL:
     except (httpx.InvalidURL, ValueError):
         pass
     raise ServiceError(
-        f"Check {setting}: it needs an address that starts with https://, with any / # or ? in a password escaped."
+        say(
+            f"Check {setting}: it needs an address that starts with https://, with any / # or ? in a password escaped.",
+            f"请检查{setting}：地址要以 https:// 开头，密码中的 / # ? 需要转义。",
+        )
     )
 
 

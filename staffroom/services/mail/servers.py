@@ -136,14 +136,18 @@ def server(account: Account, protocol: Literal["imap", "smtp"]) -> Server:
     except ValueError:
         # The value is not repeated, since it may hold a password.
         raise ServiceError(
-            f"{named(account, setting)} must look like {protocol}s://host or {protocol}://host:port, "
-            "any password percent-encoded."
+            say(
+                f"{named(account, setting)} must look like {protocol}s://host or {protocol}://host:port, "
+                "any password percent-encoded.",
+                f"{named(account, setting)} 应写成 {protocol}s://主机 或 {protocol}://主机:端口，密码需用百分号编码。",
+            )
         ) from None
     own = address_of(account)
     user = unquote(url.username or "") or account.mail_user or (own.address if own else "")
     password = unquote(url.password or "") or account.mail_password
     if password and not re.fullmatch("[ -~]*", user + password):
-        raise ServiceError(f"{named(account, *_LOG_IN)} must be printable ASCII.")
+        log_in = named(account, *_LOG_IN)
+        raise ServiceError(say(f"{log_in} must be printable ASCII.", f"{log_in} 只能含半角字母、数字和符号。"))
     timeout, authority = accounts().number("STAFFROOM_MAIL_TIMEOUT", 60), accounts().text("STAFFROOM_MAIL_CA_FILE")
     return Server(
         account, named(account, setting), host, port, url.scheme != protocol, user, password, timeout, authority
