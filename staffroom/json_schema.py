@@ -43,6 +43,28 @@ class Validator:
         )
 
 
+def check_size(schema: Mapping[str, Any], most: int) -> None:
+    """Raises ValueError past about `most` characters, with references written out: a few can fill any memory."""
+    left: list[tuple[Any, tuple[str, ...]]] = [(schema, ())]
+    while left:
+        part, within = left.pop()
+        if isinstance(part, Mapping):
+            left += [(one, within) for pair in part.items() for one in pair]
+            if isinstance(name := part.get("$ref"), str) and name not in within:
+                left.append((_pointed_at(schema, name), (*within, name)))
+        elif isinstance(part, list):
+            left += [(one, within) for one in part]
+        most -= 2 if isinstance(part, Mapping | list) else len(str(part)) + 2
+        if most < 0:
+            raise ValueError("The schema is too large.")
+
+
+def _pointed_at(part: Any, reference: str) -> Any:
+    for key in reference.split("/")[1:]:
+        part = part[int(key) if isinstance(part, list) else key]
+    return part
+
+
 def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:
     r"""A pattern is JavaScript's. One that Python cannot read, such as \p{L}, is left to whoever wrote it."""
     with suppress(re.error):

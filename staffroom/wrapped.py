@@ -16,7 +16,7 @@ from staffroom.bridge import wait_where_called
 from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.markdown import block, plain
-from staffroom.toolkit import Proposal, Result, Tool, annotations_of, parameters_of
+from staffroom.toolkit import Proposal, Result, Tool, Toolset, annotations_of, parameters_of
 
 if TYPE_CHECKING:
     from staffroom.json_schema import Validator
@@ -36,6 +36,8 @@ class Wrapped(Tool):
     schema: dict[str, Any]
     check: Callable[[dict[str, Any]], object] | None = field(default=None, compare=False)
     """Raises BadInput. By default the schema alone decides."""
+    version: str = ""
+    """Stands for where its calls go. A call that was proposed under another is shown again."""
 
     def __post_init__(self) -> None:
         if self.schema:
@@ -53,7 +55,8 @@ class Wrapped(Tool):
     def parameters(self) -> dict[str, Any]:
         from langchain_core.utils.json_schema import dereference_refs
 
-        schema = {key: part for key, part in dereference_refs(self.schema).items() if key not in ("$defs", "$schema")}
+        unsaid = ("$defs", "definitions", "$schema")
+        schema = {key: part for key, part in dereference_refs(self.schema).items() if key not in unsaid}
         return schema | {"type": "object", "properties": schema.get("properties") or {}}
 
     @property
@@ -93,7 +96,7 @@ class Wrapped(Tool):
                 # A command's `main` may end so, which would stop the event loop and every run on it.
                 raise RuntimeError(f"{self.name} called sys.exit") from error
         description = f"**{say('Run', '运行')} {plain(self.name)}**\n\n{as_shown(checked)}"
-        proposal = Proposal(checked, description, dict(self.sealed), label=label(self.name, checked))
+        proposal = Proposal(checked, description, dict(self.sealed), self.version, label(self.name, checked))
         return Result({"status": "waits for the user's approval"}, proposal=proposal)
 
 
@@ -101,9 +104,16 @@ class Wrapped(Tool):
 class _Call:
     """An `act` that equals another of the same tool, so that two agents may each wrap it."""
 
-    tool: Tool
+    tool: Wrapped
 
     def __call__(self, proposal: Proposal) -> str:
+        if proposal.version != self.tool.version:
+            raise ServiceError(
+                say(
+                    "Its server's address or command has changed. Approve again to send it to the new one.",
+                    "提议之后，其服务器的地址或命令已更改。再次批准即使用新的设置。",
+                )
+            )
         result = wait_where_called(self.tool.run(proposal.args))
         text = "" if result.data in ({"value": None}, {"text": ""}) else result.for_model()
         return " — ".join(filter(None, [label(self.tool.name, proposal.args), plain(cut(text, _RECEIPT))]))
@@ -140,6 +150,8 @@ def _traits(tool: Tool) -> dict[str, Any]:
 
 def with_approval(given: Any, **traits: Any) -> Tool:
     """A call to this function or LangChain tool becomes a proposal. It runs only once approved, and at most once."""
+    if isinstance(given, Toolset):
+        raise TypeError(f"{given.name} needs no with_approval: each of its tools asks, unless `read_only` names it.")
     tool = adopted(given, **traits)
     if tool.act:
         return tool

@@ -272,6 +272,8 @@ class Turn(TypedDict):
     """Its notices show what a stopped step had saved, which may hold private text or a stranger's."""
     told: NotRequired[list[str]]
     """The notices, and the ids of the receipts, in answers that stay in the thread."""
+    steps_told: NotRequired[list[str]]
+    """The steps whose results are in those answers."""
     aside_before: NotRequired[list[str]]
     """What had been set aside before this turn met the provider's filter."""
 

@@ -17,7 +17,8 @@ def _diagnose(server: Server) -> str:
     tools = wait(server.tools())
     names = {tool.sealed["tool"] for tool in tools} | {*server.entry.disabled_tools}
     if server.unusable:
-        raise ServiceError(f"These tools are left out, as their schemas are not valid: {', '.join(server.unusable)}.")
+        left_out = ", ".join(server.unusable)
+        raise ServiceError(f"These tools are left out, as their schemas are not valid or too large: {left_out}.")
     if unknown := [name for name in server.entry.read_only if name not in names]:
         raise ServiceError(f'"read_only" names {", ".join(unknown)}, but its tools are: {", ".join(sorted(names))}.')
     asking = ", ".join(tool.sealed["tool"] for tool in tools if tool.act)

@@ -7,8 +7,9 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
+from zlib import crc32
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StrictBool, ValidationError, field_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from staffroom import settings
 from staffroom.errors import BadInput
@@ -27,8 +28,6 @@ _SHORTEST_SECRET = 4
 
 
 class Entry(BaseModel):
-    """Other programs' keys are ignored, those that waive approval among them."""
-
     model_config = ConfigDict(coerce_numbers_to_str=True, hide_input_in_errors=True)
 
     command: str = ""
@@ -39,7 +38,6 @@ class Entry(BaseModel):
     headers: dict[str, str] = Field(default={}, repr=False)
     transport: str = Field(default="", validation_alias=AliasChoices("transport", "type"))
     description: str = ""
-    disabled: StrictBool = False
     read_only: list[str] = []
     disabled_tools: list[str] = Field(default=[], validation_alias=AliasChoices("disabled_tools", "disabledTools"))
     timeout: Seconds = 60
@@ -61,6 +59,13 @@ class Entry(BaseModel):
     @property
     def uses_sse(self) -> bool:
         return self.transport == "sse" or (not self.transport and urlsplit(self.url).path.endswith("/sse"))
+
+    @property
+    def place(self) -> str:
+        """Changes when calls would go elsewhere, and not when a key is renewed."""
+        address = urlsplit(self.url)
+        parts = [self.command, self.args, self.cwd, address.netloc.rpartition("@")[2], address.path]
+        return f"{crc32(ascii(self.hidden(parts)).encode()):08x}"
 
     @cached_property
     def _secrets(self) -> list[str]:
@@ -84,6 +89,11 @@ class Entry(BaseModel):
         for secret in self._secrets if isinstance(said, str) else ():
             said = said.replace(secret, "***")
         return said
+
+
+KEYS = {
+    str(key) for name, field in Entry.model_fields.items() for key in getattr(field.validation_alias, "choices", [name])
+}
 
 
 def read(given: Mapping[str, Any]) -> Entry:

@@ -9,6 +9,7 @@ from zlib import crc32
 
 from staffroom import settings
 from staffroom.errors import BadInput
+from staffroom.mcp.entry import KEYS
 from staffroom.mcp.server import Misconfigured, Server
 
 WHOLE_FILE = "mcp.json"
@@ -34,8 +35,11 @@ def servers(taken: Collection[str] = ()) -> dict[str, Server]:
         try:
             if not isinstance(given, dict):
                 raise ValueError('its entry must be an object with a "command" or a "url"')
+            if given.get("disabled") not in (None, False):
+                raise ValueError('"disabled" must be true or false')
+            # Other programs' keys are ignored, those that waive approval among them.
+            server = found[written] = Server(name, **{key: given[key] for key in given.keys() & KEYS})
             # What runs must not depend on the folder in which Staffroom happened to be started.
-            server = found[written] = Server(name, **given)
             server.entry.cwd = os.path.join(path.parent, os.path.expanduser(server.entry.cwd))
         except ValueError as error:
             found[written] = Misconfigured(name, fault=f"{path}: {written}: {error}")

@@ -20,6 +20,9 @@ _RESULT = 20_000
 _DESCRIPTION = 2_000
 # Providers take 128 tools, and an agent has a few of its own.
 _MOST_TOOLS = 120
+# In characters. A model reads every schema with every call.
+_ONE_SCHEMA = 50_000
+_ALL_SCHEMAS = 300_000
 _REMEMBERED = 30
 
 
@@ -37,11 +40,13 @@ class Server(Toolset):
         self._connection: Connection | None = None
         self._exchanged: deque[str] = deque(maxlen=_REMEMBERED)
         self.unusable: list[str] = []
-        """The tools that were left out because their schemas are not valid."""
+        """The tools that were left out because their schemas are not valid, or too large."""
         self._set_up(settings)
         load_validator()
 
     def _set_up(self, settings: Mapping[str, Any]) -> None:
+        if unknown := settings.keys() - entry.KEYS:
+            raise ValueError(f"{self.name}: mcp.Server takes no {min(unknown)!r}.")
         try:
             self.entry = entry.read(settings)
         except BadInput as error:
@@ -59,18 +64,32 @@ class Server(Toolset):
         wanted = [one for one in listed if one.name not in self.entry.disabled_tools]
         if len(wanted) > _MOST_TOOLS:
             raise self._down(f'it has {len(wanted)} tools; name some in "disabled_tools" to leave {_MOST_TOOLS}')
+        from staffroom.json_schema import check_size
+
         usable, unusable = [], []
         for one in wanted:
             about = cut(self.entry.hidden(one.description or ""), _DESCRIPTION)
             sealed = {"tool": one.name, "schema": self.entry.hidden(one.input_schema)}
             tool = self.remade(sealed | {"read_only": one.name in self.entry.read_only}, about)
             try:
+                check_size(one.input_schema, _ONE_SCHEMA)
                 tool.validator, tool.parameters  # noqa: B018
                 usable.append(tool)
             except (ServiceError, LookupError, RecursionError, TypeError, ValueError):
                 unusable.append(one.name)
+        sizes = {tool.sealed["tool"]: len(f"{tool.description}{tool.parameters}") for tool in usable}
+        if sum(sizes.values()) > _ALL_SCHEMAS:
+            largest = ", ".join(sorted(sizes, key=sizes.__getitem__, reverse=True)[:5])
+            raise self._down(
+                say(
+                    f'its tools are too much for a model to read; name some in "disabled_tools", such as {largest}',
+                    f'其工具说明过长，模型无法阅读；请在 "disabled_tools" 中排除一些，例如 {largest}',
+                )
+            )
         if unusable != self.unusable:
-            logging.getLogger(__name__).warning("%s: these tools' schemas are not valid: %r", self.name, unusable)
+            logging.getLogger(__name__).warning(
+                "%s: these schemas are not valid, or too large: %r", self.name, unusable
+            )
         self.listed, self.unusable = usable, unusable
         return usable
 
@@ -82,6 +101,7 @@ class Server(Toolset):
             about=about,
             schema=schema,
             sealed=sealed,
+            version=self.entry.place,
             sends_out=lambda args: list(dict.fromkeys(_words(args, schema.get("properties") or {}))),
             already_has=lambda: list(self._exchanged),
         )

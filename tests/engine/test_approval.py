@@ -290,4 +290,4 @@ def test_the_thread_holds_each_notice_and_receipt_once(model, world, way):
     world.faults.clear()
     assert "Receipt: post x" in getattr(talk, way)("yes")
     thread = "\n".join(one.text for one in talk.state["messages"])
-    assert thread.count("One file was skipped.") == thread.count("Receipt: book 3") == 1
+    assert thread.count("One file was skipped.") == thread.count("Receipt: book 3") == thread.count("Read.") == 1

@@ -5,10 +5,11 @@ from types import SimpleNamespace
 import pytest
 from langgraph.types import Command
 
-from staffroom.desk import desk
+from staffroom.desk import LAST_ANSWER, desk
+from staffroom.engine import job
 from staffroom.errors import PartlyDone, ServiceError
 from staffroom.toolkit import Proposal, Result, tool
-from tests.servers.deepseek import call, handoff, text_of
+from tests.servers.deepseek import Reply, call, handoff, text_of
 from tests.talk import Talk, agent, decide, edit, team
 
 
@@ -143,3 +144,16 @@ def test_one_receipt_does_not_vouch_for_another_steps_claim(model, diary):
     model.script(room=[call("post", text="x", finished=True)])
     diary.talk.say("Go")
     assert "nothing was sent or changed" in diary.talk.resume("yes")
+
+
+def test_the_receipt_after_a_yes_in_words_does_not_become_the_last_answer(model, world):
+    def keep() -> str:
+        return job.current().background.answers[LAST_ANSWER]
+
+    model.script(a=[Reply("The plan for Friday.", [call("book", hour=3, finished=True)])])
+    talk = Talk(agent("a", *world.diary.tools, keep))
+    talk.say("Go")
+    assert talk.say("yes") == "- **Done:** Receipt: book 3"
+    model.script(a=[call("keep"), "Kept."])
+    talk.say("Keep that")
+    assert talk.steps[0]["tools"][0]["result"] == "The plan for Friday."

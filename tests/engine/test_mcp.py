@@ -6,12 +6,14 @@ import signal
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 from blockbuster import blockbuster_ctx
 from langgraph.types import Command
 
-from staffroom import mcp
+from staffroom import mcp, with_approval
 from staffroom.bridge import wait
 from staffroom.engine.turn import handoffs
 from staffroom.errors import ServiceError
@@ -267,3 +269,37 @@ def test_two_calls_to_one_tool_are_carried_out_in_one_approval(model, office, ca
     to_notes(model, [call("add", text=text, step_finished=True) for text in ("milk", "tea")])
     talk.say("Note both")
     assert talk.approve().count("**Done:**") == 2 and calls() == ["add milk None False", "add tea None False"]
+
+
+def test_an_approval_does_not_follow_its_server_to_a_new_address(model, office, calls, served):
+    talk = Talk(office())
+    to_notes(model, call("add", text="milk", step_finished=True))
+    talk.say("Note milk")
+    talk.graph = office(url=f"{served[0]}/").compile(checkpointer=talk.graph.checkpointer)
+    assert "address or command has changed" in talk.approve() and calls() == []
+    talk.graph = office(url=f"{served[0]}/?key=k-31415926").compile(checkpointer=talk.graph.checkpointer)
+    assert "**Done:**" in talk.approve() and calls() == ["add milk None False"]
+
+
+def test_schemas_are_held_to_a_size_that_a_model_can_read(monkeypatch):
+    def listing(**schemas):
+        found = [SimpleNamespace(name=name, description="", input_schema=one) for name, one in schemas.items()]
+        monkeypatch.setattr(server, "_reach", AsyncMock(return_value=(None, found)))
+        return [tool.name for tool in wait(server.tools())]
+
+    server = mcp.Server("notes", command="x")
+    doubling = {f"d{at}": {"allOf": [{"$ref": f"#/$defs/d{at + 1}"}] * 2} for at in range(40)} | {"d40": {}}
+    nested = {"properties": {"a": {"$ref": "#/$defs/d0"}}, "$defs": doubling}
+    tree = {"properties": {"child": {"$ref": "#"}}}
+    assert listing(long={"description": "x" * 50_001}, nested=nested, tree=tree) == ["notes.tree"]
+    assert server.unusable == ["long", "nested"]
+    with pytest.raises(ServiceError, match='"disabled_tools", such as t7, t6'):
+        listing(**{f"t{at}": {"description": "x" * (40_000 + at)} for at in range(8)})
+
+
+def test_a_server_in_code_refuses_what_would_have_no_effect():
+    for key in ("disable_tools", "disabled"):
+        with pytest.raises(ValueError, match=key):
+            mcp.Server("notes", command="x", **{key: True})
+    with pytest.raises(TypeError, match="read_only"):
+        with_approval(mcp.Server("notes", command="x", read_only=["find"]))

@@ -17,7 +17,7 @@ from staffroom.models.deepseek import connect
 from staffroom.testing import answer
 from staffroom.toolkit import Proposal, Result, tool
 from tests.servers.deepseek import Reply, call, handoff, text_of
-from tests.talk import Talk, agent, team
+from tests.talk import Talk, agent, decide, edit, team
 
 
 class Trip(BaseModel):
@@ -296,3 +296,16 @@ def test_whatever_a_validator_raises_sends_the_answer_back(model):
     (talk := Talk(agent("a", response_format=Known))).say("Go")
     assert talk.structured_response.city == "OSL"
     assert "failed with KeyError" in text_of(model.requests[-1])
+
+
+@pytest.mark.parametrize("above", [None, {}, {"response_format": Trip}])
+@pytest.mark.parametrize(("decision", "told"), [("reject", "not done"), (edit("book", {"city": "Rome"}), "Rome")])
+def test_an_object_that_the_decision_has_made_untrue_is_made_again(model, above, decision, told):
+    worker = agent("a", book, response_format=Trip)
+    model.script(top=[handoff("a", "a")] * (above is not None))
+    model.script(a=[call("book", city="Oslo", finished=True), answer(**OSLO)])
+    talk = Talk(worker if above is None else team("top", worker, agent("b"), **above))
+    talk.say("Book it")
+    model.script(**{"top" if above else "a": [answer(city="Rome", nights=1)]})
+    talk.resume(decide(decision))
+    assert talk.structured_response == Trip(city="Rome", nights=1) and told in text_of(model.requests[-1])

@@ -60,7 +60,8 @@ async def answer(state: State, team: Team, job: Job | None) -> Update:
         await typed_result.give(whole, turn, found, team, None, known)
     note = _what_was_not_done(turn, list(found.values()), team, known.request)
     said = message.answer(turn, whole, team, known.evidence, note)
-    if _only_passes_on(list(found.values())):
+    said_above = any(found[id]["text"] or found[id]["made"] for id in turn.get("steps_told", ()))
+    if (said_above and not whole["text"]) or _only_passes_on(list(found.values())):
         said.response_metadata["staffroom"]["passes_on"] = True
     update: Update = {"messages": [*stale, *told, said]}
     update |= {KEY: whole.get("typed")} if team.gives_objects else {}
@@ -128,7 +129,10 @@ def summed_up(turn: Turn, found: dict[str, Report], to_user: bool) -> Report:
         if step not in shown and "passed" in found[step["id"]]
     }
     whole = new_report("", status, "", *(found[step["id"]] for step in steps))
-    parts = [part for step in order for part in _parts(found[step["id"]], step in shown, to_user)]
+    told = turn.get("steps_told", ())
+    whole["listed"] += [link for step in steps if step["id"] in told for link in found[step["id"]]["sources"]]
+    news = (step for step in order if step["id"] not in told)
+    parts = [part for step in news for part in _parts(found[step["id"]], step in shown, to_user)]
     open_steps = [step for step in turn["steps"] if step not in answered and not step.get("closed")]
     if to_user:
         parts.append(_not_done([step for step in open_steps if "status" in step or status != "asked"], found))

@@ -37,12 +37,16 @@ def take(outcome: Pause | Settlement, turn: Turn, state: State, team: Team) -> l
     shown = next((one for one in state["messages"] if one.id == turn["answer_id"]), None)
     if shown is None or "decided" in before:
         return []
-    interim = message.under_way(shown)
+    # A decision in words follows what it answered, which therefore stays.
+    typed = shown is not state["messages"][-1]
+    interim = message.under_way(shown, stays=typed)
     turn["answer_id"] = interim.id or ""
-    # A typed answer follows what it answered, which therefore stays.
-    if typed := shown is not state["messages"][-1]:
+    if typed:
         notices = [notice for report in state["reports"] for notice in report["notices"]]
         turn["told"] = [*turn["receipts"], *turn["notices"], *notices]
+        found = results.by_step(state["reports"])
+        seen = [step["id"] for step in turn["steps"] if "status" in step and found[step["id"]]["text"] in shown.text]
+        turn["steps_told"] = [*turn.get("steps_told", ()), *seen]
     return [message.no_longer_waiting(shown, before["proposals"]) if typed else RemoveMessage(shown.id or ""), interim]
 
 
@@ -56,7 +60,8 @@ def _settle(outcome: Settlement, turn: Turn, state: State, team: Team) -> None:
     found = results.by_step(state["reports"])
     owners = {one["id"]: step for step in turn["steps"] if "status" in step for one in found[step["id"]]["proposals"]}
     for search in outcome.searches:
-        _go_on(owners[search["id"]], search, team)
+        _go_on(step := owners[search["id"]], search, team)
+        turn["steps_told"] = [id for id in turn.get("steps_told", ()) if id != step["id"]]
     again: dict[str, str] = {}
     for proposal, reason in outcome.remake:
         inputs = owners[proposal["id"]]["after"] if proposal["id"] in owners else []

@@ -92,14 +92,14 @@ def no_longer_waiting(message: BaseMessage, waiting: Iterable[Pending]) -> BaseM
     return message.model_copy(update={"content": text})
 
 
-def under_way(message: BaseMessage) -> AIMessage:
+def under_way(message: BaseMessage, stays: bool) -> AIMessage:
     """Stands in the thread from the decision until the receipts, so that a stop or a crash leaves nothing untrue."""
     note = say(
         "Your decision is being carried out. If no receipt follows, it may have been done: any message will tell.",
         "正在执行你的决定。如果随后没有回执，操作也可能已经完成：发送任意消息即可查明。",
     )
-    text = _joined([said_in(message), note])
-    facts = {**record(message), "waiting_from": len(text)}
+    text = note if stays else _joined([said_in(message), note])
+    facts = {**record(message), "waiting_from": len(text)} | ({"passes_on": True} if stays else {})
     return AIMessage(text, id=str(uuid4()), name=message.name, response_metadata={"staffroom": facts})
 
 

@@ -8,6 +8,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from staffroom.claims import questions
 from staffroom.engine import context, marks, run
 from staffroom.engine.job import Background, Job
+from staffroom.engine.members.member import Member
 from staffroom.engine.members.response_format import ResponseFormat
 from staffroom.engine.members.team import Team
 from staffroom.engine.state import USABLE, Report, Step, Turn, Typed, count
@@ -37,7 +38,11 @@ async def give(
     whole: Report, turn: Turn, found: dict[str, Report], team: Team, job: Job | None, known: Background
 ) -> None:
     """Leaves the report with the answer that the team owes, or else with none and with the reason."""
-    wanted = job.format if job else team.format
+    wanted, by = job.format if job else team.format, None
+    if not job and (author := _overruled(whole, turn, found)):
+        stale = whole.pop("typed")
+        if not wanted:
+            wanted, by = team.formats().get(stale["format"]), team.named(author)
     if not wanted or whole["status"] != "done":
         return
     if not job and all(step["purpose"] == "reply" for step in turn["steps"]) and questions(whole["text"]):
@@ -48,12 +53,25 @@ async def give(
     # What the user decides belongs in the answer, so it is made after the pause.
     elif not turn["pause"]:
         try:
-            whole["typed"] = await _ask(wanted, _results(turn, found, job, known), turn, team, job)
+            whole["typed"] = await _ask(wanted, _results(turn, found, job, known), turn, by or team, job)
         except Exception as error:
-            why = out_of_budget() if isinstance(error, run.OverBudget) else explained(error, context.model_of(team))
+            why = (
+                out_of_budget() if isinstance(error, run.OverBudget) else explained(error, context.model_of(by or team))
+            )
             told = does_not_fit(wanted)
             whole["status"] = "broken"
             whole["notices"].append(why if isinstance(error, ServiceError) and told in why else f"{told} {why}")
+
+
+def _overruled(whole: Report, turn: Turn, found: dict[str, Report]) -> str:
+    """The member that made the object before its proposals were decided, if they did not go out as it proposed them."""
+    for step in turn["steps"] if "typed" in whole else ():
+        report = found.get(step["id"])
+        if report and "typed" in report and report["typed"]["data"] == whole["typed"]["data"]:
+            receipts = [receipt for one in report["proposals"] if (receipt := turn["receipts"].get(one["id"]))]
+            if any(receipt["outcome"] != "done" or turn["user_words"] for receipt in receipts):
+                return step["member"]
+    return ""
 
 
 def _results(turn: Turn, found: dict[str, Report], job: Job | None, known: Background) -> str:
@@ -67,10 +85,10 @@ def _results(turn: Turn, found: dict[str, Report], job: Job | None, known: Backg
     return "\n\n".join(f"## {title}\n{text}" for title, text in sections.items() if text)
 
 
-async def _ask(wanted: ResponseFormat, results: str, turn: Turn, team: Team, job: Job | None) -> Typed:
+async def _ask(wanted: ResponseFormat, results: str, turn: Turn, by: Member, job: Job | None) -> Typed:
     asking, meter = Asking(wanted), run.Meter(left := run.allowance())
-    prompt = [SystemMessage(f"{context.prompt_of(team)}\n\n{RULES}\n{asking.rule}".strip()), HumanMessage(results)]
-    chosen = await client(context.model_of(team))
+    prompt = [SystemMessage(f"{context.prompt_of(by)}\n\n{RULES}\n{asking.rule}".strip()), HumanMessage(results)]
+    chosen = await client(context.model_of(by))
     try:
         while not left.used_up:
             # A nested team's calls are counted by the seat that it works in.
