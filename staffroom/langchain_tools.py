@@ -28,6 +28,9 @@ def parts_of(given: Any) -> dict[str, Any]:
         tool = StructuredTool.from_function(**{kind: given}, description=inspect.getdoc(given) or given.__name__)
     own = tool.args_schema
     schema = own if isinstance(own, dict) else convert_to_openai_tool(tool)["function"]["parameters"]
+    if own is None:
+        # It was read from the signature of `_run`, to which any other argument would be a TypeError.
+        schema = schema | {"additionalProperties": False}
     is_model = isinstance(own, type) and issubclass(own, BaseModel)
     return {
         "function": _Run(given, tool),

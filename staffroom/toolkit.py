@@ -2,7 +2,8 @@
 
 import inspect
 import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
 from typing import Any, get_type_hints
@@ -143,7 +144,7 @@ class Tool:
 
     async def run(self, args: Mapping[str, Any]) -> Result:
         checked = self.checked(args)
-        with disk.faults_named():
+        with disk.faults_named(), exit_as_error(self.name):
             return self._as_result(await self._returned(checked))
 
     async def _returned(self, checked: dict[str, Any]) -> Any:
@@ -174,6 +175,15 @@ class Toolset(Tool):
     def remade(self, sealed: Mapping[str, Any]) -> Tool:
         """The tool as it was when it made a proposal, perhaps in another process. The source is not asked."""
         raise NotImplementedError
+
+
+@contextmanager
+def exit_as_error(name: str) -> Iterator[None]:
+    """A command's `main` may end in `sys.exit`, which would stop the event loop and every run on it."""
+    try:
+        yield
+    except SystemExit as error:
+        raise RuntimeError(f"{name} called sys.exit") from error
 
 
 def annotations_of(function: Any) -> dict[str, Any]:

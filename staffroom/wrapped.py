@@ -16,7 +16,7 @@ from staffroom.bridge import wait_where_called
 from staffroom.desk import say
 from staffroom.errors import BadInput, ServiceError
 from staffroom.markdown import block, plain
-from staffroom.toolkit import Proposal, Result, Tool, Toolset, annotations_of, parameters_of
+from staffroom.toolkit import Proposal, Result, Tool, Toolset, annotations_of, exit_as_error, parameters_of
 
 if TYPE_CHECKING:
     from staffroom.json_schema import Validator
@@ -90,11 +90,8 @@ class Wrapped(Tool):
     async def run(self, args: Mapping[str, Any]) -> Result:
         checked = self.checked(args)
         if not self.act:
-            try:
+            with exit_as_error(self.name):
                 return await self.function(checked)
-            except SystemExit as error:
-                # A command's `main` may end so, which would stop the event loop and every run on it.
-                raise RuntimeError(f"{self.name} called sys.exit") from error
         description = f"**{say('Run', '运行')} {plain(self.name)}**\n\n{as_shown(checked)}"
         proposal = Proposal(checked, description, dict(self.sealed), self.version, label(self.name, checked))
         return Result({"status": "waits for the user's approval"}, proposal=proposal)

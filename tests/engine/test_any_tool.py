@@ -9,7 +9,7 @@ from typing import Annotated
 import pytest
 from langchain.tools import InjectedState, ToolRuntime
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import StructuredTool
+from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.tools import tool as langchain_tool
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
@@ -260,3 +260,24 @@ def test_the_command_finds_langchain_tools_and_carries_nothing_out(tmp_path, mon
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     half, wipe = map(json.loads, done.stdout.splitlines())
     assert half == {"text": "0.25"} and "Only proposed" in wipe["status"]
+
+
+@pytest.mark.parametrize("dress", [lambda function: function, langchain_tool])
+def test_an_ordinary_tool_that_exits_fails_alone(model, dress):
+    def main():
+        """Runs a command."""
+        raise SystemExit(2)
+
+    model.script(clerk=[call("main"), "It broke."])
+    assert Talk(agent("clerk", dress(main))).say("Run").startswith("It broke.\n\nmain failed with RuntimeError")
+
+
+def test_an_edit_cannot_add_an_argument_to_a_tool_without_a_schema(model):
+    class Pay(BaseTool):
+        def _run(self, amount: int):
+            return "Paid."
+
+    talk = paused(model, with_approval(Pay(name="pay", description="Pays.")), amount=5)
+    talk.resume(decide(edit("pay", {"amount": 5, "amuont": 6})))
+    assert "amuont" in talk.pause["error"]
+    assert "Paid." in talk.approve()

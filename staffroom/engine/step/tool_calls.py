@@ -20,7 +20,7 @@ from staffroom.engine.step import tools
 from staffroom.engine.step.toolsets import offered
 from staffroom.engine.step.work import OUTCOME, Work
 from staffroom.errors import BadInput
-from staffroom.toolkit import Tool, Toolset
+from staffroom.toolkit import Tool, Toolset, exit_as_error
 
 
 @dataclass
@@ -66,7 +66,7 @@ class ToolCalls(AgentMiddleware):
         get_stream_writer()({"type": "tool", "step": job.step["id"], "name": name, "args": args})
         outcome: ToolOutcome
         try:
-            with jobs.working_on(job), at(job.background.desk()):
+            with jobs.working_on(job), at(job.background.desk()), exit_as_error(name):
                 yield call
         except GraphBubbleUp:
             raise
