@@ -70,7 +70,9 @@ async def test_a_home_of_format_1_opens_whole_and_its_approval_works(model, old,
     assert [request["name"] for request in pause.value["action_requests"]] == ["create_event", "send_email"]
     answers = {"typed": {"messages": [("user", "yes")]}, "bare": Command(resume="yes")}
     messages = (await graph.ainvoke(answers.get(way, Command(resume={pause.id: "yes"})), thread))["messages"]
-    assert messages[-1].text.startswith("Roses are red.\n\n- **Done:** Booked")
+    above = "" if way == "typed" else "Roses are red.\n\n"
+    assert messages[-1].text.startswith(f"{above}- **Done:** Booked")
+    assert sum("Roses are red." in one.text for one in messages if one.type == "ai") == 1
     assert sent() == ["Lunch"]
     assert len((await list_events.run({"start": "2031-03-07", "end": "2031-03-08"})).data["events"]) == 1
     model.script(supervisor=["Hello."])
