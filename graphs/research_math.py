@@ -8,7 +8,7 @@ from tools.research import read_page, web_search
 
 research_expert = Agent(
     "research_expert",
-    "Answers questions about the world (people, places, figures, news) from the web, and reads web pages. "
+    "Answers any question of fact or news (who, what, how many, how big) from the web, and reads web pages. "
     "Does no arithmetic.",
     prompt="You are a careful researcher. Answer only from search results and pages, and link each fact to its source "
     "in Markdown. Give figures as the source does, with their dates. Never add, multiply or compare them into new "

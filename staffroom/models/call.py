@@ -35,6 +35,8 @@ class Guarded(Runnable[Sequence[BaseMessage], AIMessage]):
     on_call: Callable[[str, dict[str, Any]], None] | None = None
     """Told of each tool call as soon as it is whole, before the reply is known to be sound."""
     watchers: Sequence[BaseCallbackHandler] = ()
+    mend: Callable[[AIMessage], AIMessage] | None = None
+    """Given each reply before it is judged."""
     with_tools: Runnable | None = None
 
     def bind_tools(self, tools: Sequence[Any], **options: Any) -> "Guarded":
@@ -71,6 +73,7 @@ class Guarded(Runnable[Sequence[BaseMessage], AIMessage]):
             if isinstance(error, ValueError):
                 return "was cut off"
             raise
+        reply = self.mend(reply) if self.mend else reply
         flaw = faults.flaw(reply, tokens.arguments.values(), must_finish=hasattr(self.model, "root_async_client"))
         if len(reply.tool_calls) > MAX_CALLS_IN_A_REPLY:
             flaw = f"had more than {MAX_CALLS_IN_A_REPLY} tool calls"

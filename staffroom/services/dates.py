@@ -16,7 +16,7 @@ Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 Part = Literal["morning", "afternoon", "evening"]
 PART_HOURS: dict[Part, tuple[int, int]] = {"morning": (6, 12), "afternoon": (12, 18), "evening": (18, 24)}
 
-_FORMS = "2027-03-04, today, +1, -7, fri (the coming one), fri+0w (this week's), fri+1w (next week's), fri-1w"
+_FORMS = "2027-03-04, today, tomorrow, -7, fri (the coming one), fri+0w (this week's), fri+1w (next week's), fri-1w"
 _NEAR = {"yesterday": -1, "today": 0, "tomorrow": 1}
 _GRAMMAR = re.compile(
     r"(?:(?P<date>\d{4}-\d\d-\d\d)|(?P<near>yesterday|today|tomorrow)"

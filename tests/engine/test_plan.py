@@ -277,3 +277,23 @@ def test_xray_draws_every_team_and_agent():
     nodes = " ".join(office().compile().get_graph(xray=True).nodes)
     for path in ("outer:inner:sky:model", "outer:inner:pen:model", "outer:ink:model", "desk:model"):
         assert path in nodes
+
+
+WRITTEN = '{"name": "transfer_to_sky", "arguments": {"task": "Look.", "place": "Oslo", "data_only": true}}'
+
+
+@pytest.mark.parametrize("wrapping", ["{}", "<tools>\n{}\n</tools>", "<tool_call>{}</tool_call>", "```json\n{}\n```"])
+def test_a_handoff_written_as_text_is_taken_with_no_second_call(model, wrapping):
+    model.script(top=[wrapping.format(WRITTEN)])
+    assert Talk(office()).say("Weather in Oslo?") == "Rain in Oslo."
+    assert len(model.requests) == 1
+
+
+def test_a_written_handoff_that_is_not_whole_is_asked_for_again(model):
+    model.script(top=[WRITTEN[:-9], "Which Oslo?"])
+    assert Talk(office()).say("Weather in Oslo?") == "Which Oslo?"
+
+
+def test_a_handoff_that_is_only_quoted_is_not_run(model):
+    model.script(top=[f"It looks like this: {WRITTEN}"])
+    assert Talk(office()).say("What is a handoff?").startswith("It looks like this: {")

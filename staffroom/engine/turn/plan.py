@@ -24,7 +24,7 @@ from staffroom.engine.state import (
 )
 from staffroom.engine.step import look_up
 from staffroom.engine.step.tools import ENDINGS, HANDOFF
-from staffroom.engine.turn import checks, handoffs, planner, results, schedule
+from staffroom.engine.turn import checks, handoffs, planner, results, schedule, written_handoffs
 from staffroom.errors import BadInput, StaffroomError
 from staffroom.models import faults
 from staffroom.models.call import Guarded, explained
@@ -68,7 +68,12 @@ async def _ask(state: State, team: Team, job: Job | None, known: Background) -> 
     # A nested team's calls are counted by the seat that it works in.
     meter = run.Meter(left)
     model = Guarded(
-        await client(context.model_of(team)), left.seconds, _PREAMBLE, begin_look_up, [] if job else [meter]
+        await client(context.model_of(team)),
+        left.seconds,
+        _PREAMBLE,
+        begin_look_up,
+        [] if job else [meter],
+        written_handoffs.as_calls,
     )
     try:
         return await model.bind_tools(planner.tools(team, to_user)).ainvoke(
