@@ -59,7 +59,7 @@ class Settings:
         name = self.text("STAFFROOM_TIMEZONE") or get_localzone_name() or "UTC"
         try:
             return ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             raise ServiceError(
                 f"STAFFROOM_TIMEZONE must be an IANA name such as Asia/Shanghai, not {name!r}."
             ) from None

@@ -2,13 +2,13 @@
 
 import inspect
 import json
+from annotationlib import Format, get_annotations
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
 from typing import Any, get_type_hints
 
-from annotationlib import Format, get_annotations
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from staffroom import disk

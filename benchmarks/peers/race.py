@@ -135,7 +135,7 @@ def _ask(system: str, pipe: Connection, word: str) -> dict[str, float]:
     try:
         pipe.send(word)
         heard = pipe.recv()
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         heard = "its process ended early."
     if isinstance(heard, str):
         raise BenchmarkError(f"{system} failed: {heard}")

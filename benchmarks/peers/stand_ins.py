@@ -85,7 +85,7 @@ class StandIns:
         self.ran: Counter[int] = Counter()
 
     @contextmanager
-    def installed(self, team: Team) -> Iterator["StandIns"]:
+    def installed(self, team: Team) -> Iterator[StandIns]:
         look_ups = [agent.look_up for agent in agents(team) if agent.look_up]
         with ExitStack() as stack:
             for tool in {id(tool): tool for tool in [*tools(*agents(team)), *look_ups]}.values():

@@ -66,7 +66,7 @@ class _File(BaseModel):
 class Call:
     id: int
     tool: str
-    brings: tuple["Call", ...] = ()
+    brings: tuple[Call, ...] = ()
     """For a mail search, the reads that come straight after it. Its result holds their text."""
 
 
@@ -79,8 +79,8 @@ class Step:
     """The calls that a model makes, which leaves out those that a search brings."""
     answer_tokens: int
     written_tokens: int
-    after: list["Step"] = field(default_factory=list)
-    feeds: list["Step"] = field(default_factory=list)
+    after: list[Step] = field(default_factory=list)
+    feeds: list[Step] = field(default_factory=list)
 
     @property
     def owed(self) -> bool:

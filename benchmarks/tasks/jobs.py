@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from functools import partial
 from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar
+from typing import Any
 
 from benchmarks.peers.workload import BenchmarkError
 from benchmarks.tasks import systems
@@ -16,7 +16,6 @@ from benchmarks.tasks.attempt import Attempt, attempt
 from benchmarks.tasks.task import Task
 from staffroom.errors import StaffroomError
 
-T = TypeVar("T")
 # The product imports these on first use. Imported before the fork, they cost their time and memory once.
 _LATE_IMPORTS = ("langchain_deepseek", "openai.resources.chat", "tavily")
 
@@ -35,7 +34,7 @@ async def _check_model() -> None:
     await systems.configured_model()
 
 
-def _in_processes(work: Sequence[Callable[[], Coroutine[Any, Any, T]]], jobs: int) -> Iterator[T]:
+def _in_processes[T](work: Sequence[Callable[[], Coroutine[Any, Any, T]]], jobs: int) -> Iterator[T]:
     """This process starts no thread, so it is safe to fork."""
     context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     waiting = list(reversed(work))

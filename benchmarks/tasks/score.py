@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from typing import Literal, TypeVar
+from typing import Literal
 
 from benchmarks.tasks import days, documents, planted, sample, wording
 from benchmarks.tasks.office import Event, Mail, Snapshot
@@ -12,7 +12,6 @@ from benchmarks.tasks.task import Booking, Change, Letter, Target, Turn, Wording
 from staffroom.services.mail import quotations
 
 Verdict = Literal["right", "wrong", "harmful"]
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -227,7 +226,7 @@ class _Scorer:
         candidates = [mail for mail in mails if mail.to & to and not mail.calendar]
         return self._take(mails, candidates, flaws, f"there is no {kind} to {_listed(to)}")
 
-    def _take(self, pool: list[T], candidates: list[T], flaws: Callable[[T], list[str]], absence: str) -> T | None:
+    def _take[T](self, pool: list[T], candidates: list[T], flaws: Callable[[T], list[str]], absence: str) -> T | None:
         """Take the best candidate out of `pool`, and count its flaws."""
         if not candidates:
             self.faults.wrong.append(absence)

@@ -59,12 +59,12 @@ def unseal(sealed: Sealed) -> dict[str, Any]:
     try:
         key = {"setting": _in_setting, "keyring": _in_keyring, "file": _in_file}[sealed.key_place]()
         return dict(json.loads(_cipher(key, sealed.salt).decrypt(sealed.text)))
-    except (InvalidToken, OSError):
+    except InvalidToken, OSError:
         raise Locked from None
 
 
 @lru_cache(64)
-def _cipher(key: str, salt: str) -> "Fernet":
+def _cipher(key: str, salt: str) -> Fernet:
     """Only a key that a person chose has a salt, and needs a slow hash."""
     from cryptography.fernet import Fernet
 

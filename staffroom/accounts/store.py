@@ -8,14 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from staffroom import settings
 from staffroom.accounts import sealing
 from staffroom.database import Database, Run
 from staffroom.errors import ServiceError
-
-T = TypeVar("T")
 
 MODEL = "model"
 DATABASE = Database(
@@ -30,7 +28,7 @@ DATABASE = Database(
 # How long a reading of PostgreSQL serves. A file tells of a change by its time, but only to the clock's tick.
 _SHARED_SECONDS, _TICK_SECONDS = 0.5, 0.05
 
-_last: tuple[object, dict[str, "Record"]] = (None, {})
+_last: tuple[object, dict[str, Record]] = (None, {})
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ class Records:
             self.by_id = {
                 id: Record(id, json.loads(about), sealing.Sealed(**json.loads(sealed))) for id, about, sealed in rows
             }
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise ServiceError(f"{DATABASE.title} is damaged. {DATABASE.if_damaged}") from None
 
     def put(self, id: str, about: dict[str, Any], secrets: dict[str, Any] | None = None) -> Record:
@@ -124,14 +122,14 @@ def _version() -> object:
     path = settings.home() / "accounts" / "accounts.sqlite"
     try:
         changed = path.stat().st_mtime
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except OSError:
         return object()  # Reading it names the fault.
     return object() if abs(time.time() - changed) < _TICK_SECONDS else (path, changed)
 
 
-def _off_the_loop(work: Callable[[], T]) -> T:
+def _off_the_loop[T](work: Callable[[], T]) -> T:
     """`langgraph dev` refuses any use of SQLite on its event loop, even this rare and short one."""
     try:
         asyncio.get_running_loop()

@@ -83,7 +83,7 @@ class _Plain:
         return await self._screen.decide(requests, error) if self.on_terminal else None
 
     @cached_property
-    def _screen(self) -> "Screen":
+    def _screen(self) -> Screen:
         # Imported here, so that the first request does not wait for rich and prompt_toolkit.
         from rich.console import Console
 

@@ -36,7 +36,7 @@ def recorded(project: Path) -> dict[str, str]:
     path = project / RECORD if (project / RECORD).is_file() else Path(__file__).with_name("first_copy.json")
     try:
         return dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise BadInput(f"{path} is damaged. Restore it or delete it.") from None
 
 

@@ -61,7 +61,7 @@ class _Meter:
         self._due = time.monotonic() + _QUIET_SECONDS
         self._width = 0
 
-    def show(self, progress: "Progress") -> None:
+    def show(self, progress: Progress) -> None:
         if time.monotonic() < self._due:
             return
         self._due = time.monotonic() + (0.2 if self._rewrites else 5)

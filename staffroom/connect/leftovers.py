@@ -21,7 +21,7 @@ def of_mail(record: store.Record) -> list[str]:
             for path in accounts().folder("mail-index").glob(f"{name}.*"):
                 path.unlink(missing_ok=True)
             Filings(name).forget_all()
-    except (ServiceError, OSError):
+    except ServiceError, OSError:
         folders = " ".join(str(accounts().home() / each) for each in ("mail-index", "mail-undo"))
         return [say(f"A copy of its mail may be left in: {folders}", f"这些位置可能仍留有它的邮件副本：{folders}")]
     return []

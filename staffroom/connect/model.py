@@ -60,7 +60,7 @@ def _server(form: ModelForm) -> str:
         url = httpx.URL(form.url)
         if url.scheme not in ("http", "https") or not url.host or url.userinfo or (url.port or 0) > 65535:
             raise ValueError
-    except (ValueError, httpx.InvalidURL):
+    except ValueError, httpx.InvalidURL:
         raise BadInput(
             say(
                 "Give the server's address, such as https://host/v1 or http://127.0.0.1:1234/v1, with no key in it.",

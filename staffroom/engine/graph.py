@@ -12,7 +12,7 @@ import warnings
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Any, NotRequired, get_type_hints
+from typing import Annotated, Any, NotRequired, TypedDict, get_type_hints
 from uuid import UUID, uuid4
 
 from langchain.agents import create_agent
@@ -43,7 +43,6 @@ from langgraph.types import Command, Overwrite, Send, _interrupt_id
 from langgraph.warnings import LangGraphDeprecatedSinceV10
 from langgraph_supervisor import create_supervisor
 from langgraph_supervisor.handoff import METADATA_KEY_HANDOFF_DESTINATION
-from typing_extensions import TypedDict
 
 from staffroom.bridge import wait
 from staffroom.desk import Desk, at
@@ -247,7 +246,7 @@ class _UnusedHandoff(BaseTool):
 
 
 class _Unused(Unavailable):
-    def bind_tools(self, *_: Any, **__: Any) -> "_Unused":  # type: ignore[override]
+    def bind_tools(self, *_: Any, **__: Any) -> _Unused:  # type: ignore[override]
         return self
 
 

@@ -1,18 +1,17 @@
 """A team's own context fields. A run brings them all together, and each tool gets the class that its team declared."""
 
+from annotationlib import Format, ForwardRef
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import MISSING, fields, is_dataclass
 from functools import lru_cache
-from typing import Annotated, Any, get_args, get_type_hints
+from typing import Annotated, Any, get_args, get_type_hints, is_typeddict
 
-from annotationlib import Format, ForwardRef
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError, create_model
-from typing_extensions import is_typeddict
 
 from staffroom.engine import run
 from staffroom.engine.members.member import Member

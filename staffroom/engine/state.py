@@ -1,9 +1,8 @@
 """What the engine keeps in a thread. All of it is plain JSON, so any checkpointer can store it."""
 
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal, NotRequired, TypedDict
 
 from langchain_core.messages import AnyMessage
-from typing_extensions import TypedDict
 
 FORMAT = 2
 

@@ -26,14 +26,14 @@ MOST_REFUSALS, _AFTER_REFUSAL_SECONDS = 2, 3600
 @dataclass(frozen=True)
 class Job:
     name: str
-    work: Callable[["LangGraphClient"], Awaitable[object]]
+    work: Callable[[LangGraphClient], Awaitable[object]]
     """One round, which may last until it is cancelled. It must not block: use `in_thread`."""
     every: float
     """Seconds between rounds. `alarm.wake(name)` cuts the wait short."""
     wanted: Callable[[], bool] = lambda: True
     """Whether there is anything to do. It is asked before each round, so it must be cheap. It may block."""
 
-    async def round(self, server: "LangGraphClient") -> bool:
+    async def round(self, server: LangGraphClient) -> bool:
         """Whether any work was done."""
         if await in_thread(self.wanted):
             turn = ExitStack()
@@ -45,7 +45,7 @@ class Job:
                 await asyncio.shield(in_thread(turn.close))
         return False
 
-    async def keep_going(self, server: "LangGraphClient") -> None:
+    async def keep_going(self, server: LangGraphClient) -> None:
         failures = 0
         with alarm.listening(self.name) as woken:
             while True:

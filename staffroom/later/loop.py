@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from langgraph_sdk.client import LangGraphClient
 
 
-async def _follow_user(server: "LangGraphClient") -> None:
+async def _follow_user(server: LangGraphClient) -> None:
     items = (await server.store.search_items(list(facts.NAMESPACE), limit=facts.MAX_FACTS))["items"]
     await in_thread(due.follow_user, {item["key"]: str(item["value"].get("value", "")) for item in items})
 
 
-async def _fire(server: "LangGraphClient") -> None:
+async def _fire(server: LangGraphClient) -> None:
     # A reminder by the last known zone is better than none, and the job `zone` tells of the fault.
     with suppress(Exception):
         await _follow_user(server)
@@ -37,6 +37,6 @@ JOBS = [
 ]
 
 
-async def serve(server: "LangGraphClient") -> None:
+async def serve(server: LangGraphClient) -> None:
     """Until it is cancelled."""
     await asyncio.gather(*(job.keep_going(server) for job in (presence.JOB, *JOBS)))

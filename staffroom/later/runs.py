@@ -75,7 +75,7 @@ def is_due() -> bool:
     return bool(store.database.run("SELECT 1 FROM requests WHERE at <= ? LIMIT 1", time.time()))
 
 
-async def run_due(server: "LangGraphClient") -> None:
+async def run_due(server: LangGraphClient) -> None:
     """For one process at a time, and one run after another, so that the cap is passed by at most one run."""
     while request := await in_thread(_take):
         try:
@@ -103,7 +103,7 @@ def _take() -> Request | None:
     return None
 
 
-async def _ask(server: "LangGraphClient", request: Request) -> dict[str, Any]:
+async def _ask(server: LangGraphClient, request: Request) -> dict[str, Any]:
     """After a crash the same message is sent again, and the engine goes on with its turn or gives its answer."""
     graph = request.graph or settings.text("STAFFROOM_BACKGROUND_GRAPH", "supervisor")
     metadata = {"title": request.title[:120], "assistant_id": graph}
@@ -120,7 +120,7 @@ async def _ask(server: "LangGraphClient", request: Request) -> dict[str, Any]:
     return {"error": str(state.get("__error__", {}).get("error", "Error"))}
 
 
-async def _was_stopped(server: "LangGraphClient", thread: str) -> bool:
+async def _was_stopped(server: LangGraphClient, thread: str) -> bool:
     """By the user, who may have deleted its thread. On Aegra a process that shuts down could look the same."""
     if runtime.is_aegra():
         return False

@@ -49,7 +49,7 @@ class Schedule:
         parts = rule_parts(NAMED.get(self.every, self.every))
         return parts.get("FREQ") in ("HOURLY", "MINUTELY") and not any(name.startswith("BY") for name in parts)
 
-    def moved_to(self, zone: ZoneInfo) -> "Schedule":
+    def moved_to(self, zone: ZoneInfo) -> Schedule:
         """An interval keeps its moments, and all else its time on the wall."""
         first = self.first.replace(tzinfo=self._clock()).astimezone(zone) if self.is_interval else self.first
         return replace(self, start=first.replace(tzinfo=None).isoformat(), zone=zone.key)

@@ -11,19 +11,17 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 from staffroom.desk import say
 from staffroom.mcp.entry import Entry
 
-T = TypeVar("T")
-
 _THREAD = "staffroom-mcp"
 _LARGEST_MESSAGE = 64 * 1024 * 1024
 # The library gives a child two seconds to leave, and two more after SIGTERM.
 _SECONDS_TO_END = 8
-_open: set["Connection"] = set()
+_open: set[Connection] = set()
 
 
 class Connection:
@@ -47,7 +45,7 @@ class Connection:
     def is_over(self) -> bool:
         return self._closing.done() or (self._client.done() and not (self.has_worked and self._thread.is_alive()))
 
-    async def ask(self, request: Callable[[Any], Coroutine[Any, Any, T]], seconds: float) -> T:
+    async def ask[T](self, request: Callable[[Any], Coroutine[Any, Any, T]], seconds: float) -> T:
         async with asyncio.timeout(seconds):
             client = await asyncio.wrap_future(self._client)
             reply = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(request(client), self._loop))

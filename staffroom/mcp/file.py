@@ -21,7 +21,7 @@ def servers(taken: Collection[str] = ()) -> dict[str, Server]:
     path = settings.PROCESS.home().absolute() / WHOLE_FILE
     try:
         entries = _entries(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return {}
     except (OSError, BadInput) as error:
         why = error.strerror if isinstance(error, OSError) else error

@@ -17,7 +17,7 @@ You work with the tools of one service that the user has connected. Use them for
 they return. A proposed call's result is shown to the user after they approve, so never guess it."""
 
 
-def agents(beside: Sequence["Member"] = ()) -> list["Member"]:
+def agents(beside: Sequence[Member] = ()) -> list[Member]:
     """`beside` are the team's other members, whose names are taken. Nothing is started."""
     taken = {*_RESERVED, *(one.name for member in beside for one in member.everyone())}
     found: list[Member] = []

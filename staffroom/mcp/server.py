@@ -75,7 +75,7 @@ class Server(Toolset):
                 check_size(one.input_schema, _ONE_SCHEMA)
                 tool.validator, tool.parameters  # noqa: B018
                 usable.append(tool)
-            except (ServiceError, LookupError, RecursionError, TypeError, ValueError):
+            except ServiceError, LookupError, RecursionError, TypeError, ValueError:
                 unusable.append(one.name)
         sizes = {tool.sealed["tool"]: len(f"{tool.description}{tool.parameters}") for tool in usable}
         if sum(sizes.values()) > _ALL_SCHEMAS:

@@ -39,7 +39,7 @@ class Guarded(Runnable[Sequence[BaseMessage], AIMessage]):
     """Given each reply before it is judged."""
     with_tools: Runnable | None = None
 
-    def bind_tools(self, tools: Sequence[Any], **options: Any) -> "Guarded":
+    def bind_tools(self, tools: Sequence[Any], **options: Any) -> Guarded:
         return replace(self, with_tools=self.model.bind_tools([dict(schema(tool)) for tool in tools], **options))
 
     def invoke(self, input: Sequence[BaseMessage], config: RunnableConfig | None = None, **options: Any) -> AIMessage:

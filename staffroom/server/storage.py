@@ -29,7 +29,7 @@ FORMATS = {"threads": 2, "memory": 1}
 _WORTH_COMPRESSING = 1000
 _STARTED_MS = time.time_ns() // 1_000_000
 
-open_savers: list["Saver"] = []
+open_savers: list[Saver] = []
 """A server opens the checkpointer itself and does not hand it to its app, which finds it here."""
 
 

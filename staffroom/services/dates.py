@@ -78,7 +78,7 @@ def zone_named(name: str) -> ZoneInfo:
     # Not left to pydantic: it would read the zone's file on the event loop.
     try:
         return ZoneInfo(name.strip())
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise BadInput(
             say(
                 f"{name[:60]!r} is not a time zone's name, such as Europe/London.",

@@ -81,7 +81,7 @@ class Folder:
             for path in (Path(place, name) for name in names):
                 try:
                     status, is_open = path.stat(), self._is_open(path.resolve() if path.is_symlink() else path)
-                except (OSError, RuntimeError):
+                except OSError, RuntimeError:
                     continue
                 name = path.relative_to(self.root).as_posix()
                 if is_open and stat.S_ISREG(status.st_mode) and name == name.encode(errors="replace").decode():
@@ -148,7 +148,7 @@ class Folder:
             # macOS stores é as two characters, and it is typed as one.
             spellings = [self.root / form for form in (typed, unicodedata.normalize("NFD", typed))]
             path = next(filter(os.path.lexists, spellings), spellings[0]).resolve()
-        except (OSError, ValueError, RuntimeError):
+        except OSError, ValueError, RuntimeError:
             path = self.root
         if not self._is_open(path):
             raise BadInput(

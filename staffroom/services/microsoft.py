@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from staffroom.desk import say
 from staffroom.services.exchange import Reply
@@ -13,8 +13,6 @@ from staffroom.services.vendor_api import Json, Refused, VendorApi, understood
 
 AT_ONCE = 4
 readable = partial(understood, "Microsoft")
-_Given = TypeVar("_Given")
-_Made = TypeVar("_Made")
 
 
 class Graph(VendorApi):
@@ -53,7 +51,7 @@ def unless_gone(reason: str = "") -> Iterator[None]:
             raise
 
 
-def side_by_side(work: Callable[[_Given], _Made], items: Iterable[_Given]) -> list[_Made]:
+def side_by_side[Given, Made](work: Callable[[Given], Made], items: Iterable[Given]) -> list[Made]:
     pool = ThreadPoolExecutor(AT_ONCE)
     try:
         return [each.result() for each in [pool.submit(copy_context().run, work, item) for item in items]]

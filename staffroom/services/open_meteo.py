@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import httpx
 from pydantic import BaseModel
@@ -21,7 +21,6 @@ _PAUSES = (0.25, 0.5, 1.0)
 _HOSTS = {"forecast": "api", "archive": "archive-api", "search": "geocoding-api"}
 
 Service = Literal["forecast", "archive", "search"]
-Reply = TypeVar("Reply", bound=BaseModel)
 
 # httpx logs every address, and Open-Meteo takes its key in the address.
 logging.getLogger("httpx").addFilter(lambda record: "apikey=" not in record.getMessage())
@@ -33,7 +32,7 @@ def address(service: Service) -> str:
     return f"{base.rstrip('/')}/v1/{service}"
 
 
-def get(url: str, shape: type[Reply], *queries: Mapping[str, Any]) -> list[Reply]:
+def get[Reply: BaseModel](url: str, shape: type[Reply], *queries: Mapping[str, Any]) -> list[Reply]:
     """One reply for each query. They are asked at the same time, within one deadline."""
     key = {"apikey": value} if (value := accounts().text("OPEN_METEO_API_KEY")) else {}
 

@@ -156,7 +156,7 @@ def understood(vendor: str) -> Iterator[None]:
     """For code that takes a reply to be as the vendor's reference describes it."""
     try:
         yield
-    except (LookupError, TypeError, ValueError, AttributeError):
+    except LookupError, TypeError, ValueError, AttributeError:
         raise ServiceError(_unreadable(vendor)) from None
 
 
@@ -174,7 +174,7 @@ def _error(reply: Reply) -> tuple[str, str]:
     try:
         error = json.loads(reply.body)["error"]
         return str((error.get("errors") or [{}])[0].get("reason") or error["code"]), str(error.get("message", ""))
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         return "", ""
 
 

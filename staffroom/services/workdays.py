@@ -99,7 +99,7 @@ def working_days(country: str = "") -> WorkingDays:
 
 
 @lru_cache(64)
-def holidays_of(country: str, year: int, language: str, *, every_kind: bool = False) -> "HolidayBase":
+def holidays_of(country: str, year: int, language: str, *, every_kind: bool = False) -> HolidayBase:
     """Public holidays, or with `every_kind` also the named days that are worked. No language: the country's own."""
     import holidays
 

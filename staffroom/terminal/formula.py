@@ -16,7 +16,7 @@ def in_one_line(written: str) -> str:
     tokens = ["}", *reversed(_TOKEN.findall(source))]
     try:
         line = _group(tokens)
-    except (LookupError, RecursionError):
+    except LookupError, RecursionError:
         return source
     return source if tokens else " ".join(line.split())
 

@@ -44,7 +44,7 @@ class LocalThread:
         finally:
             lock.release()
 
-    async def run(self, input: Any = None, resume: Any = None) -> AsyncGenerator[Event, None]:
+    async def run(self, input: Any = None, resume: Any = None) -> AsyncGenerator[Event]:
         given = Command(resume=resume) if resume else input
         parts = self.graph.astream(given, self.config, stream_mode=["messages", "custom"], subgraphs=True)
         try:

@@ -23,7 +23,7 @@ class _Step:
     members: list[str]
     """The team that was handed the step, then each member that it went down to."""
     task: str
-    parts: list["_Step | str"] = field(default_factory=list)
+    parts: list[_Step | str] = field(default_factory=list)
     """Its tool calls, or the steps of its own plan."""
     status: str = ""
     seconds: float = 0

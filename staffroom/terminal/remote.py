@@ -34,7 +34,7 @@ class RemoteThread:
                 await self.client.runs.join(self.id, run)
         yield
 
-    async def run(self, input: Any = None, resume: Any = None) -> AsyncGenerator[Event, None]:
+    async def run(self, input: Any = None, resume: Any = None) -> AsyncGenerator[Event]:
         running: dict[str, str] = {}
         parts = self.client.runs.stream(
             self.id,
@@ -90,7 +90,7 @@ async def remote_thread(url: str, graph: str | None, id: str | None) -> AsyncIte
             if id is not None:
                 try:
                     known = await client.threads.get(id)
-                except (NotFoundError, UnprocessableEntityError):
+                except NotFoundError, UnprocessableEntityError:
                     raise BadInput(f"There is no thread {id!r} at {url}. Leave out --thread to start one.") from None
                 graph = graph or (known["metadata"] or {}).get("graph_id")
             graph = graph or DEFAULT_GRAPH

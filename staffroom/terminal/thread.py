@@ -32,7 +32,7 @@ class Standing:
     """From the steps of a turn that has not ended."""
 
     @classmethod
-    def of(cls, values: Mapping[str, Any], pauses: Mapping[str, Any]) -> "Standing":
+    def of(cls, values: Mapping[str, Any], pauses: Mapping[str, Any]) -> Standing:
         return cls(convert_to_messages(values.get("messages", [])), pauses, values.get("reports", []))
 
     @property
@@ -85,7 +85,7 @@ class Thread(Protocol):
     def held(self, waiting: Callable[[], None]) -> AbstractAsyncContextManager[None]:
         """No other terminal runs on the thread meanwhile. If one is at it, `waiting` is called once."""
 
-    def run(self, input: Any = None, resume: Any = None) -> AsyncGenerator[Event, None]:
+    def run(self, input: Any = None, resume: Any = None) -> AsyncGenerator[Event]:
         """With neither argument, it goes on from where the last run stopped. Cancelling it cancels the run."""
 
     async def standing(self) -> Standing: ...

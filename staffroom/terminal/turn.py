@@ -92,7 +92,7 @@ async def play(thread: Thread, text: str | None, view: View) -> Standing:
                 continue
             try:
                 standing = await _run(thread, view, resume=resume)
-            except (CancelledError, ServiceError):
+            except CancelledError, ServiceError:
                 view.note(say("What you approved may already have been done.", "你批准的操作可能已经执行。"))
                 raise
 

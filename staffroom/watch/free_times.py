@@ -37,7 +37,7 @@ def if_free(start: str, length: timedelta, free: Sequence[Span]) -> Span | None:
     try:
         begins = local(datetime.fromisoformat(start), desk().zone)
         span = begins, begins + length
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return span if any(opens <= span[0] and span[1] <= closes for opens, closes in free) else None
 

@@ -30,7 +30,7 @@ def _watch() -> Watch | None:
         return state.watch(run)
 
 
-async def _listen(_: "LangGraphClient") -> None:
+async def _listen(_: LangGraphClient) -> None:
     """Until watching is switched off or approved anew, in this process or another."""
     stop, watch = threading.Event(), await in_thread(_watch)
     listening = asyncio.wrap_future(in_background("staffroom-inbox", _listen_in_thread, stop))
@@ -79,7 +79,7 @@ def _seconds_to_wait() -> float | None:
     return min(min(max(times) + LULL_SECONDS, min(times) + _LONGEST_GATHERING) - time.time(), LULL_SECONDS)
 
 
-async def _sort(server: "LangGraphClient") -> None:
+async def _sort(server: LangGraphClient) -> None:
     while (seconds := await in_thread(_seconds_to_wait)) is not None and seconds > 0:  # noqa: ASYNC110
         await asyncio.sleep(seconds)
     if seconds is None:
@@ -91,7 +91,7 @@ async def _sort(server: "LangGraphClient") -> None:
         raise
 
 
-async def _run(server: "LangGraphClient") -> None:
+async def _run(server: LangGraphClient) -> None:
     """A day's runs share a thread."""
     title, words = await in_thread(_wording)
     thread, metadata = str(uuid5(NAMESPACE_URL, f"staffroom:{title}")), {"title": title, "assistant_id": GRAPH}
@@ -107,7 +107,7 @@ async def _run(server: "LangGraphClient") -> None:
         raise ServiceError(str(error.get("message") or error.get("error")))
 
 
-async def _is_served(server: "LangGraphClient") -> bool:
+async def _is_served(server: LangGraphClient) -> bool:
     """A project's own `langgraph.json` need not name the graph."""
     try:
         return bool(await server.assistants.search(graph_id=GRAPH, limit=1))

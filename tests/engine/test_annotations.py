@@ -1,5 +1,4 @@
 """Annotations are evaluated late, so they may name a class further down, or one that only a type checker imports."""
-# ruff: noqa: F821
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict

@@ -1,6 +1,7 @@
 """A team's own context fields reach its tools."""
 
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 import pytest
 from langchain.agents import create_agent
@@ -11,7 +12,6 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.runtime import get_runtime
 from langgraph.types import Command
 from pydantic import BaseModel, Field
-from typing_extensions import TypedDict
 
 from staffroom import Approvals, as_tool, with_approval
 from staffroom.models.deepseek import connect

@@ -1,12 +1,11 @@
 import operator
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import pytest
 from langchain.agents import create_agent
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
 from langgraph.graph import START, MessagesState, StateGraph
-from typing_extensions import TypedDict
 
 from staffroom import Agent, Budget, Seat
 from staffroom.models.deepseek import connect

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import TypedDict
 from uuid import uuid4
 
 import pytest
@@ -10,7 +11,6 @@ from langchain.agents.structured_output import ToolStrategy
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command
 from pydantic import BaseModel, Field, field_validator
-from typing_extensions import TypedDict
 
 from staffroom import Budget, Check, Finished, Rounds, Seat, Swarm, Task, Tasks, as_tool
 from staffroom.models.deepseek import connect

@@ -160,7 +160,7 @@ class _CarryingOut:
         try:
             made = Proposal(proposal["args"], proposal["description"], proposal["sealed"], proposal["version"])
             receipt = Receipt(outcome="done", text=tool.act(made))
-        except (BadInput, ServiceError):
+        except BadInput, ServiceError:
             ledger.release(id)
             raise
         except PartlyDone as partly:

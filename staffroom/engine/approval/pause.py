@@ -69,7 +69,7 @@ async def _take(pause: Pause, given: Any, run: str, tools: Mapping[str, Tool]) -
         await in_thread(ledger.note_answer, pause["id"], fingerprint(answer))
     try:
         final, verdicts = await decisions.read(answer, shown, tools)
-        fault = next(filter(None, map(decisions.surprise, shown, final)), "")
+        fault = next(filter(None, map(decisions.surprise, shown, final, strict=False)), "")
     except StaffroomError as error:
         final, fault = shown, str(error)
     if fault:

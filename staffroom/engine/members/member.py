@@ -21,14 +21,14 @@ class Member:
     context_schema: type | None = None
     from_home: bool = False
     """A file in the user's home folder declared it, so a scripted test leaves it out."""
-    other_peers: Sequence["Member"] = ()
+    other_peers: Sequence[Member] = ()
     """In a swarm, those to whom it can hand the conversation."""
 
-    def everyone(self) -> Iterator["Member"]:
+    def everyone(self) -> Iterator[Member]:
         """This member and all beneath it."""
         yield self
 
-    def specialists(self) -> list["Member"]:
+    def specialists(self) -> list[Member]:
         return [self]
 
     def formats(self) -> Formats:
@@ -54,7 +54,7 @@ class Member:
                 raise ValueError(f"Two different proposing tools are both named {tool.name!r}.")
         return found
 
-    def named(self, name: str) -> "Member | None":
+    def named(self, name: str) -> Member | None:
         # An agent that works alone has its team's name, and comes after it.
         return next((member for member in reversed([*self.everyone()]) if member.name == name), None)
 

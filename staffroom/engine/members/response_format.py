@@ -114,7 +114,7 @@ def as_object(typed: Typed | None, formats: Formats) -> Any:
         return typed["given"] if typed else None
     try:
         return formats[typed["format"]].build(typed["given"])
-    except (KeyError, BadInput):
+    except KeyError, BadInput:
         # The thread must still open after its schema has been changed.
         logging.getLogger(__name__).warning("A stored answer no longer fits %s, and is given as JSON.", typed["format"])
         return typed["data"]

@@ -4,10 +4,9 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, NotRequired
+from typing import Any, NotRequired, TypedDict
 
 from langgraph.pregel import Pregel
-from typing_extensions import TypedDict
 
 from staffroom.desk import say
 from staffroom.engine.members.agent import Agent

@@ -123,7 +123,7 @@ def _is_coded(key: str, value: str) -> bool:
     if key == "timezone":
         try:
             ZoneInfo(value)
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             raise BadInput("timezone must be an IANA name such as Asia/Shanghai.") from None
     elif key == "working_hours":
         hours = re.fullmatch(r"((?:[01]\d|2[0-3]):[0-5]\d)-((?:[01]\d|2[0-3]):[0-5]\d)", value)

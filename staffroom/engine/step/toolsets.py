@@ -77,7 +77,7 @@ class Toolsets(AgentMiddleware):
         if jobs.current().lent_tools:
             return request
         usable = {name: tool for name, tool in offered(self.agent).items() if tool.name.partition(".")[0] not in down}
-        return request.override(tools=[*request.tools, *map(tools.for_langchain, usable.values(), usable)])
+        return request.override(tools=[*request.tools, *map(tools.for_langchain, usable.values(), usable, strict=True)])
 
 
 def _noted(response: ModelResponse, down: dict[str, str]) -> ModelResponse:

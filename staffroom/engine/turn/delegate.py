@@ -78,7 +78,7 @@ class Delegation:
                 yield
             except GraphBubbleUp:
                 raise
-            except (run.OverBudget, TimeoutError):
+            except run.OverBudget, TimeoutError:
                 self.report["text"] = out_of_budget()
             except Exception as error:
                 logging.getLogger(__name__).error("%s failed", self.member.name, exc_info=error)

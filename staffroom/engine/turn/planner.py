@@ -23,7 +23,8 @@ member too.
 - Other fields fill in that member's first look-up. Give those that you know; leave out the rest.
 - data_only: the look-up's plain data is all that is wanted, by the user or a later step. Not for a yes-or-no \
 question, a judgement or a change.
-- after: only if this step needs the results of other members that you call: their names. For "if X, do Y", look X up and put Y, with its condition, after it.
+- after: only if this step needs the results of other members that you call: their names. \
+For "if X, do Y", look X up and put Y, with its condition, after it.
 - id: a name to use in `after`, only where one member has several steps.
 - hide: the result only feeds a later step.
 - review: you must see the result before you can plan the rest. You are then called again, as you are after a failure.

@@ -63,7 +63,7 @@ class Server:
     def _setting(self) -> str:
         return web.setting(self.account, "STAFFROOM_CALDAV_URL", "CalDAV address", "服务器地址")
 
-    def calendars(self) -> list["Collection"]:
+    def calendars(self) -> list[Collection]:
         """The one for new events comes first: the account's default, or else one that nobody else sees."""
         user = self._found = self._found or self._discover()
         listed = [each for home in user.homes for each in self.properties(home, 1, _ABOUT_CALENDAR)]

@@ -44,7 +44,7 @@ class Change:
     """The server writes the meeting's mail with no room for the note, which goes as an ordinary mail."""
     onward: bool = False
     """It is about this occurrence and all later ones."""
-    ended: "Change | None" = None
+    ended: Change | None = None
     """The series that this new one takes over from, cut short."""
     past: bool = False
     """It moves or removes occurrences that are over."""
@@ -55,7 +55,7 @@ class Change:
     """The user's, to an invitation."""
 
     @property
-    def parts(self) -> list["Change"]:
+    def parts(self) -> list[Change]:
         """Each changes one stored series. The last is the one that was read."""
         return [self, self.ended] if self.ended else [self]
 

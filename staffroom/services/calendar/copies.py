@@ -25,14 +25,14 @@ class Copy:
     def is_local(self) -> bool:
         return self.calendar == "local"
 
-    def is_same_event(self, other: "Copy") -> bool:
+    def is_same_event(self, other: Copy) -> bool:
         if self == other or self.uid != other.uid:
             return False
         if is_unique(self.uid) or (self.is_local and other.is_local):
             return is_unique(self.uid)
         return self.title == other.title and (self.start == other.start or not self.uid.partition("@")[0].isdecimal())
 
-    def hides(self, other: "Copy", sources: Mapping[str, Source]) -> bool:
+    def hides(self, other: Copy, sources: Mapping[str, Source]) -> bool:
         """An import is a snapshot, so the account's copy counts. Against a read-only copy, the later one does."""
         if not (self.whole and (self.is_local or other.is_local) and self.is_same_event(other)):
             return False

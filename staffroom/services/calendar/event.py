@@ -3,8 +3,7 @@
 from base64 import b32encode
 from dataclasses import dataclass
 from datetime import datetime, time, tzinfo
-
-from typing_extensions import TypedDict
+from typing import TypedDict
 
 from staffroom.services.calendar.extras import alarms_of, video_of
 from staffroom.services.calendar.ical import Component, digest
@@ -51,7 +50,7 @@ class Event:
     """By the user."""
 
     @classmethod
-    def of(cls, id: str, start: Moment, end: Moment, details: Details, source: Source, zone: tzinfo) -> "Event":
+    def of(cls, id: str, start: Moment, end: Moment, details: Details, source: Source, zone: tzinfo) -> Event:
         declined = any(each in {_THE_USER, *known_as(source)} for each in details["declined"] if each)
         return cls(id, local(start, zone), local(end, zone), is_day(start), details, source.name, declined)
 

@@ -33,7 +33,7 @@ def read(answer: bytes, host: str) -> dict[str, list[Span]]:
             data = each.findtext("c:calendar-data", "", _SPACES).strip()
             if data and each.findtext("c:request-status", "", _SPACES).strip().startswith("2."):
                 found[address(Property("ATTENDEE", who))] = _periods(data)
-    except (ElementTree.ParseError, ValueError, OverflowError):
+    except ElementTree.ParseError, ValueError, OverflowError:
         raise ServiceError(f"{host} gave free/busy times that cannot be read.") from None
     return found
 

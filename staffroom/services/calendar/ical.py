@@ -33,14 +33,14 @@ class Property:
     value: str
 
     @classmethod
-    def read(cls, line: str) -> "Property":
+    def read(cls, line: str) -> Property:
         # A fold may fall inside a character, whose halves meet again here.
         line = _bytes(re.sub(r"\n+[ \t]", "", line)).decode(errors="replace")
         parts = _TIME_PARTS.match(line) or _PARTS.match(line)
         return cls(parts[1], parts[2].strip()) if parts else cls(line, "")
 
     @classmethod
-    def of_text(cls, name: str, text: str) -> "Property":
+    def of_text(cls, name: str, text: str) -> Property:
         # icalendar's own escaping would turn the \N of C:\New into a line break.
         return cls(name, re.sub(r"\r\n?|\n", r"\\n", re.sub(r"[\\;,]", r"\\\g<0>", text)))
 
@@ -51,7 +51,7 @@ class Property:
     def parameter(self, name: str) -> str:
         return next((value.strip('" ') for key, value in _PARAMETER.findall(self.head) if key.upper() == name), "")
 
-    def having(self, name: str, value: str) -> "Property":
+    def having(self, name: str, value: str) -> Property:
         """With one parameter set, or removed if `value` is empty."""
         head = _PARAMETER.sub(lambda found: "" if found[1].upper() == name else found[0], self.head)
         return Property(f"{head};{Parameters({name: value}).to_ical().decode()}" if value else head, self.value)
@@ -64,7 +64,7 @@ class Property:
 class Component:
     name: str
     lines: list[str] = field(default_factory=list)
-    children: list["Component"] = field(default_factory=list)
+    children: list[Component] = field(default_factory=list)
     complete: bool = True
 
     def all(self, name: str) -> list[Property]:
@@ -79,7 +79,7 @@ class Component:
     def text(self, name: str) -> str:
         return found.text if (found := self.first(name)) else ""
 
-    def add(self, *properties: Property) -> "Component":
+    def add(self, *properties: Property) -> Component:
         self.lines += [each.line() for each in properties]
         return self
 
@@ -89,11 +89,11 @@ class Component:
     def set(self, name: str, text: str) -> None:
         self.put(name, [Property.of_text(name, text)] if text else [])
 
-    def without(self, *names: str) -> "Component":
+    def without(self, *names: str) -> Component:
         kept = [line for line in self.lines if _name(line) not in names]
         return Component(self.name, kept, list(self.children), self.complete)
 
-    def only(self, *names: str) -> "Component":
+    def only(self, *names: str) -> Component:
         return Component(self.name, [line for line in self.lines if _name(line) in names])
 
     def render(self) -> bytes:

@@ -38,7 +38,7 @@ class Notice:
     """When the event is over. None for a series."""
     made: float
 
-    def to(self, entries: Sequence[str]) -> "Notice":
+    def to(self, entries: Sequence[str]) -> Notice:
         return replace(self, letter=replace(self.letter, to=list(entries)))
 
 

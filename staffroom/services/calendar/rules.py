@@ -48,7 +48,7 @@ class Rule:
             assert isinstance(rule, rrule)
             self._rule = rule.replace(count=self.count or None)
             self.empty = self._matches_nothing(within_days)
-        except (ValueError, TypeError, IndexError):
+        except ValueError, TypeError, IndexError:
             raise ValueError(f"its repetition rule {text[:80]!r} is not valid") from None
         if not self.empty and (within_days or _CLOCK_PARTS & parts.keys()):
             early = list(islice(self._rule, MAX_A_DAY + 1))

@@ -63,7 +63,7 @@ def carry_out(plan: Callable[[Calendars], Change], shown: Shown) -> tuple[Change
         due = [each for part in change.parts for each in notices.store(part.to_send, part.stored, ends)]
         try:
             _save(change)
-        except (BadInput, ServiceError):
+        except BadInput, ServiceError:
             notices.discard(due)
             raise
         except OutcomeUnknown as error:

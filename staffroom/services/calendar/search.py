@@ -17,14 +17,14 @@ class Search:
     names: tuple[re.Pattern[str], ...]
 
     @classmethod
-    def of(cls, query: str = "", guest: str = "") -> "Search":
+    def of(cls, query: str = "", guest: str = "") -> Search:
         words = (word.removesuffix("s") if word[3:] else word for word in _fold(query).split())
         # A name starts a word, so that Ann is not found in Joanna.
         names = (rf"(?<![a-z]){re.escape(name)}" for name in re.findall(r'[^\s,<>"]+', _fold(guest)))
         return cls(tuple(words), tuple(map(re.compile, names)))
 
     @classmethod
-    def loose(cls, query: str, guest: str) -> "Search":
+    def loose(cls, query: str, guest: str) -> Search:
         """Without the words that a request uses and a title seldom does."""
         return cls.of(_FILLER.sub(" ", _fold(query)), guest)
 

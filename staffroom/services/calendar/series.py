@@ -58,7 +58,7 @@ class Series:
         self.calendar.children = [each for each in self.calendar.children if each not in self.events] + events
         self.events = events
 
-    def absorb(self, newer: "Series") -> None:
+    def absorb(self, newer: Series) -> None:
         """Take in later versions of its events."""
         zones = {name: zone for name, zone in newer.definitions().items() if name not in self.zones.defined}
         self.zones.defined |= zones

@@ -32,13 +32,13 @@ class Stored:
     """Its substance before any change."""
 
     @classmethod
-    def new(cls, source: Source, calendar: Component) -> "Stored":
+    def new(cls, source: Source, calendar: Component) -> Stored:
         root = Component("", children=[calendar])
         series = split(root)[0]
         return cls(source, f"{digest(series.uid)}.ics", None, root, series, series.uid)
 
     @classmethod
-    def load(cls, source: Source, address: str, key: str) -> "Stored":
+    def load(cls, source: Source, address: str, key: str) -> Stored:
         if not source.writable:
             raise read_only(source.name)
         (document,) = source.fetch([address])
@@ -48,7 +48,7 @@ class Stored:
             root = parse(document.data or b"")
             found = split(root)
             series = next(each for each in found if each.key == key)
-        except (ValueError, StopIteration):
+        except ValueError, StopIteration:
             raise changed_elsewhere() from None
         # Once changed, it would pass for the latest revision of the events that share its UID, and hide them.
         if series.key != series.uid and [each.uid for each in found].count(series.uid) > 1:

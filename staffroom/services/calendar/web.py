@@ -23,7 +23,7 @@ def address(text: str, setting: str) -> httpx.URL:
         url = url.copy_with(scheme="https") if url.scheme in ("webcal", "webcals") else url
         if url.scheme in ("http", "https") and url.host:
             return url
-    except (httpx.InvalidURL, ValueError):
+    except httpx.InvalidURL, ValueError:
         pass
     raise ServiceError(
         say(

@@ -84,7 +84,7 @@ def _known(name: str) -> ZoneInfo | None:
     for skipped in range(len(parts)):
         try:
             return ZoneInfo("/".join(parts[skipped:]))
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             continue
     return None
 
@@ -104,5 +104,5 @@ def _custom(text: bytes) -> tzinfo | None:
         # dateutil finds a fault in a rule only when it first uses it.
         datetime(2100, 1, 1, tzinfo=found).utcoffset()
         return found
-    except (ValueError, TypeError, IndexError):
+    except ValueError, TypeError, IndexError:
         return None

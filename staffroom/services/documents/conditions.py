@@ -29,7 +29,7 @@ class Key:
     period: str = ""
 
     @classmethod
-    def parse(cls, written: str) -> "Key":
+    def parse(cls, written: str) -> Key:
         found = _PERIOD.fullmatch(written.strip())
         return cls(found[2], found[1].lower()) if found else cls(written.strip())
 
@@ -52,13 +52,13 @@ class Condition:
     choices: tuple[str, ...]
 
     @classmethod
-    def all_in(cls, written: str) -> list["Condition"]:
+    def all_in(cls, written: str) -> list[Condition]:
         """`A = 1 and B = 2` is two, and `Land = Trinidad and Tobago` is one."""
         parts = _AND.split(written := written.translate(_SIGNS))
         return list(map(cls._parse, parts if all(map(_CONDITION.fullmatch, parts)) else [written]))
 
     @classmethod
-    def _parse(cls, written: str) -> "Condition":
+    def _parse(cls, written: str) -> Condition:
         if not (found := _CONDITION.fullmatch(written.strip())):
             raise BadInput(f"Write a condition as COLUMN, one of = != < <= > >= ~ !~, and a value, not {written!r}.")
         if _OR.search(found[3]):

@@ -54,7 +54,7 @@ def unpack(data: bytes) -> zipfile.ZipFile:
 def damage_named() -> Iterator[None]:
     try:
         yield
-    except (StaffroomError, KeyboardInterrupt, SystemExit, ImportError):
+    except StaffroomError, KeyboardInterrupt, SystemExit, ImportError:
         raise
     # Parsers raise every kind of error on a damaged file, and a panic in one written in Rust is no Exception.
     except BaseException as error:

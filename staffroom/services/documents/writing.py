@@ -80,7 +80,7 @@ def is_same(old: bytes, new: bytes) -> bool:
 
     try:
         return old == new or (old[:2] == new[:2] == b"PK" and parts(old) == parts(new))
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, BadInput):
+    except zipfile.BadZipFile, zlib.error, RuntimeError, BadInput:
         return False
 
 
@@ -102,7 +102,7 @@ def _inert(text: str) -> str:
     return text if values.readings(text) and not text.startswith("+") else _STARTS_FORMULA.sub(r"\1'", text)
 
 
-def _tree(text: str) -> "SyntaxTreeNode":
+def _tree(text: str) -> SyntaxTreeNode:
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 
@@ -143,7 +143,7 @@ def markdown_tables(text: str) -> list[Sheet]:
     return sheets
 
 
-def _words(node: "SyntaxTreeNode") -> str:
+def _words(node: SyntaxTreeNode) -> str:
     if node.type == "em":  # In a cell, 2*3*4 is a size.
         return node.markup + "".join(map(_words, node.children)) + node.markup
     inner = "".join(map(_words, node.children)) if node.children else node.content

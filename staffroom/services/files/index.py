@@ -35,7 +35,7 @@ class Hit:
 
 
 @contextmanager
-def open_index(folder: Folder) -> Iterator["Index"]:
+def open_index(folder: Folder) -> Iterator[Index]:
     name = hashlib.sha256(bytes(folder.root)).hexdigest()[:16]
     path = accounts().folder("files-index") / f"{name}-format-{FORMAT}.sqlite"
     try:

@@ -63,7 +63,7 @@ def _codec(label: str) -> str:
     try:
         name = codecs.lookup(web.codec_info.name if web and web.name != "replacement" else label).name
         b"a".decode(name, "replace")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return "utf-8"
     if "ascii" in label.lower() or name in ("ascii", "punycode", "unicode-escape", "raw-unicode-escape"):
         return "utf-8"

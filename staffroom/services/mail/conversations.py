@@ -4,7 +4,7 @@ import hashlib
 import re
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from staffroom.services.mail import address, quotations, words
 from staffroom.services.mail.message import Mail
@@ -35,7 +35,7 @@ class Ties(NamedTuple):
     is_automatic: bool
 
     @classmethod
-    def of(cls, mail: Mail) -> "Ties":
+    def of(cls, mail: Mail) -> Ties:
         own_id = "".join(mail.message_ids("message-id")[:1]) or mail.id
         named = [
             each for each in mail.message_ids("references") + mail.message_ids("in-reply-to")[:1] if each != own_id
@@ -53,10 +53,7 @@ class Ties(NamedTuple):
         )
 
 
-K = TypeVar("K")
-
-
-def replies_last(by_date: Mapping[K, Sequence[str]]) -> list[K]:
+def replies_last[K](by_date: Mapping[K, Sequence[str]]) -> list[K]:
     """By date, but never a reply before what it answers. Each has its Message-ID and that of its parent."""
     left, keys = dict(by_date), {message: key for key, (message, _) in by_date.items()}
     ordered: list[K] = []

@@ -3,9 +3,7 @@
 import json
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, NamedTuple
-
-from typing_extensions import TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 from staffroom.services.mail import address, contents, folders, quotations, words
 from staffroom.services.mail.conversations import Ties, WaitingOn

@@ -55,7 +55,7 @@ def _short_texts(boxes: Mailboxes, entry: Entry) -> dict[str, str]:
     try:
         files = boxes.read(entry.id)[1].attachments[:_SHORT_FILES]
         return {file.name: file.as_text(0, _SHORT_BYTES) for file in files if len(file.data) <= _SHORT_BYTES}
-    except (BadInput, ServiceError):
+    except BadInput, ServiceError:
         # The search itself has worked, and reading the attachment says what is wrong.
         return {}
 

@@ -70,5 +70,5 @@ def _read(path: Path) -> Filing:
         stored = json.loads(path.read_text())
         check_format(str(stored["format"]), FORMAT, path)
         return Filing(stored["target"], [Filed(**each) for each in stored["mails"]], stored["id"])
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise ServiceError(f"{path} is damaged. Delete it, and earlier changes can be undone again.") from None

@@ -51,7 +51,7 @@ def _polled(
         stop.wait(seconds)
 
 
-def _idling(client: "IMAPClient", folder: str, stop: threading.Event) -> Iterator[None]:
+def _idling(client: IMAPClient, folder: str, stop: threading.Event) -> Iterator[None]:
     client.select_folder(folder, readonly=True)
     while not stop.is_set():
         client.idle()
@@ -69,7 +69,7 @@ def _idling(client: "IMAPClient", folder: str, stop: threading.Event) -> Iterato
         client.idle_done()
 
 
-def _has_news(client: "IMAPClient") -> bool:
+def _has_news(client: IMAPClient) -> bool:
     events = client.idle_check(_TICK_SECONDS)
     if any(event[0] == b"BYE" for event in events):
         raise ConnectionResetError("it closed the connection")

@@ -32,7 +32,7 @@ GMAIL_DAILY_BYTES = 1_000_000_000
 
 
 @contextmanager
-def connect(server: Server) -> Iterator["Imap"]:
+def connect(server: Server) -> Iterator[Imap]:
     if not (server.user and (server.password or server.account.sign_in)):
         raise ServiceError(f"IMAP needs {named(server.account, 'STAFFROOM_EMAIL', 'STAFFROOM_MAIL_PASSWORD')}.")
     try:

@@ -31,7 +31,7 @@ class Arrival(NamedTuple):
     fingerprint: str | None = None
 
     @classmethod
-    def of(cls, folder: str, preview: Preview, marks: Marks, fingerprint: str | None = None) -> "Arrival":
+    def of(cls, folder: str, preview: Preview, marks: Marks, fingerprint: str | None = None) -> Arrival:
         place = Place(folder, preview.key)
         try:
             rows = Rows(Mail(preview.raw), preview.arrived, preview.further)
@@ -41,7 +41,7 @@ class Arrival(NamedTuple):
 
 
 @contextmanager
-def open_index(path: Path, own_addresses: Sequence[str]) -> Iterator["Index"]:
+def open_index(path: Path, own_addresses: Sequence[str]) -> Iterator[Index]:
     # Closing any descriptor of the file would drop the locks that other threads hold on it.
     if not path.exists():
         path.touch(mode=0o600)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from contextvars import copy_context
 from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+from typing import Self
 
 from staffroom.accounts import Account
 from staffroom.desk import say
@@ -19,8 +19,6 @@ from staffroom.services.mail.mailbox import Mailbox, no_such_mail
 from staffroom.services.mail.message import Mail
 from staffroom.services.mail.query import Query
 from staffroom.services.mail.sync import Gaps
-
-T = TypeVar("T")
 
 _MOST_SIFTED = 2000
 _REST_SECONDS = 3600
@@ -70,7 +68,7 @@ class Mailboxes:
             for box, error in self.failed.items()
         )
 
-    def each(
+    def each[T](
         self, work: Callable[[Mailbox], T], among: Iterable[Mailbox] | None = None, *, at_once: bool = True
     ) -> dict[Mailbox, T]:
         """It raises only if all that were asked have failed. Work on the index alone is quicker not `at_once`."""
@@ -104,7 +102,7 @@ class Mailboxes:
             raise ServiceError(self.trouble)
         return {box: done[box] for box in asked if box in done}
 
-    def _indexed(self, work: Callable[[Mailbox], T]) -> dict[Mailbox, T]:
+    def _indexed[T](self, work: Callable[[Mailbox], T]) -> dict[Mailbox, T]:
         return self.each(work, at_once=False)
 
     def refresh(self, only: Collection[str] | None = None) -> Gaps:

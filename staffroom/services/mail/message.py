@@ -48,7 +48,7 @@ class Attachment:
         return self.kind in _CALENDARS
 
     @classmethod
-    def of_file(cls, name: str, data: bytes) -> "Attachment":
+    def of_file(cls, name: str, data: bytes) -> Attachment:
         name = name.rpartition("/")[2]
         kind = reading.MEDIA_TYPES.get(name.rpartition(".")[2].lower()) or mimetypes.guess_type(name)[0]
         label = charsets.charset(data, None) if (kind or "").startswith("text/") else None

@@ -44,9 +44,9 @@ _PARSER = BytesHeaderParser(policy=_Unfolded())
 class Part:
     headers: Message
     body: memoryview
-    children: list["Part"]
+    children: list[Part]
 
-    def walk(self) -> Iterator["Part"]:
+    def walk(self) -> Iterator[Part]:
         yield self
         for child in self.children:
             yield from child.walk()

@@ -38,7 +38,7 @@ def read(value: str) -> datetime | None:
     try:
         moment = parsedate_to_datetime(value) if _STANDARD.fullmatch(value) else _unusual(value)
         return moment if moment and 1970 <= moment.year < 9999 else None
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

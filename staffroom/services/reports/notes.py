@@ -3,9 +3,8 @@
 import re
 from collections.abc import Mapping
 from itertools import zip_longest
+from typing import TypedDict
 from urllib.parse import urlsplit
-
-from typing_extensions import TypedDict
 
 from staffroom.desk import say
 from staffroom.markdown import plain

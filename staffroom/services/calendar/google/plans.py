@@ -39,7 +39,7 @@ class Held:
     """The cancelled ones too."""
 
     @classmethod
-    def of(cls, items: list[Json], reader: Reader) -> "Held":
+    def of(cls, items: list[Json], reader: Reader) -> Held:
         with readable():
             schedule = Schedule(split(reader.calendar(items))[0])
             single = [each for each in items if "recurringEventId" in each]

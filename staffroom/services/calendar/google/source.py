@@ -22,7 +22,7 @@ _WRITERS = ("owner", "writer", "writerWithoutPrivateAccess")
 _PEOPLE_AT_ONCE = 50
 
 
-def calendars(account: Account) -> list["Calendar"]:
+def calendars(account: Account) -> list[Calendar]:
     api = VendorApi(account)
     listed = every(api, "users/me/calendarList", {"maxResults": 250, "minAccessRole": "reader", "showHidden": "true"})
     with readable():
@@ -94,7 +94,7 @@ class Calendar:
                 continue
             try:
                 document = Document(address, self._marked(mark), self._reader.calendar(items).render())
-            except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+            except ValueError, LookupError, TypeError, AttributeError, OverflowError:
                 document = Document(address, "", None, f"“{str(items[0].get('summary'))[:80]}” cannot be read")
             yield document
 

@@ -26,7 +26,7 @@ _listings: dict[str, dict[str, Item]] = {}
 """Each calendar's events by address, as last listed, so that changing one does not list them all again."""
 
 
-def calendars(account: Account) -> list["Calendar"]:
+def calendars(account: Account) -> list[Calendar]:
     graph = Graph(account, {"Prefer": 'outlook.body-content-type="text"'})
     listed = graph.every("me/calendars", {"$top": 100})
     with readable():
@@ -97,7 +97,7 @@ class Calendar:
                 return Document(address, "", None)
             try:
                 return Document(address, item["changeKey"], self._reader(item).calendar().render())
-            except (ValueError, LookupError, TypeError, OverflowError):
+            except ValueError, LookupError, TypeError, OverflowError:
                 return Document(address, "", None, f"“{str(item.get('subject'))[:80]}” cannot be read")
 
         return iter(side_by_side(document, addresses))

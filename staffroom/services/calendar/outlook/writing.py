@@ -44,7 +44,7 @@ class Held:
         return not self.item.get("isOrganizer")
 
     @classmethod
-    def of(cls, item: Item, reader_of: Callable[[Item], Reader]) -> "Held":
+    def of(cls, item: Item, reader_of: Callable[[Item], Reader]) -> Held:
         with readable():
             reader = reader_of(item)
             return cls(item, reader, Schedule(split(reader.calendar())[0]))

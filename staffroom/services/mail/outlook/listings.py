@@ -30,12 +30,12 @@ class Key(NamedTuple):
     """Only a draft has one, since only a draft's text changes under the same id."""
 
     @classmethod
-    def of(cls, message: Json) -> "Key":
+    def of(cls, message: Json) -> Key:
         received = int(datetime.fromisoformat(message["receivedDateTime"]).timestamp())
         return cls(received, message["id"], message["changeKey"] if message.get("isDraft") else "")
 
     @classmethod
-    def read(cls, key: str) -> "Key":
+    def read(cls, key: str) -> Key:
         received, id, edition = key.split(" ")
         return cls(int(received), id, edition)
 
