@@ -2,11 +2,12 @@ import io
 import zipfile
 from datetime import date
 
+import pypdf
 import pytest
 
 from staffroom.desk import Desk, at
 from staffroom.errors import BadInput
-from staffroom.services.documents import limits, recalculate
+from staffroom.services.documents import limits, reading, recalculate
 from tests.files.samples import altered, libreoffice, pages, word, workbook
 from tools.files import PAGE, find_files, read_file
 from tools.mail import read_email, search_email
@@ -144,6 +145,17 @@ async def test_a_file_past_a_limit_is_refused(read, folder, monkeypatch):
     monkeypatch.setattr(limits, "MOST_CELLS", 3)
     with pytest.raises(BadInput, match="3 cells"):
         await read(workbook([1, 2], [3, 4]))
+
+
+def test_a_pdfs_stream_is_held_to_our_limit_and_refused_in_our_words(monkeypatch):
+    writer = pypdf.PdfWriter(clone_from=io.BytesIO(pages("Terms")))
+    writer.pages[0].compress_content_streams()
+    writer.write(packed := io.BytesIO())
+    with pypdf.apply_configuration(zlib_maximum_output_length=10, maximum_declared_stream_length=10):
+        assert reading.read(packed.getvalue(), "pdf").text == "Terms"
+    monkeypatch.setattr(limits, "MOST_UNPACKED_BYTES", 10)
+    with pytest.raises(BadInput, match=r"The PDF is past the limit of \d+ MB unpacked"):
+        reading.read(packed.getvalue(), "pdf")
 
 
 async def test_attachments_are_read_by_either_tool(receive):

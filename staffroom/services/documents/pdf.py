@@ -12,12 +12,29 @@ from staffroom.services.documents.content import Reading, ranges
 # A scanner's stamp or a page number is often the only real text on a scanned page.
 _STAMP_CHARACTERS = 60
 _SCAN_PIXELS = 250_000
+_STREAMS = ("array_based_stream", "ascii85", "brotli", "lzw", "run_length", "zlib")
 
 
 def read(data: bytes, first_pages: int = limits.MOST_PDF_PAGES) -> Reading:
-    from pypdf import PdfReader
+    from pypdf import PdfReader, apply_configuration
+    from pypdf.errors import LimitReachedError
 
-    reader = PdfReader(io.BytesIO(data))
+    # pypdf's own limits on a stream are lower than ours.
+    sizes: dict[str, Any] = {f"{kind}_maximum_output_length": limits.MOST_UNPACKED_BYTES for kind in _STREAMS}
+    try:
+        with apply_configuration(maximum_declared_stream_length=limits.MOST_BYTES, **sizes):
+            return _read(PdfReader(io.BytesIO(data)), first_pages)
+    except LimitReachedError:
+        most = limits.MOST_UNPACKED_BYTES // 1_000_000
+        raise BadInput(
+            say(
+                f"The PDF is past the limit of {most} MB unpacked, or is too complex to read.",
+                f"PDF 解压后超过 {most} MB 的上限，或结构过于复杂，无法读取。",
+            )
+        ) from None
+
+
+def _read(reader: Any, first_pages: int) -> Reading:
     if len(reader.pages) > limits.MOST_PDF_PAGES:
         most = limits.MOST_PDF_PAGES
         raise BadInput(say(f"The PDF is past the limit of {most:,} pages.", f"PDF 超过 {most:,} 页的上限。"))
