@@ -113,7 +113,9 @@ class _Call:
             )
         result = wait_where_called(self.tool.run(proposal.args))
         text = "" if result.data in ({"value": None}, {"text": ""}) else result.for_model()
-        return " — ".join(filter(None, [label(self.tool.name, proposal.args), plain(cut(text, _RECEIPT))]))
+        return " — ".join(
+            filter(None, [label(self.tool.name, proposal.args), plain(cut(text, _RECEIPT)), result.notice])
+        )
 
 
 class _Plain(Tool):

@@ -19,7 +19,7 @@ from staffroom import with_approval
 from staffroom.engine.approval import ledger
 from staffroom.errors import BadInput, ServiceError
 from staffroom.json_schema import Validator
-from staffroom.toolkit import tool
+from staffroom.toolkit import Result, tool
 from tests.servers.deepseek import call, handoff, text_of
 from tests.talk import Talk, agent, decide, edit, team
 
@@ -281,3 +281,13 @@ def test_an_edit_cannot_add_an_argument_to_a_tool_without_a_schema(model):
     talk.resume(decide(edit("pay", {"amount": 5, "amuont": 6})))
     assert "amuont" in talk.pause["error"]
     assert "Paid." in talk.approve()
+
+
+def test_the_receipt_holds_the_tools_notice(model):
+    @tool()
+    def pay(amount: int) -> Result:
+        """Pays."""
+        return Result({"paid": amount}, notice="The bank charged a fee.")
+
+    talk = paused(model, with_approval(pay), amount=5)
+    assert "The bank charged a fee." in talk.resume("yes")

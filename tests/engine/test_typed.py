@@ -12,7 +12,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command
 from pydantic import BaseModel, Field, field_validator
 
-from staffroom import Budget, Check, Finished, Rounds, Seat, Swarm, Task, Tasks, as_tool
+from staffroom import Agent, Budget, Check, Finished, Rounds, Seat, Swarm, Task, Tasks, as_tool
 from staffroom.models.deepseek import connect
 from staffroom.testing import answer
 from staffroom.toolkit import Proposal, Result, tool
@@ -309,3 +309,13 @@ def test_an_object_that_the_decision_has_made_untrue_is_made_again(model, above,
     model.script(**{"top" if above else "a": [answer(city="Rome", nights=1)]})
     talk.resume(decide(decision))
     assert talk.structured_response == Trip(city="Rome", nights=1) and told in text_of(model.requests[-1])
+
+
+def test_an_object_is_made_again_under_a_prompt_with_its_inputs_filled_in(model):
+    worker = Agent("a", "Books.", "[a] You book for {guest}.", [book], response_format=Trip)
+    talk = Talk(Tasks("list", "Books.", [worker], [Task("stay", "Book it.", agent=worker)]))
+    model.script(a=[call("book", city="Oslo", finished=True), answer(**OSLO), answer(city="Rome", nights=1)])
+    talk.run({"messages": [("user", "Go")], "inputs": {"guest": "Ann"}})
+    talk.resume(decide(edit("book", {"city": "Rome"})))
+    assert talk.structured_response == Trip(city="Rome", nights=1)
+    assert text_of(model.requests[-1]).startswith("[a] You book for Ann.")

@@ -10,6 +10,7 @@ from staffroom.engine import context, marks, run
 from staffroom.engine.job import Background, Job
 from staffroom.engine.members.member import Member
 from staffroom.engine.members.response_format import ResponseFormat
+from staffroom.engine.members.tasks import filled
 from staffroom.engine.members.team import Team
 from staffroom.engine.state import USABLE, Report, Step, Turn, Typed, count
 from staffroom.engine.step import brief
@@ -53,7 +54,7 @@ async def give(
     # What the user decides belongs in the answer, so it is made after the pause.
     elif not turn["pause"]:
         try:
-            whole["typed"] = await _ask(wanted, _results(turn, found, job, known), turn, by or team, job)
+            whole["typed"] = await _ask(wanted, _results(turn, found, job, known), known, turn, by or team, job)
         except Exception as error:
             why = (
                 out_of_budget() if isinstance(error, run.OverBudget) else explained(error, context.model_of(by or team))
@@ -85,9 +86,12 @@ def _results(turn: Turn, found: dict[str, Report], job: Job | None, known: Backg
     return "\n\n".join(f"## {title}\n{text}" for title, text in sections.items() if text)
 
 
-async def _ask(wanted: ResponseFormat, results: str, turn: Turn, by: Member, job: Job | None) -> Typed:
+async def _ask(
+    wanted: ResponseFormat, results: str, known: Background, turn: Turn, by: Member, job: Job | None
+) -> Typed:
     asking, meter = Asking(wanted), run.Meter(left := run.allowance())
-    prompt = [SystemMessage(f"{context.prompt_of(by)}\n\n{RULES}\n{asking.rule}".strip()), HumanMessage(results)]
+    own = filled(context.prompt_of(by), known.inputs or {})
+    prompt = [SystemMessage(f"{own}\n\n{RULES}\n{asking.rule}".strip()), HumanMessage(results)]
     chosen = await client(context.model_of(by))
     try:
         while not left.used_up:
