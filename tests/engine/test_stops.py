@@ -34,12 +34,16 @@ async def stop(talk, given, when):
     await asyncio.wait([run])
 
 
-def stalling(began):
-    return lambda request: began.set() or Reply(stall=5)
+@pytest.fixture
+def stalling():
+    """A reply that does not come while the test runs."""
+    ended = threading.Event()
+    yield lambda began: lambda request: began.set() or Reply(until=ended)
+    ended.set()
 
 
 @pytest.mark.parametrize("words", ["No, do not send that", "Change it to goodbye"])
-async def test_a_refusal_counts_although_its_run_is_stopped(model, world, paused, words):
+async def test_a_refusal_counts_although_its_run_is_stopped(model, world, paused, stalling, words):
     began = threading.Event()
     model.script(top=[stalling(began), "What next?"])
     await stop(paused, {"messages": [("user", words)]}, began)
@@ -135,7 +139,7 @@ async def test_a_stop_during_an_action_leaves_nothing_untrue(model):
 
 
 @pytest.fixture
-async def stopped(model):
+async def stopped(model, stalling):
     """Three of four steps have finished."""
     talk = Talk(team("top", *map(agent, ("one", "two", "three", "four"))))
     steps = [handoff("one", "a"), handoff("two", "b", after=["a"]), handoff("three", "c", after=["a"])]
@@ -223,7 +227,7 @@ def test_only_approve_decides_beside_a_question_and_the_answer_says_so(model, wo
 
 
 @pytest.mark.parametrize("swarm", [False, True])
-async def test_going_on_redoes_nothing_inside_a_team_either(model, swarm):
+async def test_going_on_redoes_nothing_inside_a_team_either(model, stalling, swarm):
     inner, began = team("inner", agent("one"), agent("two")), threading.Event()
     talk = Talk(Swarm("swarm", "Peers.", [inner, agent("other")]) if swarm else team("top", inner))
     model.script(top=[handoff("inner", "a")] * (not swarm), one=["First."], two=[stalling(began), "Second."])
@@ -234,7 +238,7 @@ async def test_going_on_redoes_nothing_inside_a_team_either(model, swarm):
 
 
 @pytest.mark.parametrize("words", ["Something else", "Go on"])
-async def test_a_draft_is_shown_although_its_step_was_stopped(model, words):
+async def test_a_draft_is_shown_although_its_step_was_stopped(model, stalling, words):
     @tool(ends_step=True)
     def draft(text: str) -> Result:
         """Saves a draft."""

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import threading
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ class Reply(testing.Reply):
     status: int = 200
     stall: float = 0
     """Send only keep-alive lines for this long, then close."""
+    until: threading.Event | None = None
+    """The same, until this is set."""
 
 
 def handoff(team, id, task="Do it.", **args):
@@ -99,8 +102,8 @@ def _send(http_request, request, reply):
     http_request.send_header("Content-Type", "text/event-stream" if streaming else "application/json")
     http_request.end_headers()
     write = http_request.wfile.write
-    if reply.stall:
-        for _ in range(int(reply.stall / 0.02)):
+    if reply.stall or reply.until:
+        for _ in iter(reply.until.is_set, True) if reply.until else range(int(reply.stall / 0.02)):
             write(b": keep-alive\n\n" if streaming else b"\n")
             time.sleep(0.02)
         return
