@@ -9,8 +9,10 @@ import pytest
 from staffroom.accounts import Account
 from staffroom.errors import OutcomeUnknown, ServiceError
 from staffroom.services import patience
+from staffroom.services.calendar.kinds import calendars_of
 from staffroom.services.exchange import Limits, exchange
 from staffroom.services.mail import backends
+from tests.servers.graph import graph_server
 from tests.servers.loopback import http
 
 
@@ -57,3 +59,15 @@ def test_so_does_a_silent_mail_server_and_later_it_gets_all_again(given, monkeyp
             with pytest.raises(ServiceError, match="timed out"), backends.open_store(account):
                 pass
     assert given == [0.1, 0.1, 0.05]
+
+
+def test_outlooks_mail_and_calendar_each_have_their_own_timeout(given, monkeypatch):
+    monkeypatch.setenv("STAFFROOM_MAIL_TIMEOUT", "41")
+    monkeypatch.setenv("STAFFROOM_CALENDAR_TIMEOUT", "42")
+    with graph_server("me@example.org") as graph:
+        account = Account("work", **graph.account)
+        with backends.open_store(account) as store:
+            store.folders()
+        assert set(given) == {41}
+        calendars_of(account)
+    assert given[-1] == 42

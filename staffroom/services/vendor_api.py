@@ -38,13 +38,13 @@ class Refused(ServiceError):
 
 
 class VendorApi:
-    def __init__(self, account: Account, headers: Mapping[str, str] | None = None) -> None:
-        """`headers` go with every request."""
+    def __init__(self, account: Account, headers: Mapping[str, str] | None = None, timeout: float = 0) -> None:
+        """`headers` go with every request. `timeout` is by default the calendar's."""
         self.vendor, base, at_once = _VENDORS[account.kind]
         self._account, self._headers = account, dict(headers or {})
         self._base = self._parse((account.api_url or base).rstrip("/") + "/")
         self._turn = _turns(str(self._base), account.address, at_once)
-        self._limits = Limits(accounts().number("STAFFROOM_CALENDAR_TIMEOUT", 30), _MOST_BYTES)
+        self._limits = Limits(timeout or accounts().number("STAFFROOM_CALENDAR_TIMEOUT", 30), _MOST_BYTES)
         if self._base.scheme != "https" and not is_loopback(self._base):
             raise ServiceError(f"The sign-in for {self._base.host} would be sent in clear. Use an https:// address.")
 

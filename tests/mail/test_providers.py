@@ -229,8 +229,12 @@ def test_a_server_that_hangs_up_on_the_password_is_not_blamed_on_its_address(ima
     with smtp_server(password=PASSWORD) as smtp:
         smtp.fault = "drop_on_login"
         monkeypatch.setenv("STAFFROOM_SMTP_URL", smtp.url)
-        with pytest.raises(ServiceError, match=r"(refused the log-in.*STAFFROOM_MAIL_PASSWORD.*){2}") as caught:
+        with pytest.raises(ServiceError) as caught:
             diagnose()
+    # Only over SMTP is a provider known to answer a wrong password so.
+    reading, _, sending = str(caught.value).partition("Try again later.")
+    assert "broke off the log-in" in reading and "PASSWORD" not in reading
+    assert "refused the log-in" in sending and "STAFFROOM_MAIL_PASSWORD" in sending
     assert "_URL" not in str(caught.value)
 
 

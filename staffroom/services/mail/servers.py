@@ -85,9 +85,16 @@ class Server:
         )
 
     def refused_login(self, reply: object) -> ServiceError:
+        if _is_passing(reply):
+            return ServiceError(
+                say(
+                    f"{self} broke off the log-in: {self.quote(reply)}. Try again later.",
+                    f"{self} 中断了登录：{self.quote(reply)}。请稍后重试。",
+                )
+            )
         hints = say(*(self.provider.hint if self.provider else ANY_HINT))
         log_in = named(self.account, *_LOG_IN)
-        return (ServiceError if _is_passing(reply) else LogInRefused)(
+        return LogInRefused(
             say(
                 f"{self} refused the log-in: {self.quote(reply)}. Check {log_in}. {hints}",
                 f"{self} 拒绝登录：{self.quote(reply)}。请检查 {log_in}。{hints}",
@@ -124,6 +131,10 @@ def _is_passing(reply: object) -> bool:
     return any(word in str(reply) for word in ("UNAVAILABLE", "LIMIT", "INUSE", "socket error", "Errno"))
 
 
+def mail_timeout() -> float:
+    return accounts().number("STAFFROOM_MAIL_TIMEOUT", 60)
+
+
 def server(account: Account, protocol: Literal["imap", "smtp"]) -> Server:
     if account.fault:
         raise ServiceError(account.fault)
@@ -148,7 +159,7 @@ def server(account: Account, protocol: Literal["imap", "smtp"]) -> Server:
     if password and not re.fullmatch("[ -~]*", user + password):
         log_in = named(account, *_LOG_IN)
         raise ServiceError(say(f"{log_in} must be printable ASCII.", f"{log_in} 只能含半角字母、数字和符号。"))
-    timeout, authority = accounts().number("STAFFROOM_MAIL_TIMEOUT", 60), accounts().text("STAFFROOM_MAIL_CA_FILE")
+    timeout, authority = mail_timeout(), accounts().text("STAFFROOM_MAIL_CA_FILE")
     return Server(
         account, named(account, setting), host, port, url.scheme != protocol, user, password, timeout, authority
     )

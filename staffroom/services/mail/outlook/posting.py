@@ -5,6 +5,7 @@ import base64
 from staffroom.accounts import Account
 from staffroom.desk import say
 from staffroom.errors import BadInput, OutcomeUnknown, ServiceError
+from staffroom.services.mail.servers import mail_timeout
 from staffroom.services.microsoft import Graph
 from staffroom.services.vendor_api import Json
 
@@ -35,7 +36,11 @@ def send(account: Account, raw: bytes) -> None:
     """Outlook takes the recipients from the headers, leaves Bcc out of what it delivers, and files a copy in Sent."""
     check_size(raw)
     try:
-        status = Graph(account).request("POST", "me/sendMail", body=base64.b64encode(raw), headers=_MIME).status
+        status = (
+            Graph(account, timeout=mail_timeout())
+            .request("POST", "me/sendMail", body=base64.b64encode(raw), headers=_MIME)
+            .status
+        )
     except OutcomeUnknown:
         status = 0
     except ServiceError as error:

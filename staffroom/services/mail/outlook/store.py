@@ -10,6 +10,7 @@ from staffroom.services.mail.folders import Role
 from staffroom.services.mail.outlook.folders import Folders
 from staffroom.services.mail.outlook.listings import FIELDS, Key, Listings
 from staffroom.services.mail.outlook.posting import post
+from staffroom.services.mail.servers import mail_timeout
 from staffroom.services.mail.store import FolderClosed, Marks, Place, Preview
 from staffroom.services.microsoft import Graph, readable, side_by_side, unless_gone
 from staffroom.services.vendor_api import Json, Refused, segment
@@ -26,7 +27,7 @@ class Outlook:
     """Graph gives a mail only whole, with its attachments."""
 
     def __init__(self, account: Account, listings: Path) -> None:
-        self._graph = Graph(account, {"Prefer": 'IdType="ImmutableId"'})
+        self._graph = Graph(account, {"Prefer": 'IdType="ImmutableId"'}, mail_timeout())
         self._listings = Listings(self._graph, listings)
         self._ahead: dict[str, FolderClosed | None] = {}
         """Folders that were brought up to date beside another, with what went wrong."""
