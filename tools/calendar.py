@@ -81,7 +81,7 @@ def find_free_slots(
         data["best"] = list(map(words.span_data, availability.best(slots, length)))
     shown = "\n\n".join(filter(None, [shown, data["note"]]))
     data = {name: value for name, value in data.items() if value or name == "slots"}
-    return _result(calendars, replace(agenda, events=[]), data, shown, notice)
+    return _with_free_time(calendars, replace(agenda, events=[]), data, shown, notice)
 
 
 @tool()
@@ -156,7 +156,7 @@ def _days(calendars: Calendars, span: Span, part: Hours | None) -> Result:
         note = words.days_note(replace(time, past=False), counted)
         data |= {"note": note} if note else {}
         shown += [words.free_time(slots, f"{still} ({words.hours(hours)})", work), note]
-    return _result(calendars, agenda, data, "\n\n".join(filter(None, shown)))
+    return _with_free_time(calendars, agenda, data, "\n\n".join(filter(None, shown)))
 
 
 def _search(
@@ -197,6 +197,12 @@ def _within(events: list[Event], part: Hours | None) -> list[Event]:
 
 def _taken(agenda: Agenda) -> list[Span]:
     return [event.span for event in agenda.events if event.busy] + [span for _, span in availability.proposed()]
+
+
+def _with_free_time(calendars: Calendars, agenda: Agenda, data: dict[str, Any], shown: str, notice: str = "") -> Result:
+    if calendars.unread:
+        data["calendars_not_counted"] = calendars.unread
+    return _result(calendars, agenda, data, shown, f"{notice} {words.not_counted(calendars.unread)}".strip())
 
 
 def _result(calendars: Calendars, agenda: Agenda, data: dict[str, Any], shown: str, notice: str = "") -> Result:

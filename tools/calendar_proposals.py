@@ -79,6 +79,8 @@ def propose(
     if args.get("invite") and changes[0].also_told(invites=True):
         # An edit is shown again only if it brings a new caution.
         cautions.append(say("New guests also get the extra text shown.", "新参与者也会收到上面列出的其他内容。"))
+    if args.get("invite") and changes[0].has_attachments:
+        cautions.append(say("New guests also get the event's attachments.", "新参与者也会收到该日程的附件。"))
     description = "\n\n".join(
         cards.description(verb, change, args, silence, joining, with_notes=with_notes) for change in changes
     )

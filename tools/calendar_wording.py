@@ -177,3 +177,12 @@ def notice(found: Agenda) -> str:
         f"Some of the calendar could not be read, so time that looks free may be taken: {named}.",
         f"部分日历无法读取，看似空闲的时间可能已被占用：{named}。",
     )
+
+
+def not_counted(calendars: Sequence[str]) -> str:
+    named = plain(", ".join(calendars))
+    return named and say(
+        f"These calendars are not counted: {named}. If one is yours, connect its account, "
+        "or share its details and add its address as an alias.",
+        f"未计入这些日历：{named}。如果其中有你自己的，请连接其账户，或共享其详情并把其地址添加为别名。",
+    )

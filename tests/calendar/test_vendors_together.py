@@ -8,6 +8,7 @@ import pytest
 
 from staffroom.accounts import Account
 from staffroom.errors import OutcomeUnknown, PartlyDone, ServiceError
+from tests.calendar import test_outlook as outlook
 from tests.calendar.outlook import OutlookCalendar
 from tests.calendar.samples import ME, calendar, do, event, free, ids, listed, propose, review
 from tests.calendar.test_google import ANN, BO, GUESTS, LUNCH, WEEKLY, instance, meeting
@@ -15,6 +16,7 @@ from tests.mail.two_accounts import WORK, using
 from tests.servers.google_calendar import google_server
 from tests.servers.graph import graph_server
 from tests.servers.smtp import smtp_server
+from tools.calendar import find_free_slots, look_at_days
 from tools.calendar_changes import create_event, delete_event, update_event
 from tools.calendar_notices import send_event_notices
 
@@ -81,6 +83,31 @@ async def test_a_colleagues_calendar_and_a_rooms_take_none_of_the_users_time(two
     assert await free() == ["09:00-18:00"]
     with using(replace(two.home, aliases=(BO,))):
         assert await free() == ["09:00-14:00", "15:00-18:00"]
+
+
+async def test_free_time_names_each_calendar_that_is_not_counted(two):
+    for id, role in [(ANN, "freeBusyReader"), (BO, "reader"), (WORK, "freeBusyReader")]:
+        two.google.add_calendar(id, role)
+    two.graph.calendars.add_calendar("Cy Wu", owner={"name": "Cy Wu", "address": "cy@example.org"})
+    asked = {"start": "2027-03-05", "end": "2027-03-06", "duration_minutes": 30}
+    for found in await find_free_slots.run(asked), await look_at_days.run({}):
+        assert found.data["calendars_not_counted"] == [ANN, BO, "Cy Wu"]
+        assert all(each in found.notice for each in (ANN, BO, "Cy Wu", "alias"))
+    with using(replace(two.home, aliases=(ANN, BO)), two.work):
+        assert (await look_at_days.run({})).data["calendars_not_counted"] == [ANN, "Cy Wu"]
+
+
+@pytest.mark.parametrize(("reach", "at_outlook"), [({}, True), ({"series": True}, True), ({"later": True}, False)])
+async def test_a_card_says_that_new_guests_get_the_attachments(two, reach, at_outlook):
+    two.google.add(meeting(**WEEKLY, attachments=[{"fileUrl": "https://drive.example/1"}]))
+    two.graph.calendars.add(outlook.meeting(**outlook.WEEKLY, subject="Pay", hasAttachments=True))
+    two.graph.calendars.add(outlook.meeting(**outlook.WEEKLY, subject="Bare"))
+    told = {}
+    for each in await listed("2027-03-08", "2027-03-09"):
+        inviting = await update_event.run({"id": each["id"], "invite": [ANN], **reach})
+        told[each["title"]] = "New guests also get the event's attachments." in inviting.caution
+        assert "attachments" not in (await update_event.run({"id": each["id"], "title": "New", **reach})).caution
+    assert told == {"Review": True, "Pay": at_outlook, "Bare": False}
 
 
 async def test_of_a_meeting_in_both_accounts_the_organisers_copy_is_listed(two):

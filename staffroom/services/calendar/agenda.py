@@ -37,6 +37,7 @@ class _Read:
     account: Account
     served: list[Source] = field(default_factory=list)
     feeds: list[Source] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
     error: ServiceError | None = None
     """Why its server fails altogether."""
     errors: dict[Source, ServiceError] = field(default_factory=dict)
@@ -65,7 +66,9 @@ def _read(account: Account) -> _Read:
     read = _Read(account)
     try:
         read.feeds = kinds.subscriptions_of(account)
-        read.served = kinds.calendars_of(account) if has_server(account) else []
+        if has_server(account):
+            served, read.unread = kinds.calendars_of(account)
+            read.served = [*served]
     except ServiceError as error:
         read.error = error
     at_once = threading.Semaphore(8)
@@ -99,6 +102,8 @@ class Calendars:
         self.failures = [failure for each in self._read for failure in each.failures(named=len(self._read) > 1)]
         if self._read and all(each.error for each in self._read):
             raise ServiceError(" ".join(self.failures))
+        self.unread = [name for each in self._read for name in each.unread]
+        """The calendars that are left out as other people's. One may be the user's after all."""
         served, feeds = ([s for each in self._read for s in getattr(each, kind)] for kind in ("served", "feeds"))
         self.sources: dict[str, Source] = {source.key: source for source in [*served, local, *feeds]}
         self._names = {key: {source.name.casefold()} for key, source in self.sources.items()}

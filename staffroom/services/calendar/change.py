@@ -9,6 +9,7 @@ from staffroom.errors import BadInput
 from staffroom.services.calendar.agenda import Agenda, Calendars
 from staffroom.services.calendar.audience import Audience
 from staffroom.services.calendar.event import SLOT, Event
+from staffroom.services.calendar.extras import ATTACHED
 from staffroom.services.calendar.invitations import Letter, beyond
 from staffroom.services.calendar.people import known_as, own_address
 from staffroom.services.calendar.rules import rule_text
@@ -117,6 +118,13 @@ class Change:
         if invites and self.mailed_by_server and not self.scope:
             told += beyond(self.stored.series.events, self.event, known_as(self.stored.source))
         return list(dict.fromkeys(told))
+
+    @property
+    def has_attachments(self) -> bool:
+        """Whether its vendor keeps files for it. At Outlook, a series that takes over from another gets none."""
+        if self.stored.version is None and self.stored.source.account.kind == "microsoft":
+            return False
+        return any(event.first(ATTACHED) for event in self.stored.series.events)
 
     def clashes(self, calendars: Calendars) -> Agenda:
         if not (wanted := [event.span for event in self.coming if event.busy]):

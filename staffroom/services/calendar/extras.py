@@ -9,6 +9,8 @@ from icalendar import vDuration
 from staffroom.services.calendar.ical import Component, Property
 
 VIDEO_LINES = ("CONFERENCE", "X-GOOGLE-CONFERENCE", "X-MICROSOFT-SKYPETEAMSMEETINGURL")
+ATTACHED = "X-STAFFROOM-ATTACHED"
+"""On an event for which Google or Outlook keeps files."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, tzinfo
 from zoneinfo import ZoneInfo
 
-from staffroom.services.calendar.extras import Extras
+from staffroom.services.calendar.extras import ATTACHED, Extras
 from staffroom.services.calendar.ical import Component, Property, digest, new_calendar
 from staffroom.services.calendar.times import Moment, zoned
 from staffroom.services.calendar.vendors import person_line, place_and_link, time_line
@@ -70,6 +70,7 @@ class Reader:
         texts = {
             "UID": uid,
             ORIGIN: item["id"],
+            ATTACHED: "TRUE" if item.get("attachments") else "",
             "DTSTAMP": changed,
             "LAST-MODIFIED": changed,
             "SEQUENCE": str(item.get("sequence", 0)),

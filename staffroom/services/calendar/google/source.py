@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 
-from staffroom.accounts import Account
+from staffroom.accounts import Account, accounts
 from staffroom.desk import say
 from staffroom.errors import ServiceError
 from staffroom.services.calendar import people, vendors
@@ -14,7 +14,7 @@ from staffroom.services.calendar.google.plans import Held, Plan
 from staffroom.services.calendar.google.writing import Writing
 from staffroom.services.calendar.ical import digest
 from staffroom.services.calendar.schedule import Schedule
-from staffroom.services.calendar.source import Document, Message, Telling, changed_elsewhere
+from staffroom.services.calendar.source import Document, Message, Telling, changed_elsewhere, has_server
 from staffroom.services.calendar.times import Span
 from staffroom.services.vendor_api import Json, VendorApi, segment
 
@@ -22,16 +22,23 @@ _WRITERS = ("owner", "writer", "writerWithoutPrivateAccess")
 _PEOPLE_AT_ONCE = 50
 
 
-def calendars(account: Account) -> list[Calendar]:
+def calendars(account: Account) -> tuple[list[Calendar], list[str]]:
+    """Those that are read, and the names of the ticked ones that are not."""
     api = VendorApi(account)
-    listed = every(api, "users/me/calendarList", {"maxResults": 250, "minAccessRole": "reader", "showHidden": "true"})
+    listed = every(api, "users/me/calendarList", {"maxResults": 250, "showHidden": "true"})
     with readable():
         shown = [each for each in listed if each.get("primary") or (each.get("selected") and not each.get("hidden"))]
-        shown = [each for each in shown if _takes_the_users_time(each)]
-        if not shown:
-            raise ValueError("every account has a primary calendar")
         shown.sort(key=lambda each: (not each.get("primary"), each["id"]))
-        return [Calendar(api, account, each) for each in shown]
+        read = [each for each in shown if each["accessRole"] != "freeBusyReader" and _takes_the_users_time(each)]
+        if not read:
+            raise ValueError("every account has a primary calendar")
+        connected = {people.address_in(each.address) for each in accounts().listed if has_server(each)}
+        unread = [_name(each) for each in shown if each not in read and each["id"].lower() not in connected]
+        return [Calendar(api, account, each) for each in read], unread
+
+
+def _name(about: Json) -> str:
+    return str(about.get("summaryOverride") or about.get("summary") or about["id"])
 
 
 def _is_anothers(about: Json) -> bool:
@@ -56,7 +63,7 @@ class Calendar:
         self._api, self.account, user = api, account, people.address_in(account.address)
         self._path = f"calendars/{segment(about['id'])}/events"
         self.key = digest(f"google {user} {about['id']}")
-        self.name: str = about.get("summaryOverride") or about.get("summary") or about["id"]
+        self.name = _name(about)
         # In another person's own calendar, Google would answer and invite in their name.
         self.writable = about["accessRole"] in _WRITERS and not _is_anothers(about)
         self.addresses = frozenset(people.addresses_of(account))

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, tzinfo
 from typing import Any
 
 from staffroom.desk import desk
-from staffroom.services.calendar.extras import Extras
+from staffroom.services.calendar.extras import ATTACHED, Extras
 from staffroom.services.calendar.ical import Component, Property, new_calendar
 from staffroom.services.calendar.outlook.clock import day_of, instant, zone_called
 from staffroom.services.calendar.outlook.recurrence import as_rule
@@ -19,7 +19,7 @@ IDENTITY = "id,iCalUId,transactionId,isOrganizer,changeKey,type"
 CONTENT = (
     f"{IDENTITY},subject,body,start,end,isAllDay,originalStart,originalStartTimeZone,recurrence,location,organizer,"
     "attendees,responseStatus,showAs,sensitivity,isCancelled,isReminderOn,reminderMinutesBeforeStart,onlineMeeting,"
-    "lastModifiedDateTime"
+    "lastModifiedDateTime,hasAttachments"
 )
 OWN_UID = "staffroom:"
 """Outlook gives a new event a UID of its own, so ours is kept in the transactionId, after this."""
@@ -94,6 +94,7 @@ class Reader:
         texts = {
             "UID": uid_of(self._item),
             ORIGIN: self._item["id"],
+            ATTACHED: "TRUE" if item.get("hasAttachments") else "",
             "DTSTAMP": changed,
             "LAST-MODIFIED": changed,
             "SUMMARY": item.get("subject") or "",

@@ -26,17 +26,16 @@ _listings: dict[str, dict[str, Item]] = {}
 """Each calendar's events by address, as last listed, so that changing one does not list them all again."""
 
 
-def calendars(account: Account) -> list[Calendar]:
+def calendars(account: Account) -> tuple[list[Calendar], list[str]]:
+    """Those that are read, and the names of the others."""
     graph = Graph(account, {"Prefer": 'outlook.body-content-type="text"'})
     listed = graph.every("me/calendars", {"$top": 100})
     with readable():
         listed.sort(key=lambda each: (not each.get("isDefaultCalendar"), each["name"]))
-        own = [_owner(each) == _owner(listed[0]) for each in listed]
-        return [
-            Calendar(graph, account, each, is_own)
-            for each, is_own in zip(listed, own, strict=True)
-            if is_own or not _is_a_colleagues(each)
-        ]
+        own = [each for each in listed if _owner(each) == _owner(listed[0])]
+        unread = [each for each in listed if each not in own and _is_a_colleagues(each)]
+        found = [Calendar(graph, account, each, each in own) for each in listed if each not in unread]
+        return found, [each["name"] for each in unread]
 
 
 def _is_a_colleagues(calendar: Item) -> bool:
