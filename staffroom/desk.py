@@ -62,12 +62,8 @@ def desk() -> Desk:
 
 @contextmanager
 def at(place: Desk) -> Iterator[None]:
-    token, spoken = _current.set(place), speech.language.set(place.language)
-    try:
+    with _current.set(place), speech.language.set(place.language):
         yield
-    finally:
-        _current.reset(token)
-        speech.language.reset(spoken)
 
 
 say = speech.say

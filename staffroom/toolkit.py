@@ -234,3 +234,7 @@ def _compact(schema: Mapping[str, Any], definitions: Mapping[str, Any]) -> dict[
         elif key not in _UNSAID and (value or key not in ("default", "additionalProperties")):
             kept[key] = value
     return kept
+
+
+def without_empty(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}

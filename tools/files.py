@@ -14,7 +14,7 @@ from staffroom.services.files import opening, search
 from staffroom.services.files.search import Found, Match
 from staffroom.services.folder import Exists, Folder, changed, version
 from staffroom.services.mail import words
-from staffroom.toolkit import Proposal, Result, tool
+from staffroom.toolkit import Proposal, Result, tool, without_empty
 
 PAGE = 20_000
 EXCERPT = 1200
@@ -35,7 +35,7 @@ def find_files(query: Annotated[str, Field(max_length=1000)] = "", limit: int = 
     lines = [f"{number}. {_line(match)}" for number, match in enumerate(found.matches, 1)]
     lines += [say("\nThere are more.", "\n还有更多。")] * found.more
     return Result(
-        {"files": [_summary(match, query) for match in found.matches]} | _given(remarks),
+        {"files": [_summary(match, query) for match in found.matches]} | without_empty(remarks),
         shown="\n".join(lines) or say("No file matches.", "没有符合条件的文件。"),
         refs={match.reference: "attachment" if match.sender else "file" for match in found.matches},
         notice=_gaps(found),
@@ -58,7 +58,7 @@ def read_file(
         raise BadInput(say(f"The text ends at {end:,} characters.", f"全文只有 {end:,} 个字符。"))
     page, goes_on = text[offset : offset + PAGE], len(text) > offset + PAGE
     return Result(
-        {"file": file, "text": page} | _given({"next_offset": (offset + PAGE) * goes_on}),
+        {"file": file, "text": page} | without_empty({"next_offset": (offset + PAGE) * goes_on}),
         shown=block(page) + say("\n\nThe text goes on.", "\n\n（后面还有内容。）") * goes_on,
         refs={file: "file"},
         notice=about(file, reading.notes),
@@ -105,7 +105,7 @@ def _content(name: str, text: str = "", copy_of: str = "") -> bytes:
 
 
 def _proposed(name: str, text: str, copy_of: str, old: bytes, new: bytes) -> Result:
-    args = {"name": name} | _given({"text": text, "copy_of": copy_of})
+    args = {"name": name} | without_empty({"text": text, "copy_of": copy_of})
     sealed = {"old": version(old)} | ({"copy": version(opening.fetch(copy_of).data)} if copy_of else {})
     rest = len(text) - _ON_A_CARD
     parts = [
@@ -125,10 +125,6 @@ def about(file: str, notes: list[str]) -> str:
     return plain(file.rpartition("/")[2] + say(": ", "：") + " ".join(notes)) if notes else ""
 
 
-def _given(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value}
-
-
 def _size(data: bytes) -> str:
     return f"{max(1, round(len(data) / 1000)):,} kB"
 
@@ -145,7 +141,7 @@ def _summary(match: Match, query: str) -> dict[str, Any]:
     elif len(text) > length and (first := words.first_match(text, query)) > length * 3 // 4:
         text = f"{text[: length // 2]} … {text[first - length // 6 : first + length]}"
     extras = {"text_is_cut": len(match.text) > length, "from": match.sender, "subject": match.subject}
-    return {"file": match.reference, "date": _day(match), "text": text[:length]} | _given(extras)
+    return {"file": match.reference, "date": _day(match), "text": text[:length]} | without_empty(extras)
 
 
 def _few_rows(text: str, query: str, length: int) -> str:

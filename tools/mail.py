@@ -17,7 +17,7 @@ from staffroom.services.mail.folders import Role
 from staffroom.services.mail.mailboxes import Mailboxes
 from staffroom.services.mail.people import is_stranger
 from staffroom.services.mail.query import Query, Term, with_text
-from staffroom.toolkit import Result, tool
+from staffroom.toolkit import Result, tool, without_empty
 from tools import mail_filing
 from tools.mail_wording import GIST, gaps_notice, label, line, line_with_gist
 
@@ -85,7 +85,7 @@ def search_email(
     emails = [
         _summary(entry)
         | _content(entry, wanted.words, next(lengths, 0))
-        | _given({"attachment_text": attached.get(entry.id)})
+        | without_empty({"attachment_text": attached.get(entry.id)})
         for entry in found.entries
     ]
     worded = line_with_gist if waiting_on else line
@@ -98,7 +98,7 @@ def search_email(
     if boxes.failed:
         none = say("No mail matches in the accounts that could be read.", "能读取的账户中没有符合条件的邮件。")
     return Result(
-        {"emails": emails} | _given(remarks),
+        {"emails": emails} | without_empty(remarks),
         caution=" ".join(cautions),
         shown="\n".join(lines) or none,
         refs={entry.id: label(entry) for entry in found.entries},
@@ -158,7 +158,7 @@ def read_email(
         shown.append(say("Attachments: ", "附件：") + plain(", ".join(each.name for each in mail.attachments)))
     garbled = say(f"Some characters in mail {id} could not be decoded.", f"邮件 {id} 中有些字符无法解码。")
     return Result(
-        data | _given(extras),
+        data | without_empty(extras),
         shown="\n\n".join(shown),
         refs={entry.id: label(entry)},
         notice=garbled if "\ufffd" in mail.subject + body else "",
@@ -183,7 +183,7 @@ def _conversation(boxes: Mailboxes, id: str, offset: int) -> Result:
     }
     shown = [f"{line(entry)}\n\n{block(text)}" for entry, text in page]
     return Result(
-        data | _given(extras),
+        data | without_empty(extras),
         shown="\n\n".join(shown + [say("The conversation goes on.", "（后面还有内容。）")] * goes_on),
         refs={entry.id: label(entry) for entry, _ in page},
         notice=plain(boxes.trouble),
@@ -248,10 +248,6 @@ def _moment(name: str, value: str, after: datetime | None = None) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
-def _given(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value}
-
-
 def _summary(entry: Entry) -> dict[str, Any]:
     details = entry.details
     return {
@@ -263,7 +259,7 @@ def _summary(entry: Entry) -> dict[str, Any]:
         "unread": entry.unread,
         "folder": entry.folder,
         "conversation": entry.conversation,
-    } | _given(
+    } | without_empty(
         {
             "account": ", ".join(entry.accounts),
             "cc": _few(details["cc"]),
@@ -293,7 +289,7 @@ def _content(entry: Entry, sought: str, length: int) -> dict[str, Any]:
         "text_is_cut": is_cut,
         "events": details["calendars"] and invited.events(details["calendars"]),
     }
-    return {"text": text[:length]} | _given(extras)
+    return {"text": text[:length]} | without_empty(extras)
 
 
 def _event_line(event: dict[str, Any]) -> str:

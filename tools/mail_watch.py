@@ -10,7 +10,7 @@ from staffroom.desk import desk, say
 from staffroom.errors import BadInput
 from staffroom.later import alarm, cap, consent, presence, store, waiting
 from staffroom.services.mail.words import fold
-from staffroom.toolkit import Proposal, Result, tool
+from staffroom.toolkit import Proposal, Result, tool, without_empty
 from staffroom.watch import listening, rules, state, wording
 from staffroom.watch.rules import Rule
 from staffroom.watch.state import Kind, NewMail, Sorted, Watch
@@ -99,7 +99,7 @@ def _setting(run: Run) -> Result:
     lines = "\n".join(f"- {wording.rule(rule)}" for rule in known) or say("It has no rules.", "还没有规则。")
     data = {"watching": bool(watch), "drafts": bool(watch and watch.drafts)}
     return Result(
-        data | {"rules": [_given(asdict(rule)) for rule in known]},
+        data | {"rules": [without_empty(asdict(rule)) for rule in known]},
         shown=f"{wording.watching(watch)}\n\n{lines}",
         refs={rule.id: f"mail rule: {wording.name(rule)[:80]}" for rule in known},
     )
@@ -159,7 +159,7 @@ def set_mail_rule(
     parts += [say("It replaces: ", "它将取代：") + wording.rule(old)] if old else []
     parts += [say("It is also applied to: ", "同时应用于：") + wording.mail(wrong)] if wrong else []
     parts += [say("It files mail without asking again. That can be undone.", "整理时不再询问，可以撤销。")] * rule.files
-    args = _given(asdict(rule) | {"id": id, "corrects": wrong and wrong.id})
+    args = without_empty(asdict(rule) | {"id": id, "corrects": wrong and wrong.id})
     idle = "" if watched else say("Rules apply only while your inbox is watched.", "规则只在关注收件箱时生效。")
     return Result(args, proposal=Proposal(args, "\n\n".join(parts), {"rule": asdict(rule)}), notice=idle)
 
@@ -178,7 +178,3 @@ def _sorted_mail(run: Run, which: str) -> Sorted:
         choices = "; ".join(f"{mail.id} {mail.sender}: {mail.subject}" for mail in fitting[:5])
         raise BadInput(f"Mail from several senders fits {which!r}. Ask the user which: {choices}")
     return fitting[0]
-
-
-def _given(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value}

@@ -42,11 +42,8 @@ def accounts() -> Accounts:
 
 @contextmanager
 def handed(value: Accounts) -> Iterator[None]:
-    token = _handed.set(value)
-    try:
+    with _handed.set(value):
         yield
-    finally:
-        _handed.reset(token)
 
 
 def from_settings() -> Account | None:

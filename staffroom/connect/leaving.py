@@ -14,11 +14,8 @@ _left: ContextVar[threading.Event | None] = ContextVar("left", default=None)
 @contextmanager
 def watched() -> Iterator[threading.Event]:
     """Set the event when the user leaves."""
-    token = _left.set(left := threading.Event())
-    try:
+    with _left.set(left := threading.Event()):
         yield left
-    finally:
-        _left.reset(token)
 
 
 def stop_if_left() -> None:

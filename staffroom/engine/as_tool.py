@@ -134,11 +134,8 @@ class Approvals(AgentMiddleware[ApprovalState]):
 
     @contextmanager
     def _able(self) -> Iterator[None]:
-        token = _approvable.set(frozenset(self.approvable))
-        try:
+        with _approvable.set(frozenset(self.approvable)):
             yield
-        finally:
-            _approvable.reset(token)
 
     def wrap_tool_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
         with self._able():

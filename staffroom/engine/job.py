@@ -70,8 +70,5 @@ def current() -> Job:
 
 @contextmanager
 def working_on(job: Job) -> Iterator[None]:
-    token = _current.set(job)
-    try:
+    with _current.set(job):
         yield
-    finally:
-        _current.reset(token)

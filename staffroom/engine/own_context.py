@@ -120,11 +120,8 @@ def seen_as(schema: Any) -> AbstractContextManager[None]:
 def deciding(proposals: Sequence[Pending], team: Member, given: Any) -> Iterator[None]:
     """One pause may hold the proposals of members whose schemas differ."""
     schemas = {one["member"]: team.context_for(one["member"]) for one in proposals}
-    token = _by_proposer.set({name: _instance(schema, given) for name, schema in schemas.items() if schema})
-    try:
+    with _by_proposer.set({name: _instance(schema, given) for name, schema in schemas.items() if schema}):
         yield
-    finally:
-        _by_proposer.reset(token)
 
 
 def as_proposed(proposal: Pending) -> AbstractContextManager[None]:
@@ -141,8 +138,5 @@ def _seen(own: Any) -> Iterator[None]:
     options = {
         key: runtime.override(context=own) if one is runtime else one for key, one in config["configurable"].items()
     }
-    token = var_child_runnable_config.set(config | {"configurable": options})
-    try:
+    with var_child_runnable_config.set(config | {"configurable": options}):
         yield
-    finally:
-        var_child_runnable_config.reset(token)

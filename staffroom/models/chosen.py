@@ -26,11 +26,8 @@ _on_trial: ContextVar[Choice | None] = ContextVar("model on trial", default=None
 
 @contextmanager
 def on_trial(choice: Choice) -> Iterator[None]:
-    token = _on_trial.set(choice)
-    try:
+    with _on_trial.set(choice):
         yield
-    finally:
-        _on_trial.reset(token)
 
 
 def overriding_setting() -> str:
