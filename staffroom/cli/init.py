@@ -22,7 +22,7 @@ def run(options: Namespace) -> int:
             print(f"Wrote {folder / HOSTED}.")
         else:
             _copy_project(folder)
-            print(f"Copied the project to {folder}. There, copy .env.example to .env and run `staffroom serve`.")
+            print(f"Copied the project to {folder}. There, run `staffroom serve`.")
     except OSError as error:
         raise BadInput(f"{error.filename or folder}: {error.strerror}.") from None
     return 0

@@ -12,7 +12,9 @@ from staffroom.errors import ServiceError
 from staffroom.models.clients import address_setting, key_setting, name_setting, without_secrets
 from staffroom.models.providers import Model, provider_of
 
-MARKUP = re.compile(r'[<|｜]\s*/?\s*DSML|\A\s*<(?:tool_call|tools)>\s*\{\s*"name"|\A\s*\{\s*"name":\s*"transfer_to_')
+MARKUP = re.compile(
+    r'[<|｜]\s*/?\s*DSML|\A\s*<(?:tool_call|tools)>\s*\{\s*"name"|\{\s*"name":\s*"transfer_to_\w+",\s*"arguments"'
+)
 
 _FILTERED = "was stopped by the provider's content filter"
 _FILTER_REASONS = {"content_filter", "sensitive", "refusal", "safety", "recitation", "blocklist", "prohibited_content"}

@@ -289,11 +289,7 @@ def test_a_handoff_written_as_text_is_taken_with_no_second_call(model, wrapping)
     assert len(model.requests) == 1
 
 
-def test_a_written_handoff_that_is_not_whole_is_asked_for_again(model):
-    model.script(top=[WRITTEN[:-9], "Which Oslo?"])
+@pytest.mark.parametrize("text", [WRITTEN[:-9], f"I might call {WRITTEN}"])
+def test_a_written_handoff_that_is_not_whole_or_not_alone_is_asked_for_again(model, text):
+    model.script(top=[text, "Which Oslo?"])
     assert Talk(office()).say("Weather in Oslo?") == "Which Oslo?"
-
-
-def test_a_handoff_that_is_only_quoted_is_not_run(model):
-    model.script(top=[f"It looks like this: {WRITTEN}"])
-    assert Talk(office()).say("What is a handoff?").startswith("It looks like this: {")
