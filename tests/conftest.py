@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 
@@ -19,6 +20,16 @@ def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=3, help="how often the crash test kills the server")
     parser.addoption("--calendars", action="append", help="a back end for all the calendar behaviour tests")
     parser.addoption("--seed", type=int, default=1, help="the seed of the random tests")
+
+
+def pytest_collection_modifyitems(items):
+    # Tests that start whole servers go first, so that no worker is left alone with them at the end.
+    items.sort(key=lambda item: item.path.parent.name not in ("server", "page", "terminal", "demo"))
+
+
+def pytest_collection_finish():
+    # The collector would otherwise walk every imported library again and again.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.exceptions import IncompleteStreamError
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable, RunnableConfig
@@ -70,7 +71,7 @@ class Guarded(Runnable[Sequence[BaseMessage], AIMessage]):
                 reply = await (self.with_tools or self.model).ainvoke(messages, config, **options)
         except Exception as error:
             tokens.withdraw()
-            if isinstance(error, ValueError):
+            if isinstance(error, ValueError | IncompleteStreamError):
                 return "was cut off"
             raise
         reply = self.mend(reply) if self.mend else reply

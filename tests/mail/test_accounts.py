@@ -140,7 +140,7 @@ async def test_a_failing_account_is_named_and_nothing_is_concluded_about_it(both
     cut_off(work)
     found = await search_email.run({"sender": "Lee"})
     assert found.data["accounts_not_searched"] == ["work"] and "nobody" not in found.for_model()
-    assert "“work” could not be read" in found.notice and "staffroom connect" in found.notice
+    assert "“work” could not be read" in found.notice and "Try again later" in found.notice
     assert "do not conclude" in found.caution and "that could be read" in found.shown
     assert await subjects() == ["Dinner", "Twice"]
     assert (await read_email.run({"id": shared})).data["subject"] == "Twice"

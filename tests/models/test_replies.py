@@ -1,7 +1,9 @@
 import pytest
+from langchain_core.messages import HumanMessage
 
 from staffroom import Agent, Team
 from staffroom.models import clients, faults
+from staffroom.models.call import Guarded
 from staffroom.toolkit import tool
 from tests.models.servers import Reply
 
@@ -20,7 +22,6 @@ async def test_a_whole_reply_is_sound_and_counted(server, ask):
         ("ollama", None, "cut off"),
         ("gemini", "MAX_TOKENS", "cut off"),
         ("gemini", "OTHER", "cut off"),
-        ("gemini", None, "cut off"),
         ("gemini", "SAFETY", "content filter"),
         ("gemini", "RECITATION", "content filter"),
         ("gemini", "MALFORMED_FUNCTION_CALL", "arguments"),
@@ -35,6 +36,14 @@ async def test_a_reply_that_ended_early_is_not_used(server, ask, reason, words):
     server.replies = [Reply("Sending", [("send", {"body": "Dear"})], reason)]
     reply = await ask([{"name": "send", "description": "Sends.", "parameters": {"type": "object", "properties": {}}}])
     assert words in faults.flaw(reply, [], must_finish=False)
+
+
+@pytest.mark.parametrize("provider", ["gemini"])
+@pytest.mark.parametrize("on_call", [None, print], ids=["whole", "streamed"])
+async def test_a_gemini_reply_with_no_reason_for_its_end_is_asked_for_again(server, on_call):
+    server.replies = [Reply("Hel", [], None), Reply("Hello.")]
+    model = Guarded(await clients.client(clients.choose("role", None, None, None)), on_call=on_call, hold=100)
+    assert (await model.ainvoke([HumanMessage("Hi")])).text == "Hello."
 
 
 @pytest.mark.parametrize("provider", ["ollama"])

@@ -310,7 +310,7 @@ def test_forms_about_a_mail_offer_no_ids_and_the_heading_follows_the_response(
     page = visit()
     ask(page, "Forward it to bo@example.com.")
     choose(page, "Edit")
-    labels = ["To", "Subject", "Body", "Cc", "Bcc", "Attachments", "invite.ics"]
+    labels = ["To", "Subject", "Body", "Cc", "Bcc", "Attachments", "invite.ics", "From"]
     expect(page.locator(".field label")).to_have_text(labels)
     page.get_by_label("invite.ics").uncheck()
     assert confirmed(page)["attachments"] == []
