@@ -3,23 +3,25 @@
 import re
 from typing import Literal
 
+from staffroom.patterns import deferred
+
 Language = Literal["en", "zh"]
 
 # A request stands before or after what is pasted, so the middle of a long message is not read.
 _EDGE = 2000
-_NOT_PROSE = re.compile(
+_NOT_PROSE = deferred(
     r"```.*?(?:```|\Z)|`[^`\n]*+`|(?:https?://|www\.)[!-~]++"
     r"|(?<![\w./\\-])[\w/\\-]++[@.]\w[\w./\\@-]*+",
     re.ASCII | re.DOTALL,
 )
-_QUOTED = re.compile(
+_QUOTED = deferred(
     r"\"[^\"]*+\"|“[^“”]*+”|‘[^‘’]*+’|「[^「」]*+」|『[^『』]*+』|《[^《》]*+》|(?<!\w)'[^'\n]*+'(?!\w)|^>.*",
     re.ASCII | re.MULTILINE,
 )
-_BREAK = re.compile(r"\n|(?<!\d)[:：]")
-_HAN = re.compile("[一-鿿]+")
-_KANA_OR_HANGUL = re.compile("[ぁ-ゖ가-힣]")
-_WORD = re.compile("[A-Za-zÀ-ɏ]+")
+_BREAK = deferred(r"\n|(?<!\d)[:：]")
+_HAN = deferred("[一-鿿]+")
+_KANA_OR_HANGUL = deferred("[ぁ-ゖ가-힣]")
+_WORD = deferred("[A-Za-zÀ-ɏ]+")
 
 _OPENERS = (
     "add|am|any|are|ask|book|calculate|call|can|cancel|change|check|compare|could|create|delete|did|do|does|draft|edit"
@@ -27,19 +29,19 @@ _OPENERS = (
     "|please|put|read|remember|remind|reply|reschedule|research|say|schedule|search|send|set|should|show|tell|thank"
     "|weather|what|when|where|which|who|why|would|write"
 )
-_OPENER = re.compile(rf"\W*(?:{_OPENERS})\b", re.ASCII | re.IGNORECASE)
-_GRAMMAR = re.compile(
+_OPENER = deferred(rf"\W*(?:{_OPENERS})\b", re.ASCII | re.IGNORECASE)
+_GRAMMAR = deferred(
     "a|about|an|and|at|be|for|from|in|it|me|my|not|of|on|or|that|the|this|to|was|we|will|with|you|your"
     f"|today|tomorrow|hello|hey|hi|thanks|sure|stop|continue|good|inbox|agenda|{_OPENERS}",
     re.IGNORECASE,
 )
-_UNIVERSAL = re.compile("o+k+|okay|yes|no|[ap]m|lol|vs|.", re.IGNORECASE)
-_GRAMMAR_ZH = re.compile(
+_UNIVERSAL = deferred("o+k+|okay|yes|no|[ap]m|lol|vs|.", re.IGNORECASE)
+_GRAMMAR_ZH = deferred(
     "[的了吗呢吧么把给帮请我你您他她这那哪是在和跟与几不没要个些谁]|[今明后昨]天|[上下]午|(?:周|星期)[一二三四五六日末]"
     "|发送|邮件|会议|开会|日程|天气|取消|回复|转发|抄送|邀请|方案|提醒|安排|搜索|查|删除|介绍|多少|如何|一下|谢谢|继续|马上|通知|最新|吃饭"
     "|[写改订约]"
 )
-_NAME_ZH = re.compile(
+_NAME_ZH = deferred(
     "(?:欧阳|司马|上官|诸葛|司徒|皇甫|慕容|[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许韩邓冯曹彭曾肖田董潘袁蔡"
     "蒋余于杜叶程魏苏吕丁任卢姚沈钟姜崔谭陆范汪廖石金韦贾夏付方邹熊白孟秦邱侯江尹薛闫段雷龙黎史陶贺毛郝顾龚邵万钱严武戴"
     "莫孔汤張劉陳楊黃趙吳])..?|[小老]."

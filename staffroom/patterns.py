@@ -6,16 +6,21 @@ from typing import Any, cast
 
 
 class _Deferred:
-    def __init__(self, source: str) -> None:
-        self.pattern = source
+    def __init__(self, source: str, flags: int) -> None:
+        self.pattern, self._flags = source, flags
 
     @cached_property
     def _compiled(self) -> re.Pattern[str]:
-        return re.compile(self.pattern, re.ASCII | re.IGNORECASE | re.MULTILINE)
+        return re.compile(self.pattern, self._flags)
 
     def __getattr__(self, name: str) -> Any:
         return vars(self).setdefault(name, getattr(self._compiled, name))
 
 
+def deferred(source: str, flags: int = 0) -> re.Pattern[str]:
+    """As `re.compile`. Use its own methods: the functions of `re` do not take it."""
+    return cast("re.Pattern[str]", _Deferred(source, flags))
+
+
 def pattern(*choices: str) -> re.Pattern[str]:
-    return cast("re.Pattern[str]", _Deferred("|".join(choices)))
+    return deferred("|".join(choices), re.ASCII | re.IGNORECASE | re.MULTILINE)

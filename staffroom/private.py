@@ -5,17 +5,19 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
+from staffroom.patterns import deferred
+
 # Codes are compared as bare letters and digits. A long one gives itself away by any piece of this size.
 _PIECE = 8
 _SHORT = 6
 _LONGEST = 64
 
-_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)++", re.ASCII)
-_LINK = re.compile(
+_ADDRESS = deferred(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)++", re.ASCII)
+_LINK = deferred(
     r"(?:https?://(?:www\.)?|www\.|(?<![\w.@-])(?=[\w.-]{1,64}\.[a-z]{2,6}/\w))([\w.:-]++)([\w/.%~+=&?#-]*+)",
     re.ASCII | re.IGNORECASE,
 )
-_STREET = re.compile(
+_STREET = deferred(
     r"\b(\d{1,5}[a-z]?,? (?:(?!(?:the|an?|of|on|to|in|by|minutes?|hours?|[ap]m) )[\w'.]{1,20} ){1,3}?)"
     r"(?:st|street|rd|road|ave|avenue|lane|ln|drive|dr|blvd|boulevard|way|court|ct|place|pl|square|terrace|close"
     r"|crescent|parkway|pkwy|highway|hwy|gardens|row|loop|circle)\b"
@@ -27,7 +29,7 @@ _STREET = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 _CODE = r"(?-i:[A-Z\d]{1,32}+(?:[ -][A-Z\d]{2,32}+\b){0,7})(?![a-z])"
-_ANNOUNCED = re.compile(
+_ANNOUNCED = deferred(
     r"(?:\b(?:code|pin|otp|passcode|order|account|booking|confirmation|reference|ref|ticket|invoice"
     r"|ending in|use|enter)\b"
     rf"(?: number| no\.?| id|(?: [a-z]{{1,20}}){{1,4}}(?= is))?|[码碼]|输入|[单账帐尾编卡]号)"
@@ -37,26 +39,26 @@ _ANNOUNCED = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 _YEAR = r"(?:19|20)\d\d"
-_DATE_OR_AMOUNT = re.compile(
+_DATE_OR_AMOUNT = deferred(
     rf"(?<![\w-])(?:{_YEAR}[-/.]\d\d?[-/.]\d\d?(?:T[\d:.]++(?:Z|[-+][\d:]++)?)?|\d\d?[-/.]\d\d?[-/.]{_YEAR}"
     rf"|{_YEAR}[-/ ](?:{_YEAR}|\d\d)(?! \d)|{_YEAR}(?:0[1-9]|1[0-2])[0-3]\d|\d\d?:\d\d(?::\d\d)?(?:-\d\d?:\d\d)?"
     r"|\d{1,3}(?:,\d{3}){1,5}(?:\.\d\d?)?|\d{1,6}\.\d\d?(?!\.\d)|\d{1,3}0{3,9}(?! \d))(?![\w-])"
     r"|[$€£¥] ?\d[\d,.]*+|(?<!\d)\d{1,9}+ ?(?:元|dollars|euros)",
     re.ASCII,
 )
-_DIGITS = re.compile(r"\d++(?:[ .()-]{1,2}\d++)*+", re.ASCII)
-_TOKEN = re.compile(r"[A-Za-z\d]++(?:[-_][A-Za-z\d]++)*+", re.ASCII)
-_GROUPS = re.compile(r"\b[A-Z\d]{2,6}(?: [A-Z\d]{2,6}\b){2,9}", re.ASCII)
-_ORDINARY = re.compile(
+_DIGITS = deferred(r"\d++(?:[ .()-]{1,2}\d++)*+", re.ASCII)
+_TOKEN = deferred(r"[A-Za-z\d]++(?:[-_][A-Za-z\d]++)*+", re.ASCII)
+_GROUPS = deferred(r"\b[A-Z\d]{2,6}(?: [A-Z\d]{2,6}\b){2,9}", re.ASCII)
+_ORDINARY = deferred(
     rf"(?:[a-z]++[-_]?)++(?:\d\d?[a-z]?|\d?[-_]?{_YEAR})(?:[-_][a-z]++)*+"
     r"|\d{1,4}(?:-\d{1,4})?(?:[-_]?[a-z]++)*+|[\d_-]++",
     re.IGNORECASE,
 )
-_RUN = re.compile(r"[A-Za-z]++|\d++|[^\W\d_A-Za-z]++")
-_SPELLED_DIGITS = re.compile("[零〇一二三四五六七八九]{4,}")
+_RUN = deferred(r"[A-Za-z]++|\d++|[^\W\d_A-Za-z]++")
+_SPELLED_DIGITS = deferred("[零〇一二三四五六七八九]{4,}")
 _AS_DIGITS = str.maketrans("零〇一二三四五六七八九", "00123456789")
 _SPELLED_SIGNS = ("at", "dot")
-_WRITTEN = re.compile(r"[A-Za-z\d][\w@.:/%~+=&?#-]*(?<![.:?#-])|[一-鿿]+", re.ASCII)
+_WRITTEN = deferred(r"[A-Za-z\d][\w@.:/%~+=&?#-]*(?<![.:?#-])|[一-鿿]+", re.ASCII)
 
 
 def private_tokens(query: str, private: Sequence[str], public: Sequence[str]) -> list[str]:

@@ -3,26 +3,27 @@
 import re
 from typing import Any
 
+from staffroom.patterns import deferred
 from staffroom.services.search import MAX_QUERY
 
 Arguments = dict[str, Any] | None
 
 _NAME = r"[A-Z][^\W\d]+(?: [A-Z][^\W\d]+)*"
 _NOT_A_NAME = r"(?!(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Jan|Feb|March|April|May\b|June|July|Aug|Sept|Oct|Nov|Dec)"
-_READS_CALENDAR = re.compile(
+_READS_CALENDAR = deferred(
     r"\b(?:what|when|which|list|show|check|find|free|agenda|move|reschedule|cancel|delete)\b|日程|安排|有空|空闲|时间|改到|取消",
     re.IGNORECASE,
 )
-_MEETS = re.compile(
+_MEETS = deferred(
     rf"\b[Ff]ind (?:a |an |some |\d)[^.]{{0,30}}?(?:time|slot|hour|minutes)\b[^.]{{0,40}}?\bwith {_NOT_A_NAME}"
     rf"((?:{_NOT_A_NAME}[A-Z][^\W\d]+(?:, | and | )?)+(?<=\w)(?<! and))"
     r"|(?:找|约)[^，。]{0,8}?(?:时间|小时|分钟)[，,]?[和与跟]([一-鿿、]{2,12}?)(?:开|聊|谈|见|碰|讨论|过)"
 )
-_READS_MAIL = re.compile(
+_READS_MAIL = deferred(
     r"\b(?:what|any|search|find|read|check|summari[sz]e|reply|answer|forward|archive|delete|trash|flag|unsubscribe)\b|查|找|看|总结|回复|转发|归档|删|退订",
     re.IGNORECASE,
 )
-_SENDER = re.compile(
+_SENDER = deferred(
     rf"\b(?:from|[Rr]eply to|[Aa]nswer) {_NOT_A_NAME}({_NAME})|(?<=[a-z] )({_NAME})['’]s (?:\w+ )?e?-?mail"
     r"|(?:回复|删除|删掉|把)((?:(?![这那所全最今昨本上未一的])[一-鿿]){2,3}?)(?:[这本上]周|[今昨]天)?(?:发来)?的"
     r"|回复([一-鿿]{2,3})[，：,:]"

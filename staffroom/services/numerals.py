@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
 
+from staffroom.patterns import deferred
+
 WIDE = Context(prec=10_000, Emax=MAX_EMAX, Emin=MIN_EMIN)
 
 _ONES = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
@@ -54,8 +56,8 @@ _SCALED = (
     rf"{_GAP}?{_UNITS}(?:零?\d{{1,4}}{_UNITS}){{0,6}}(?:零?\d{{1,4}}(?![\d年月]|[.,]\d))?"
     rf"|(?:{_GAP}|-)?(?:hundred\b(?: {_BIG})?|{_BIG}(?: {_BIG})?|[bmt]n\b)|(?-i:[kKMBT])\b"
 )
-NUMERAL = re.compile(f"{_DIGITS}(?:{_SCALED})?|{_ENGLISH}|{_CHINESE}", re.ASCII | re.IGNORECASE)
-_PIECE = re.compile(r"[\d.]+(?:e[-+]?\d+)?|[a-z]+|[^ -]", re.ASCII)
+NUMERAL = deferred(f"{_DIGITS}(?:{_SCALED})?|{_ENGLISH}|{_CHINESE}", re.ASCII | re.IGNORECASE)
+_PIECE = deferred(r"[\d.]+(?:e[-+]?\d+)?|[a-z]+|[^ -]", re.ASCII)
 
 
 @dataclass(frozen=True)

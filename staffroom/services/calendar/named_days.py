@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
+from staffroom.patterns import deferred
 from staffroom.services.calendar.times import DAY
 from staffroom.services.dates import add_months
 
@@ -22,7 +23,7 @@ _TH = r"(?:st|nd|rd|th)"
 _TO = r"(?:to|until|till|through|thru|[-–—~～至到])"
 _NEAR = {"today": 0, "tomorrow": 1, "今天": 0, "今日": 0, "明天": 1, "明日": 1, "后天": 2, "大后天": 3}
 _WEEKS = {"this": 0, "next": 1, "last": -1, "本": 0, "这": 0, "下": 1, "下下": 2, "上": -1}
-_NAMED = re.compile(
+_NAMED = deferred(
     r"(?<!\d)(?P<iso>\d{4}[-/.]\d\d?[-/.]\d\d?)"
     rf"|(?<![\d:])(?P<day>\d\d?){_TH}? ?(?:of )?(?P<month>{_MONTH})(?:,? (?P<year>20\d\d))?"
     rf"|\b(?P<month2>{_MONTH}) (?:the )?(?P<day2>\d\d?){_TH}?(?![\d:])(?:,? (?P<year2>20\d\d))?"
@@ -36,21 +37,21 @@ _NAMED = re.compile(
     r"|\b(?P<week>this|next|last) week\b|(?P<week2>下下|[本这下上])个?(?:周|星期|礼拜)"
     rf"|(?P<near>{'|'.join(_NEAR)})"
 )
-_RANGE = re.compile(rf"(?:^\W*(?:起|开始)?(?:一?直)?{_TO}|\b(?:until|till|through))(?:\W|the|end of|and including)*$")
-_UNTIL = re.compile(r"(?:\b(?:until|till|through|thru)|[至到])(?:\W|the|end of|and including)*$")
-_BACK_BEFORE = re.compile(r"\b(?:back|return\w*)\b[a-z ,]{0,30}$")
-_BACK_AFTER = re.compile(r"(?:[(（][^)）]{0,4}[)）])?\W{0,2}[上下]?午?[才再就]?(?:回|返|恢复|销假|(?:正常)?上班)")
-_OPEN = re.compile(
+_RANGE = deferred(rf"(?:^\W*(?:起|开始)?(?:一?直)?{_TO}|\b(?:until|till|through))(?:\W|the|end of|and including)*$")
+_UNTIL = deferred(r"(?:\b(?:until|till|through|thru)|[至到])(?:\W|the|end of|and including)*$")
+_BACK_BEFORE = deferred(r"\b(?:back|return\w*)\b[a-z ,]{0,30}$")
+_BACK_AFTER = deferred(r"(?:[(（][^)）]{0,4}[)）])?\W{0,2}[上下]?午?[才再就]?(?:回|返|恢复|销假|(?:正常)?上班)")
+_OPEN = deferred(
     r"\b(?:from|starting|as of|after|leav(?:e|ing) on|weeks|a week|days|fortnight|month|every)\b|[a-z]{3}days\b"
     r"|起|开始|以后|之后|每|[两三四五六七十\d] ?[天周]|一周|个月"
 )
 _COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "一": 1, "两": 2, "三": 3, "四": 4, "五": 5}
-_LENGTH = re.compile(
+_LENGTH = deferred(
     r"\bfor (?:the next )?(?P<count>\d\d?|a|one|two|three|four) (?P<unit>day|week)"
     r"|(?<![周期拜下这本上第])(?P<count2>\d\d?|[一两三四五]) ?个?(?P<unit2>天|周|星期)(?![一二三四五六日])"
     r"|\bweek (?:of|commencing|beginning|starting)\b"
 )
-_WHOLE_MONTH = re.compile(rf"\b(?:in|of|for|during|throughout) ({_MONTH})|(\d\d?) ?月")
+_WHOLE_MONTH = deferred(rf"\b(?:in|of|for|during|throughout) ({_MONTH})|(\d\d?) ?月")
 
 
 @dataclass(frozen=True)

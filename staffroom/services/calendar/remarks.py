@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
+from staffroom.patterns import deferred
 from staffroom.services.calendar.correspondence import Written
 from staffroom.services.calendar.named_days import Days, days_in
 from staffroom.services.calendar.times import DAY
@@ -14,10 +15,10 @@ MOST = 4
 """Of one kind, for one person."""
 _STAYS_NEWS = 30 * DAY
 
-_AUTOMATIC = re.compile(
+_AUTOMATIC = deferred(
     r"(?i)auto(?:matic|mated)?[- ]?(?:reply|response)|out of (?:the )?office|\booo\b|自动[回答][复覆]"
 )
-_AWAY = re.compile(
+_AWAY = deferred(
     r"(?i)(?<!right )(?<!straight )\baway\b|\b(?:out of (?:the )?(?:office|town|country)|ooo|pto|vacation|holidays?"
     r"|sabbatical|on (?:\w+ )?leave|(?:days?|week|time) off|off (?:work|sick)|(?:am|m|be|re|are) (?:off|out)"
     r"|taking \w+(?: \w+)? off|travell?ing|(?:business|work|a) trip|abroad|at a conference|unavailable"
@@ -27,28 +28,28 @@ _AWAY = re.compile(
     r"|休假|请.{0,3}假|[年病事婚产]假|放假|度假|调休|休息|出差|外出|出国|不在|没空|没有?时间|不方便|无法参加|不能参加|来不了|排满"
 )
 # With no day beside them, most of those words mean something else: "happy holidays", 问题不在这里.
-_ABSENT = re.compile(
+_ABSENT = deferred(
     r"(?i)(?:\b(?:am|be|is|are|currently)|['’](?:m|re)) (?:\w+ )?(?:away|abroad|travell?ing|out of|unavailable|on )"
     r"|休假|请.{0,3}假|[年病事婚产]假|度假|出差|出国"
 )
-_OF_TIME = re.compile(
+_OF_TIME = deferred(
     r"(?i)\b(?:free|available|availability|busy|works? (?:best )?for me|suits? me|can (?:do|make|meet)|prefer"
     r"|(?:am|['’]m|be) (?:back|in|at))\b|有空|有时间|方便|都可以|都行|回来"
 )
-_ELSEWHERE = re.compile(
+_ELSEWHERE = deferred(
     r"(?:\bI(?: am|['’]m)|(?:['’]ll| will) be) (?:in|at) (?:the )?[A-Z]|我[^，。]{0,12}(?<![现正实])[在去飞]"
 )
-_INVITES = re.compile(r"(?i)\b(?:meet|free|available|catch up|see you|visit)|见|有空|拜访|聊|公司|办公室|[前内]")
-_OF_ONESELF = re.compile(r"\bI\b|我")
-_TIME_OF_DAY = re.compile(r"(?i)morning|afternoon|evening|\d ?[ap]m\b|\d:\d\d|[上下]午|晚上")
-_RETURN = re.compile(r"(?i)\b(?:back|return\w*|until)\b|回来|返[回岗]|恢复|上班")
-_CLAUSE = re.compile(r"(?=[，;]| but )")
-_OFFER = re.compile(r"(?i)\b(?:free|available|works?|suits?|is fine|can (?:do|make|meet))\b|有空|有时间|方便|可以|都行")
+_INVITES = deferred(r"(?i)\b(?:meet|free|available|catch up|see you|visit)|见|有空|拜访|聊|公司|办公室|[前内]")
+_OF_ONESELF = deferred(r"\bI\b|我")
+_TIME_OF_DAY = deferred(r"(?i)morning|afternoon|evening|\d ?[ap]m\b|\d:\d\d|[上下]午|晚上")
+_RETURN = deferred(r"(?i)\b(?:back|return\w*|until)\b|回来|返[回岗]|恢复|上班")
+_CLAUSE = deferred(r"(?=[，;]| but )")
+_OFFER = deferred(r"(?i)\b(?:free|available|works?|suits?|is fine|can (?:do|make|meet))\b|有空|有时间|方便|可以|都行")
 # "Free again after Friday" tells how long the absence is.
-_DOUBT = re.compile(
+_DOUBT = deferred(
     r"(?i)n['’]t|\b(?:not?|neither|only|again|after|from|back|until|e?mail|phone)\b|[没后起才再回]|不(?!过)|邮件|电话"
 )
-_SENTENCE = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|(?<=[。！？；])|\n\s*\n|\n(?=\s*[-*•])")
+_SENTENCE = deferred(r"(?<=[.!?])\s+(?=[A-Z])|(?<=[。！？；])|\n\s*\n|\n(?=\s*[-*•])")
 
 
 @dataclass(frozen=True)

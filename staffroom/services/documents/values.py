@@ -7,6 +7,8 @@ from datetime import date, timedelta
 from decimal import Context, Decimal
 from typing import Literal, NamedTuple
 
+from staffroom.patterns import deferred
+
 EXACT = Context(prec=200)
 
 Mark = Literal[".", ","]
@@ -18,7 +20,7 @@ _SAME = {"€": "EUR", "欧元": "EUR", "£": "GBP", "英镑": "GBP", "₹": "IN
 _SAME |= dict.fromkeys(("RMB", "人民币", "元", "CN¥"), "CNY") | dict.fromkeys(("日元", "円", "JP¥"), "JPY")
 _SAME |= dict.fromkeys(("HK$", "港元", "港币"), "HKD")
 _SCALES = {"": 0, "k": 3, "千": 3, "万": 4, "亿": 8}
-_AMOUNT = re.compile(
+_AMOUNT = deferred(
     rf"(?P<sign>[-+(]?) ?(?P<before>{CURRENCY})? ?(?P<inner>[-+(]?)(?P<digits>[.,]?\d(?:[\d.,' ]{{0,50}}\d)?)"
     rf"(?:E(?P<power>[-+]?\d\d?))? ?(?P<scale>[k千万亿]?)(?P<shut>\)?) ?(?P<after>{CURRENCY}|%)?(?P<end>[-)]?)",
     re.IGNORECASE,
@@ -27,11 +29,11 @@ _DIGITS = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{2,4}})*[{group}' ]\d{{3}})(?:[{mark}](\d+))?")
     for mark, group in (".,", ",.")
 }
-_YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)(?!\d).*|((?:19|20)\d\d)(\d\d)(\d\d)")
-_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?:[ ,T].*)?")
+_YEAR_FIRST = deferred(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)(?!\d).*|((?:19|20)\d\d)(\d\d)(\d\d)")
+_YEAR_LAST = deferred(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?:[ ,T].*)?")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_NAMED = re.compile(rf"(?i)(?:[a-z]+,? )?(?:(\d\d?)\w{{0,2}}[-. ]+)?({'|'.join(_MONTHS)})[a-z]*[-., ]+(.*)")
-_A_MONTH = re.compile(
+_NAMED = deferred(rf"(?i)(?:[a-z]+,? )?(?:(\d\d?)\w{{0,2}}[-. ]+)?({'|'.join(_MONTHS)})[a-z]*[-., ]+(.*)")
+_A_MONTH = deferred(
     rf"(?P<year>(?:19|20)\d\d) ?[-/年] ?(?P<number>0?[1-9]|1[0-2]) ?月?份?"
     rf"|(?P<name>{'|'.join(_MONTHS)})[a-z]*[-., ]+(?P<of>(?:19|20)\d\d)"
 )

@@ -4,22 +4,24 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from staffroom.patterns import deferred
+
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: no space marks where a word ends.
 _UNSPACED = (
     "[\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3005\u3041-\u3096\u30a1-\u30fa\u30fc"
     "\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U0003134f]"
 )
-_RUN = re.compile(f"({_UNSPACED}+)")
-_WRAP = re.compile(f"(?<={_UNSPACED})\n(?={_UNSPACED})")
+_RUN = deferred(f"({_UNSPACED}+)")
+_WRAP = deferred(f"(?<={_UNSPACED})\n(?={_UNSPACED})")
 _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
-_ACCENT = re.compile(f"[\u0300-\u036f{''.join(_PLAIN_LETTERS)}]")
-_DIGITS = re.compile("([0-9]+)")
-_AMOUNT = re.compile(r"(?<![\d.,])\d{1,3}(?:([,.'’ ])(?:\d\d,)*\d{3}(?:\1\d{3})*)(?!\d)(?:[.,]\d\d?(?!\d))?")
-_GROUPED = re.compile(r"(?<!\d)\d++(?:(?:[-. ]|\) ?| \()\d++){1,7}")
-_DIGIT = re.compile("[0-9]")
+_ACCENT = deferred(f"[\u0300-\u036f{''.join(_PLAIN_LETTERS)}]")
+_DIGITS = deferred("([0-9]+)")
+_AMOUNT = deferred(r"(?<![\d.,])\d{1,3}(?:([,.'’ ])(?:\d\d,)*\d{3}(?:\1\d{3})*)(?!\d)(?:[.,]\d\d?(?!\d))?")
+_GROUPED = deferred(r"(?<!\d)\d++(?:(?:[-. ]|\) ?| \()\d++){1,7}")
+_DIGIT = deferred("[0-9]")
 # Each step makes a list as long as its text has words, so a long text goes a piece at a time.
-_PIECE = re.compile(r".{1,200000}\S{0,1000}", re.DOTALL)
-_PADDED = re.compile(r"(?<![\d.,:])00+(\d+)")
+_PIECE = deferred(r".{1,200000}\S{0,1000}", re.DOTALL)
+_PADDED = deferred(r"(?<![\d.,:])00+(\d+)")
 
 
 def fold(text: str) -> str:

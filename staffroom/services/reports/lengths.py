@@ -3,13 +3,14 @@
 import re
 from typing import NamedTuple
 
+from staffroom.patterns import deferred
 from staffroom.services.numerals import NUMERAL, fold, numeral
 
 LEEWAY = 0.1
 """The share by which a draft may miss a plain length."""
 
 _SHORTEST = 50
-_LENGTH = re.compile(
+_LENGTH = deferred(
     r"(?:(?P<most>at most|(?:no|not) (?:more|longer) than|(?:less|fewer) than|under|up to|within"
     r"|max(?:imum)?(?: of)?|不要?超过|不多于|最多|少于)"
     r"|(?P<least>at least|(?:no|not) (?:less|fewer) than|more than|over"

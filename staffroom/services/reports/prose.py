@@ -4,19 +4,21 @@ import re
 from itertools import pairwise
 from typing import Literal
 
+from staffroom.patterns import deferred
+
 Language = Literal["en", "zh", "other"]
 
 HAN = "一-鿿"
 LABELS = r"[\[【]\s*(?:\?|P?\d{1,3}(?:\s*[-–,;，、]\s*P?\d{1,3})*)\s*[\]】]"
 """A citation as a model writes it: [P3], [P3, P7], [P3-P5], or [?] for a claim that it doubts."""
 
-_ABBREVIATION = re.compile(
+_ABBREVIATION = deferred(
     r"(?:\b(?:[A-Z]|Mrs?|Ms|Dr|Prof|St|Mt|No|Inc|Ltd|Co|Corp|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|vs|approx|al|e\.g|i\.e)"
     r"|\A[\s>#*-]*\d+)\Z"
 )
 # A citation after the full stop still belongs to the sentence before it.
-_END = re.compile(rf"(?:[。！？]|[.!?](?=[\"'”’)*_]*+(?:\s++(?![a-z])|\[|\Z)))[\"'”’)）*_]*+(?: ?{LABELS})*|\n")
-_WORD = re.compile(rf"[{HAN}]|[^\W_{HAN}]+(?:[-'’.,][^\W_{HAN}]+)*")
+_END = deferred(rf"(?:[。！？]|[.!?](?=[\"'”’)*_]*+(?:\s++(?![a-z])|\[|\Z)))[\"'”’)）*_]*+(?: ?{LABELS})*|\n")
+_WORD = deferred(rf"[{HAN}]|[^\W_{HAN}]+(?:[-'’.,][^\W_{HAN}]+)*")
 _GRAMMAR = frozenset(
     re.findall(
         r"\w+",
