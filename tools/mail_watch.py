@@ -11,7 +11,7 @@ from staffroom.errors import BadInput
 from staffroom.later import alarm, cap, consent, presence, store, waiting
 from staffroom.services.mail.words import fold
 from staffroom.toolkit import Proposal, Result, tool, without_empty
-from staffroom.watch import listening, rules, state, wording
+from staffroom.watch import rules, state, wording
 from staffroom.watch.rules import Rule
 from staffroom.watch.state import Kind, NewMail, Sorted, Watch
 from tools.reminders import list_reminders
@@ -23,6 +23,8 @@ _MOST_LISTED = 20
 def _switch(proposal: Proposal) -> str:
     if not proposal.args["on"]:
         return _stop()
+    from staffroom.watch import listening
+
     listening.start(Watch(proposal.args["drafts"], desk().language))
     return say("New mail is watched from now on.", "从现在起关注新邮件。")
 

@@ -8,17 +8,18 @@ from typing import Any
 from urllib.parse import unquote
 
 from staffroom.markdown import block
+from staffroom.patterns import deferred
 
 _PART = r"[^\s<>()\[\]\"`\\，。；：！？、（）【】“”]"
 _ADDRESS = rf"(?:https?://|www\.)(?:{_PART}|\\[_*&~]|\({_PART}*\))+(?<![.,;:!?*'])"
 _LINK = r"!?\[(?P<label>[^\[\]]*)\]\(<?(?P<target>(?:[^\s()<>`]|\([^\s()`]*\))+)>?(?P<title> \"[^\"]*\")?\)"
-_LINKS = re.compile(rf"{_LINK}|<(?P<angled>{_ADDRESS})>|(?P<bare>{_ADDRESS})", re.IGNORECASE)
+_LINKS = deferred(rf"{_LINK}|<(?P<angled>{_ADDRESS})>|(?P<bare>{_ADDRESS})", re.IGNORECASE)
 _FENCE = r"^ *(?P<fence>`{3,}|~{3,}).*?(?:^ *(?P=fence)[`~]* *$|\Z)"
-_CODE_OR_LINK = re.compile(rf"{_FENCE}|(?<![`\\])(?P<ticks>`+)[^`\n]+(?P=ticks)|{_LINKS.pattern}", re.I | re.M | re.S)
-_WORTH_PARSING = re.compile(r"://|www\.|\][(:]|<[a-z]|```|~~~", re.IGNORECASE)
+_CODE_OR_LINK = deferred(rf"{_FENCE}|(?<![`\\])(?P<ticks>`+)[^`\n]+(?P=ticks)|{_LINKS.pattern}", re.I | re.M | re.S)
+_WORTH_PARSING = deferred(r"://|www\.|\][(:]|<[a-z]|```|~~~", re.IGNORECASE)
 # As in `handlers[0](event)`, or a bare mail address: a click on it sends nothing anywhere.
-_NO_ADDRESS = re.compile(r"[\w,-]*|mailto:[^?]*|#.*")
-_LOADS = re.compile(r"\b(?:href|src|srcset|action|data|poster|background|style)\s*=", re.IGNORECASE)
+_NO_ADDRESS = deferred(r"[\w,-]*|mailto:[^?]*|#.*")
+_LOADS = deferred(r"\b(?:href|src|srcset|action|data|poster|background|style)\s*=", re.IGNORECASE)
 
 
 def _address(match: re.Match[str]) -> str:

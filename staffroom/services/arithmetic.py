@@ -7,6 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from staffroom.errors import BadInput
+from staffroom.patterns import deferred
 from staffroom.services import exact
 from staffroom.services.exact import FUNCTIONS, Value
 from staffroom.services.numerals import NUMERAL, Numeral, fold, numeral
@@ -21,13 +22,13 @@ _ALIASES = {
     "的": "of",
     **{"**": "^", "plus": "+", "加": "+", "minus": "-", "减": "-", "除以": "/", "percent": "%", "π": "pi"},
 }
-_WORD = re.compile(r"乘以?|除以|[加减的]|x(?=[\d.])|[a-z_][a-z\d_]*|\*\*|//|, |\S", re.IGNORECASE)
-_REMAINDER = re.compile(r"(?<=\S)%(?=[\d(])|(?<=\s)%(?=\s*-?[\w(.])(?!\s*(?:of\b|x\b|的))")
-_REMAINDER_OR_MINUS = re.compile(r"\s%\s*-[\w(.]")
-_SMALL_SCALED = re.compile(r"\d\d?\W?[^\W\d]\D*")
+_WORD = deferred(r"乘以?|除以|[加减的]|x(?=[\d.])|[a-z_][a-z\d_]*|\*\*|//|, |\S", re.IGNORECASE)
+_REMAINDER = deferred(r"(?<=\S)%(?=[\d(])|(?<=\s)%(?=\s*-?[\w(.])(?!\s*(?:of\b|x\b|的))")
+_REMAINDER_OR_MINUS = deferred(r"\s%\s*-[\w(.]")
+_SMALL_SCALED = deferred(r"\d\d?\W?[^\W\d]\D*")
 # A line that starts or ends with an operator runs on.
-_BREAK = re.compile(r";|(?<=[\w)%!])[ \t\r]*+\n\s*+(?=[\w(])")
-_NAMED = re.compile(r"\s*([^\W\d]\w*)\s*=(?!\s*\??\s*$)")
+_BREAK = deferred(r";|(?<=[\w)%!])[ \t\r]*+\n\s*+(?=[\w(])")
+_NAMED = deferred(r"\s*([^\W\d]\w*)\s*=(?!\s*\??\s*$)")
 _PRODUCTS = {"*": exact.multiply, "of": exact.multiply, "/": exact.divide, "//": exact.quotient, "mod": exact.modulo}
 _COMMAS = "Write numbers without thousands separators, decimals with a point, and a space after each comma of a list."
 

@@ -14,7 +14,7 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import combinations, pairwise, permutations
 
-from staffroom.patterns import pattern
+from staffroom.patterns import deferred, pattern
 from staffroom.services.mentions import Mention, mentions
 from staffroom.services.numerals import fold
 from staffroom.services.sourced import significant, stands_for
@@ -53,8 +53,8 @@ _CLOCK = pattern(
     r"(?<![\d:+])(?<!:\d\d:\d\d-)(\d\d?)(?::(\d\d)(?::\d\d)?|点(半|\d\d)?|(?= ?[ap]m\b))(?: ?([ap])m\b)?",
 )
 _AFTER_A_TIME = pattern(r"\0[^\d\0]{0,14}\Z")
-_DATE = re.compile(r"(?<!\d)(\d{4})[-年](\d\d?)[-月](\d\d?)")
-_YEAR = re.compile(r"(?<![\d,.])(?:1\d|20)\d\d(?!\d)")
+_DATE = deferred(r"(?<!\d)(\d{4})[-年](\d\d?)[-月](\d\d?)")
+_YEAR = deferred(r"(?<![\d,.])(?:1\d|20)\d\d(?!\d)")
 
 _THINGS = pattern(
     r"\** ?[封个条场项件位人名份篇]|\**(?: \w{1,20}){0,2}? (?:e-?mail|mail|message|event|meeting|appointment"
@@ -62,9 +62,9 @@ _THINGS = pattern(
     r"|unread|thread|conversation|of)"
 )
 _SOME = pattern(r"\bof (?:them|these|those|the|your|which)\b|\bthe (?:other|rest|remaining)\b|其[中余他]|剩下")
-_FIELD = re.compile(r'"\w{1,30}": ?(?:true|false|"[^"\n]{0,40}")?')
-_LIST_ITEM = re.compile(r"^ *(?:[-*•]|\d{1,3}[.)、]) ?\S", re.MULTILINE)
-_STRING_LIST = re.compile(r'\[(?:"[^"\n]*+",? ?)++\]')
+_FIELD = deferred(r'"\w{1,30}": ?(?:true|false|"[^"\n]{0,40}")?')
+_LIST_ITEM = deferred(r"^ *(?:[-*•]|\d{1,3}[.)、]) ?\S", re.MULTILINE)
+_STRING_LIST = deferred(r'\[(?:"[^"\n]*+",? ?)++\]')
 
 
 class Derived:

@@ -15,7 +15,7 @@ _TOWN = 5000
 _POSTCODE = re.compile(r"(?<=[^\d])[ ,]\d{4,6}(?:-\d{4})?(?= *(?:,|$))")
 
 
-class Place(BaseModel):
+class Place(BaseModel, defer_build=True):
     name: str
     latitude: float
     longitude: float
@@ -43,7 +43,7 @@ class Place(BaseModel):
         return len(short) <= 3 and short.isascii() and (state, short) in _state_codes(self.country_code)
 
 
-class _Matches(BaseModel):
+class _Matches(BaseModel, defer_build=True):
     results: list[Place] = []
 
 

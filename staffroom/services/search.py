@@ -23,14 +23,14 @@ _PROXY_SCHEMES = ("http", "https", "all", "tavily_http", "tavily_https")
 _Call = Callable[[str], Awaitable[Any]]
 
 
-class Page(BaseModel):
+class Page(BaseModel, defer_build=True):
     url: str
     title: str | None = None
     content: str | None = None
     raw_content: str | None = None
 
 
-class _Reply(BaseModel):
+class _Reply(BaseModel, defer_build=True):
     results: list[Page]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import lru_cache
 
-from staffroom.patterns import pattern
+from staffroom.patterns import deferred, pattern
 from staffroom.services.mentions import IDS, Mention, mentions
 from staffroom.services.numerals import SCALES, Numeral, fold
 
@@ -26,10 +26,10 @@ _TABLE_SCALE = pattern(
     r"(?:单位: ?(?:人民币)?|\()([十百千]?[万亿]{1,2}|千)",
 )
 _PERCENT_HEADING = pattern(r"(?<!\d)(?<!\d )(?:%|percent)|百分比|占比|_chance|humidity")
-_FOREIGN = re.compile(r"(?<![\d.,])\d{1,3}(?:(?:[. ]\d{3}){1,6}(?:,\d{1,2})?|,\d{1,2})(?!\d)")
-_ESCAPED_SPACE = re.compile(r"\\[nrt]")
-_TIMED_ROW = re.compile(r"^[\d:T -]{5,16},\S.*", re.MULTILINE)
-_CHINESE = re.compile("[一-鿿]")
+_FOREIGN = deferred(r"(?<![\d.,])\d{1,3}(?:(?:[. ]\d{3}){1,6}(?:,\d{1,2})?|,\d{1,2})(?!\d)")
+_ESCAPED_SPACE = deferred(r"\\[nrt]")
+_TIMED_ROW = deferred(r"^[\d:T -]{5,16},\S.*", re.MULTILINE)
+_CHINESE = deferred("[一-鿿]")
 
 
 def significant(value: Decimal) -> int:

@@ -41,7 +41,7 @@ _DAILY = {
 _NOT_ARCHIVED = ("rain_chance", "uv")
 
 
-class _Reply(BaseModel):
+class _Reply(BaseModel, defer_build=True):
     daily: dict[str, list[Any]]
     hourly: dict[str, list[Any]] = {}
     current: Reading = {}

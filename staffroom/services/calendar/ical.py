@@ -14,15 +14,17 @@ import webencodings
 from icalendar import Parameters
 from icalendar.parser import Contentline, unescape_backslash
 
+from staffroom.patterns import deferred
+
 MAX_BYTES = 50_000_000
 TOO_LARGE = f"it is larger than {MAX_BYTES // 1_000_000} MB"
 
-_PARTS = re.compile(r'((?:"[^"]*"|[^:])*):(.*)', re.DOTALL)
+_PARTS = deferred(r'((?:"[^"]*"|[^:])*):(.*)', re.DOTALL)
 # Exchange leaves the colon of a zone name such as (UTC+01:00) unquoted, so a time is found by its digits.
-_TIME_PARTS = re.compile(r'((?:DT|EXDATE|RDATE|RECURRENCE-ID)(?:"[^"]*"|[^"])*?):\s*(\d{4}-?\d\d-?\d\d.*)', re.I)
-_PARAMETER = re.compile(r';\s*([\w-]+)\s*=\s*((?:"[^"]*"|[^;])*)')
-_NAME = re.compile(r"[\w-]++(?=[:; \n])")
-_BOUNDARY = re.compile(r"\ufeff?(BEGIN|END)\s*:\s*([\w-]+)\s*$", re.I)
+_TIME_PARTS = deferred(r'((?:DT|EXDATE|RDATE|RECURRENCE-ID)(?:"[^"]*"|[^"])*?):\s*(\d{4}-?\d\d-?\d\d.*)', re.I)
+_PARAMETER = deferred(r';\s*([\w-]+)\s*=\s*((?:"[^"]*"|[^;])*)')
+_NAME = deferred(r"[\w-]++(?=[:; \n])")
+_BOUNDARY = deferred(r"\ufeff?(BEGIN|END)\s*:\s*([\w-]+)\s*$", re.I)
 _TOP_LEVEL = ("VEVENT", "VTODO", "VJOURNAL", "VFREEBUSY", "VTIMEZONE")
 
 

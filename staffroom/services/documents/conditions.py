@@ -7,18 +7,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from staffroom.errors import BadInput
+from staffroom.patterns import deferred
 from staffroom.services.documents import values
 from staffroom.services.documents.columns import Column
 from staffroom.services.documents.content import Row
 from staffroom.services.documents.values import folded, label
 
-_CONDITION = re.compile(r"(.+?)\s*(>=|<=|!=|<>|==|!~|[=<>~])\s*(.*)", re.DOTALL)
+_CONDITION = deferred(r"(.+?)\s*(>=|<=|!=|<>|==|!~|[=<>~])\s*(.*)", re.DOTALL)
 _SIGNS = str.maketrans({"＝": "=", "＜": "<", "＞": ">", "！": "!", "｜": "|", "≥": ">=", "≤": "<=", "≠": "!="})
-_AND = re.compile(r"(?i)\s+and\s+|&&|并且|且|[;；]")
-_OR = re.compile(r"(?i)(?:\sor\s|\||或)[^=<>~|]*[^=<>~|\s]\s*[=<>~]")
-_PERIOD = re.compile(r"(?i)(year|quarter|month|day)\((.+)\)")
+_AND = deferred(r"(?i)\s+and\s+|&&|并且|且|[;；]")
+_OR = deferred(r"(?i)(?:\sor\s|\||或)[^=<>~|]*[^=<>~|\s]\s*[=<>~]")
+_PERIOD = deferred(r"(?i)(year|quarter|month|day)\((.+)\)")
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_A_PERIOD = re.compile(r"\d{4}-(?:(?P<quarter>q[1-4])|\d\d(?P<day>-\d\d)?)")
+_A_PERIOD = deferred(r"\d{4}-(?:(?P<quarter>q[1-4])|\d\d(?P<day>-\d\d)?)")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from decimal import Decimal
 from itertools import pairwise
 
 from staffroom.errors import BadInput
+from staffroom.patterns import deferred
 from staffroom.services.documents import values
 from staffroom.services.documents.columns import ROW_NUMBER, Column, Style
 from staffroom.services.documents.content import Cell, Row, Sheet
@@ -17,11 +18,11 @@ _TOTAL_WORDS = (
     r"(?:grand |sub[- ]?)?totals?|sum|summe|gesamt|average|合 ?计|总 ?计|小 ?计|共计|累计|汇总|总额|合計|總計|平均值?"
 )
 # "West total" is one, and "Lump sum" is not.
-_TOTAL = re.compile(
+_TOTAL = deferred(
     rf"(?:{_TOTAL_WORDS}|.{{1,40}}(?:[ (](?:sub-?)?total|[合小总]计|汇总))(?: due| amount|金额)?\)? ?(?:\(.*\))? ?:?"
 )
-_MAYBE_TOTAL = re.compile(rf"(?<![a-z])(?:{_TOTAL_WORDS}|balance|amount due)(?![a-z])")
-_CURRENCY_COLUMN = re.compile(r"(?:.* )?(?:currency|ccy)(?: code)?|.*(?:币种|币别|货币)")
+_MAYBE_TOTAL = deferred(rf"(?<![a-z])(?:{_TOTAL_WORDS}|balance|amount due)(?![a-z])")
+_CURRENCY_COLUMN = deferred(r"(?:.* )?(?:currency|ccy)(?: code)?|.*(?:币种|币别|货币)")
 
 
 class NoSuchColumn(BadInput):

@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from staffroom.desk import say
+from staffroom.patterns import deferred
 from staffroom.services.documents import limits, prose, recalculate, values
 from staffroom.services.documents.content import Cell, Sheet, ranges
 from staffroom.services.documents.recalculate import Place
@@ -20,7 +21,7 @@ NO_VALUE = "#NO-VALUE"
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _HIDDEN_ROW = re.compile(rb'<row (?=[^>]*\bhidden="(?:1|true)")[^>]*?\br="(\d+)"')
-_SUMS_UP = re.compile(r"(?i)(?:SUM|SUBTOTAL|AVERAGE)\((?:\d+,)?\$?([A-Z]+)\$?\d+:\$?\1\$?\d+")
+_SUMS_UP = deferred(r"(?i)(?:SUM|SUBTOTAL|AVERAGE)\((?:\d+,)?\$?([A-Z]+)\$?\d+:\$?\1\$?\d+")
 _EMPTY = Cell()
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from staffroom.errors import BadInput
 from staffroom.markdown import plain
+from staffroom.patterns import deferred
 from staffroom.services.documents import limits, text_tables, values
 from staffroom.services.documents.content import Cell, Sheet
 
@@ -21,18 +22,18 @@ ENDINGS = ("md", "txt", "docx", "csv", "xlsx")
 MOST_CHARACTERS = 1_000_000
 
 _LONGEST_CELL = 32_767
-_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_IN_XML = deferred("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Not a telephone number, a code with leading zeros or a long id, which would all lose digits.
-_NUMBER = re.compile(
+_NUMBER = deferred(
     rf"(?P<sign>-?)(?P<before>(?:{values.CURRENCY}|￥) ?)?"
     r"(?P<digits>(?:0|[1-9]\d{0,9}|[1-9]\d{0,2}(?:,\d{3}){1,4})(?:\.(?P<decimals>\d+))?)"
     rf"(?:(?P<percent>%)|(?P<after> ?(?:{values.CURRENCY}|万元)))?",
     re.ASCII,
 )
-_BOLD = re.compile(r"\*\*([^\s*](?:[^*\n]*[^\s*])?)\*\*")
+_BOLD = deferred(r"\*\*([^\s*](?:[^*\n]*[^\s*])?)\*\*")
 _LETTER = "\ufffe"
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
-_STARTS_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@＝＋－＠])")
+_CELL_BORDER = deferred(r"(?<!\\)\|")
+_STARTS_FORMULA = deferred(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@＝＋－＠])")
 
 
 def from_markdown(text: str, ending: str) -> bytes:

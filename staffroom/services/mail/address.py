@@ -10,16 +10,17 @@ from typing import NamedTuple
 
 from staffroom.desk import say
 from staffroom.errors import BadInput
+from staffroom.patterns import deferred
 from staffroom.services.mail.text import ENCODED_WORD, from_header, one_line
 
 _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]++"
-_ADDRESS = re.compile(rf"{_ATOM}(?:\.{_ATOM})*@[\w-]+(?:\.[\w-]+)*")
+_ADDRESS = deferred(rf"{_ATOM}(?:\.{_ATOM})*@[\w-]+(?:\.[\w-]+)*")
 _QUOTED = r'"(?:[^"\\]|\\.){0,1000}+"'
 _COMMENT = r"\((?:[^()\\]|\\.|\([^()]{0,300}\)){0,300}+\)"
 _SEPARATORS = ",;，；、"
-_TOKEN = re.compile(rf'{_QUOTED}|{_COMMENT}|<[^<>]*>|{ENCODED_WORD}|[^\s"(<:{_SEPARATORS}]+|\s+|.')
+_TOKEN = deferred(rf'{_QUOTED}|{_COMMENT}|<[^<>]*>|{ENCODED_WORD}|[^\s"(<:{_SEPARATORS}]+|\s+|.')
 _LONGEST_HEADER = 200_000
-_AUTOMATIC = re.compile(r"(?<![a-z])(?:no|do[-_.]?not)[-_.]?reply|^(?:notifications?|mailer-daemon)[@+-]")
+_AUTOMATIC = deferred(r"(?<![a-z])(?:no|do[-_.]?not)[-_.]?reply|^(?:notifications?|mailer-daemon)[@+-]")
 
 
 class Person(NamedTuple):

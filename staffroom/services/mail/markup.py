@@ -7,13 +7,14 @@ from urllib.parse import unquote
 
 import lxml.html
 
+from staffroom.patterns import deferred
 from staffroom.services.mail.text import tidy
 
-_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
-_STRUCK = re.compile(r"text-decoration[^;]*line-through", re.IGNORECASE)
-_LIST_STYLE = re.compile(r"list-style[^;]*(lower|upper)-(alpha|latin|roman)", re.IGNORECASE)
-_PARAGRAPH = re.compile("p|h[1-6]|blockquote|pre|table|[uod]l|hr")
-_LINE = re.compile("div|li|tr|d[td]|section|article|header|footer|center|address|caption")
+_HIDDEN = deferred(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_STRUCK = deferred(r"text-decoration[^;]*line-through", re.IGNORECASE)
+_LIST_STYLE = deferred(r"list-style[^;]*(lower|upper)-(alpha|latin|roman)", re.IGNORECASE)
+_PARAGRAPH = deferred("p|h[1-6]|blockquote|pre|table|[uod]l|hr")
+_LINE = deferred("div|li|tr|d[td]|section|article|header|footer|center|address|caption")
 _ONES = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _LONGEST_REPEATED_CELL = 200
 _MOST_REPEATED = 1_000_000

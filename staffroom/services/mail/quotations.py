@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
+from staffroom.patterns import deferred
+
 LEFT_OUT = "[quoted mail left out]"
 
 _LONGEST_QUOTED = 3000
-_FORWARD = re.compile(r"(?i)\s*(?:fwd?|wg|tr|rv|转发|轉寄|転送)\s*[:：]")
-_FORWARDED = re.compile(r"(?im)^\W{0,20}(?:begin )?forwarded message|^\W{0,20}(?:转发的?邮件|轉寄的?郵件)")
+_FORWARD = deferred(r"(?i)\s*(?:fwd?|wg|tr|rv|转发|轉寄|転送)\s*[:：]")
+_FORWARDED = deferred(r"(?im)^\W{0,20}(?:begin )?forwarded message|^\W{0,20}(?:转发的?邮件|轉寄的?郵件)")
 _ATTRIBUTION = (
     r"(?:On|Am|Le|El|Em|Il|Op) (?=[^\n]{0,200}\d)[^\n]{0,300}(?:\n[^\n]{0,100})?"
     r"\b(?:wrote|schrieb|a écrit|escribió|escreveu|ha scritto|schreef)\b[^\n:]{0,100}:"
@@ -18,8 +20,8 @@ _HEADERS = (
     r"-{2,} ?(?:Original Message|原始邮件|原始郵件|回复的原邮件|Ursprüngliche Nachricht) ?-{2,}"
     r"|(?:From|Von|De|发件人|寄件者) ?[:：][^\n]*\n{1,2}(?:Sent|Date|Gesendet|Envoyé|发送时间|日期|寄件日期) ?[:：].*"
 )
-_OPENING = re.compile(rf"(?m)^(?:{_ATTRIBUTION}|{_HEADERS}) *$(?!\s*>)")
-_MARKED = re.compile(rf"(?m)(?:^(?:{_ATTRIBUTION})\s*)?(?:^>.*\n?)+")
+_OPENING = deferred(rf"(?m)^(?:{_ATTRIBUTION}|{_HEADERS}) *$(?!\s*>)")
+_MARKED = deferred(rf"(?m)(?:^(?:{_ATTRIBUTION})\s*)?(?:^>.*\n?)+")
 
 
 def is_forward(subject: str) -> bool:

@@ -4,9 +4,11 @@ import re
 from datetime import datetime, timedelta, timezone, tzinfo
 from email.utils import parsedate_to_datetime
 
-_STANDARD = re.compile(r"(?:\w{3}, *)?\d\d? [A-Za-z]{3} \d{4} \d\d:\d\d(?::\d\d)? (?!-0000)[+-]\d{4}(?: *\(.*\))?")
-_OFFSET = re.compile(r"(?<=[\d\sM])(?:GMT|UTC?)? ?([+-])(\d\d?):?(\d\d)?(?!\d)")
-_TIME = re.compile(r"\d\d?:\d\d|(?<= )\d\d?\.\d\d\.\d\d")
+from staffroom.patterns import deferred
+
+_STANDARD = deferred(r"(?:\w{3}, *)?\d\d? [A-Za-z]{3} \d{4} \d\d:\d\d(?::\d\d)? (?!-0000)[+-]\d{4}(?: *\(.*\))?")
+_OFFSET = deferred(r"(?<=[\d\sM])(?:GMT|UTC?)? ?([+-])(\d\d?):?(\d\d)?(?!\d)")
+_TIME = deferred(r"\d\d?:\d\d|(?<= )\d\d?\.\d\d\.\d\d")
 # CST and its like mean America, as RFC 5322 says. IST names three zones, so it is left out.
 _ZONES = {
     -10: "HST",

@@ -5,14 +5,15 @@ import re
 from email.errors import HeaderParseError
 from email.header import decode_header
 
+from staffroom.patterns import deferred
 from staffroom.services.mail.charsets import charset, decode
 
 # Controls, lone surrogates, and the marks that hide text or reverse how it is shown.
-_UNSEEN = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
+_UNSEEN = deferred("[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
 ENCODED_WORD = r"=\?[^?\s]+\?[bBqQ]\?[^?]*\?="
-_ENCODED_RUN = re.compile(rf"{ENCODED_WORD}(?:\s*{ENCODED_WORD})*")
-_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
-_OTHER_BREAKS = re.compile("[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
+_ENCODED_RUN = deferred(rf"{ENCODED_WORD}(?:\s*{ENCODED_WORD})*")
+_COLOURS = deferred(r"\x1b\[[0-9;]*m")
+_OTHER_BREAKS = deferred("[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 
 
 def one_line(text: str) -> str:

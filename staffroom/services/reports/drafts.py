@@ -2,11 +2,12 @@
 
 import re
 
+from staffroom.patterns import deferred
 from staffroom.services.reports import prose
 
-_WRAPPED = re.compile(r"\A\s*(`{3,})(?:markdown|md)?\n(.*)\n\1\s*\Z", re.DOTALL)
-_OTHER_LABELS = re.compile(r"(?:\[\^|(?<!\])[(（［])(P\d{1,3}(?:\s*[-–,;，、]\s*P?\d{1,3})*)[\])）］]")
-_OWN_LIST = re.compile(
+_WRAPPED = deferred(r"\A\s*(`{3,})(?:markdown|md)?\n(.*)\n\1\s*\Z", re.DOTALL)
+_OTHER_LABELS = deferred(r"(?:\[\^|(?<!\])[(（［])(P\d{1,3}(?:\s*[-–,;，、]\s*P?\d{1,3})*)[\])）］]")
+_OWN_LIST = deferred(
     r"(?i)\n(?:-{3,}\s+)?(?:#+ |\*\*)(?:sources|references|参考资料|参考文献|(?:资料|参考)?来源)[:：*]*\s*\n"
     rf"(?:\s*+(?:[-*] |\d+\. )?(?=[^\n]*(?:{prose.LABELS}|https?://))[^\n]{{1,200}}(?:\n|\Z))+\s*\Z"
 )

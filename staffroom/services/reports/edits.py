@@ -3,18 +3,19 @@
 import re
 from collections import defaultdict
 
+from staffroom.patterns import deferred
 from staffroom.services.reports import drafts, prose
 
-_EDIT = re.compile(
+_EDIT = deferred(
     r"<(replace|after)\b[^\d>]*(\d+)(?: ?[-–] ?¶?(\d+))?[^>]*>"
     r"(?:((?:(?!<(?:replace|after)\b).)*?)</(?:replace|after)\b[^>]*>|\n?([^\n]+?)(?=\n|\Z|<(?:replace|after)\b))",
     re.DOTALL,
 )
 """One that is never closed ends with its line."""
-_HEADING = re.compile(r"^#+ ", re.MULTILINE)
-_NUMBER = re.compile(r"^¶\d+ ?", re.MULTILINE)
-_LINE = re.compile(r"^.*\S.*$", re.MULTILINE)
-_ROW = re.compile(r"\s*(?:\||[-*] |\d+\. )")
+_HEADING = deferred(r"^#+ ", re.MULTILINE)
+_NUMBER = deferred(r"^¶\d+ ?", re.MULTILINE)
+_LINE = deferred(r"^.*\S.*$", re.MULTILINE)
+_ROW = deferred(r"\s*(?:\||[-*] |\d+\. )")
 
 
 def numbered(draft: str) -> str:

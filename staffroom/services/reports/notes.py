@@ -8,12 +8,13 @@ from urllib.parse import urlsplit
 
 from staffroom.desk import say
 from staffroom.markdown import plain
+from staffroom.patterns import deferred
 from staffroom.services.reports.pages import Source
 
 _UNQUOTED_PASSAGES = 150
-_QUOTATION = re.compile(r"<q>(.*?)</q>", re.DOTALL)
-_DISPUTE = re.compile(r"<disagree>.*?(?:</disagree>|\Z)", re.DOTALL)
-_TAG = re.compile(r"</?disagree>")
+_QUOTATION = deferred(r"<q>(.*?)</q>", re.DOTALL)
+_DISPUTE = deferred(r"<disagree>.*?(?:</disagree>|\Z)", re.DOTALL)
+_TAG = deferred(r"</?disagree>")
 
 
 class Passage(TypedDict):

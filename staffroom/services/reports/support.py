@@ -1,19 +1,19 @@
 """Whether some passages bear a claim out, as far as code can tell: by figures, years, names and shared words."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from staffroom.patterns import deferred
 from staffroom.services.figures import SMALL, unsupported
 from staffroom.services.mentions import mentions
 from staffroom.services.reports import prose
 from staffroom.services.reports.pages import Source
 from staffroom.services.sourced import Known, like_year, significant
 
-_YEAR = re.compile(r"(?<![\d.,])(?:19|20)\d\d(?![\d%]|[.,]\d)")
+_YEAR = deferred(r"(?<![\d.,])(?:19|20)\d\d(?![\d%]|[.,]\d)")
 # A capital at the start of a sentence, a table's cell or a quotation says nothing.
-_NAME = re.compile(rf"(?:(?<=[a-z,] )|(?<=[{prose.HAN}，、（])|(?<=[{prose.HAN}] ))(?:[A-Z][a-zà-ɏ]{{2,}} ?)+")
-_EMPHASIS = re.compile(r"\*\*[^*]*\*\*")
+_NAME = deferred(rf"(?:(?<=[a-z,] )|(?<=[{prose.HAN}，、（])|(?<=[{prose.HAN}] ))(?:[A-Z][a-zà-ɏ]{{2,}} ?)+")
+_EMPHASIS = deferred(r"\*\*[^*]*\*\*")
 _SHARED_WORDS = 0.25
 
 
