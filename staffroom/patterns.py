@@ -18,7 +18,7 @@ class _Deferred:
 
 
 def deferred(source: str, flags: int = 0) -> re.Pattern[str]:
-    """As `re.compile`. Use its own methods: the functions of `re` do not take it."""
+    """As `re.compile`, but a stand-in: the functions of `re` do not take it, and it is not a match's `re`."""
     return cast("re.Pattern[str]", _Deferred(source, flags))
 
 

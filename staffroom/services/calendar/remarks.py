@@ -99,7 +99,10 @@ def _in(mail: Written) -> Iterator[Remark]:
     for at, sentence in enumerate([*sentences, *subject]):
         if not (cue := _AWAY.search(sentence) or _OF_TIME.search(sentence) or _OF_ONESELF.search(sentence)):
             continue
-        away, start = cue.re is _AWAY, max(0, cue.start() - LONGEST // 2) if len(sentence) > LONGEST else 0
+        away, start = (
+            cue.re.pattern == _AWAY.pattern,
+            max(0, cue.start() - LONGEST // 2) if len(sentence) > LONGEST else 0,
+        )
         text, following = sentence[start : start + LONGEST], "".join(sentences[at + 1 : at + 2])
         days, dated = days_in(text, mail.day)
         if (
@@ -113,5 +116,5 @@ def _in(mail: Written) -> Iterator[Remark]:
             days, dated = without_offers
         elsewhere = days and _ELSEWHERE.search(text) and not _INVITES.search(text)
         away = bool(elsewhere or (away and (days or _ABSENT.search(text))))
-        if away or days or (cue.re is not _OF_ONESELF and _TIME_OF_DAY.search(text)):
+        if away or days or (cue.re.pattern != _OF_ONESELF.pattern and _TIME_OF_DAY.search(text)):
             yield Remark(mail.id, mail.day, text, away, days, dated)
